@@ -1,0 +1,1 @@
+//! A conformance suite for the stores that hold AI agents' sessions.

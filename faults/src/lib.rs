@@ -1,0 +1,1 @@
+//! Crashes, power loss and failing I/O for an unmodified process.
