@@ -1,0 +1,92 @@
+//! From the lines of a file to the state of its session.
+
+use std::io::BufRead;
+use std::path::Path;
+
+use bstr::io::BufReadExt;
+use sessionproof::{ErrorKind, Result};
+use sessionproof_state::Session;
+
+use crate::format::cursor::Cursor;
+use crate::format::header::Header;
+use crate::format::{frame, record};
+use crate::payloads::Span;
+use crate::{failed, refuse};
+
+/// A session as the good prefix of its file gives it. After an error it must be thrown away.
+pub(crate) struct Replay {
+    pub(crate) header: Header,
+    pub(crate) session: Session<Span>,
+    /// The length of the good prefix.
+    pub(crate) end: u64,
+    /// Where the last appended line starts; `end` if there is none.
+    pub(crate) last_append: u64,
+    lines: u64,
+    last_seq: u64,
+}
+
+impl Replay {
+    /// Reads the header only.
+    pub(crate) fn start(reader: &mut impl BufRead, path: &Path) -> Result<Self> {
+        let mut line = Vec::new();
+        reader.read_until(b'\n', &mut line).map_err(failed(path))?;
+        let header = Header::decode(&line, path)?;
+        let (session, end) = (Session::new(header.next), line.len() as u64);
+        Ok(Self { header, session, end, last_append: end, lines: 1, last_seq: 0 })
+    }
+
+    /// Reads on from `end`. What lies past `end` afterwards is a torn tail.
+    pub(crate) fn resume(&mut self, mut reader: impl BufRead, path: &Path) -> Result<()> {
+        let (mut torn, mut damage) = (None, None);
+        let each_line = |line: &[u8]| {
+            match (torn, frame::unseal(line)) {
+                // A line is only torn if nothing was written after it.
+                (Some(why), _) if line.iter().any(|&byte| byte != 0) => {
+                    damage = Some(String::from(why));
+                }
+                (Some(_), _) => {}
+                (None, Ok((body, start))) => damage = self.apply(body, start, line.len()).err(),
+                (None, Err(why)) if frame::is_torn(line) => torn = Some(why),
+                (None, Err(why)) => damage = Some(why.into()),
+            }
+            Ok(damage.is_none())
+        };
+        reader.for_byte_record_with_terminator(b'\n', each_line).map_err(failed(path))?;
+        if damage.is_none() && self.in_base() {
+            damage =
+                Some(torn.unwrap_or("the file ends within the log it was created with").into());
+        }
+        damage.map_or(Ok(()), |why| Err(refuse(ErrorKind::Corrupt, path, self.lines + 1, why)))
+    }
+
+    /// Whether the next line is one that was published with the header.
+    fn in_base(&self) -> bool {
+        self.lines <= self.header.base
+    }
+
+    /// Applies the next line, which is `length` bytes long and has its body at `start`.
+    pub(crate) fn apply(&mut self, body: &[u8], start: usize, length: usize) -> Result<(), String> {
+        let body_end = self.end + (start + body.len()) as u64;
+        let mut cursor = Cursor(body);
+        loop {
+            let record::Record { seq, time, write, stored } = record::decode(&mut cursor)?;
+            let next = self.session.next_seq();
+            let in_order =
+                if self.in_base() { self.last_seq < seq && seq < next } else { seq == next };
+            if !in_order {
+                return Err(format!("sequence number {seq} is out of order"));
+            }
+            let span = |_: &_| Span::new(stored, body_end - cursor.0.len() as u64, self.lines + 1);
+            self.session.apply(&write, seq, time, span).map_err(|why| why.message().to_owned())?;
+            self.last_seq = seq;
+            if cursor.0.is_empty() {
+                break;
+            }
+            cursor.skip(record::SEPARATOR).ok_or("a record has fields that its kind does not")?;
+        }
+        self.last_append = if self.in_base() { self.end + length as u64 } else { self.end };
+        self.end += length as u64;
+        self.lines += 1;
+        Ok(())
+    }
+}
