@@ -1,1 +1,142 @@
-//! Crashes, power loss and failing I/O for an unmodified process.
+//! Crashes, power loss and failing I/O for an unmodified process, without root or FUSE.
+//!
+//! A [`Recorder`] traces a process and logs what it does to one folder. A pure disk model turns
+//! that [`Recording`] into every [`CrashState`] worth trying, and you judge each one. The recorder
+//! can also make calls fail ([`Injection`]) or wait ([`Hold`]).
+//!
+//! # Example
+//!
+//! This store says `ok` without syncing. A process crash cannot hurt it, but a power loss can.
+//!
+//! ```
+//! use std::io::{BufRead, BufReader, Write};
+//! use std::process::Command;
+//! use sessionproof_faults::{Crashes, DiskModel, Fault, Injection, Recorder, Traced};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! if let Err(reason) = sessionproof_faults::available() {
+//!     println!("skipped, {reason}");
+//!     return Ok(());
+//! }
+//! let folder = tempfile::tempdir()?;
+//! let mut store = Command::new("sh");
+//! store.current_dir(&folder).arg("-c");
+//! store.arg("while read line; do echo $line >> log && echo ok || echo failed; done");
+//! let Traced { recorder, mut stdin, stdout, stderr: _stderr, .. } = Recorder::spawn(store)?;
+//! let mut replies = BufReader::new(stdout).lines();
+//!
+//! // Mark before sending a request, and after reading its reply.
+//! const SENT: u64 = 0;
+//! const ACKNOWLEDGED: u64 = 1;
+//! recorder.begin(&folder)?;
+//! recorder.mark(SENT);
+//! writeln!(stdin, "hello")?;
+//! assert_eq!(replies.next().unwrap()?, "ok");
+//! recorder.mark(ACKNOWLEDGED);
+//! let recording = recorder.finish()?;
+//! assert_eq!(recording.events()[2].to_string(), "write log 6 bytes at 0");
+//!
+//! // A real check would `state.build(scratch)` and open the store there.
+//! let first_loss = |crashes| {
+//!     recording.states(crashes).find(|state| {
+//!         state.marks().any(|mark| mark == ACKNOWLEDGED)
+//!             && state.read("log").as_deref() != Some(b"hello\n")
+//!     })
+//! };
+//! assert!(first_loss(Crashes::process()).is_none());
+//! assert_eq!(
+//!     first_loss(Crashes::power(DiskModel::Posix).seed(7)).unwrap().to_string(),
+//!     "power failed (posix disk) after 4 of 4 events\n  \
+//!        create log: lost\n  \
+//!        write log 6 bytes at 0: lost",
+//! );
+//!
+//! // The same process serves the next recording: fail each call in turn, from the same start.
+//! for call in recording.calls().filter(|call| call.can_suffer(Fault::NoSpace)) {
+//!     recording.after_process_crash(0).build(&folder)?;
+//!     recorder.begin(&folder)?;
+//!     recorder.inject(Injection::at(call.number().unwrap(), Fault::NoSpace));
+//!     writeln!(stdin, "hello")?;
+//!     assert_eq!(replies.next().unwrap()?, "failed");
+//!     assert!(recorder.finish()?.calls().any(|call| call.injected().is_some()));
+//! }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | crash during recovery | [`CrashState::build`], then [`Recorder::begin`] on that folder; [`NotMeasured::NoActivity`] then means that nothing was repaired |
+//! | ask what is durable right now | [`Recorder::snapshot`], then [`Recording::after_power_loss`] at [`Recording::end`] |
+//! | stop a write while other threads run | [`Recorder::hold`], then [`Hold::wait`] |
+//! | fail calls by kind, path or bytes | [`Injection::matching`] |
+//! | try more states | [`Crashes::samples`]; large writes and long unsynced stretches give the most |
+//! | count distinct folders | [`CrashState::content_hash`] |
+//!
+//! # The disk model
+//!
+//! A process crash keeps every finished call, and may cut the write under way at any byte. A power
+//! loss may also undo what no sync has covered:
+//!
+//! - **Data.** Each 512-byte sector is as it was at some moment since the file's last sync, and so
+//!   is the size. Space that never got its data reads as zeros. Bytes outside a write are safe.
+//!   Writes that follow a lost truncate are lost with it.
+//! - **Names.** A create, link, rename or removal is kept or lost whole. Changes to one name keep
+//!   their order. [`DiskModel`] says which sync covers them; a rename between folders is covered by
+//!   a sync of either.
+//! - **Syncs.** `fsync` and `fdatasync` count alike, on files and folders. An `O_SYNC` or `O_DSYNC`
+//!   write covers itself and the size. `sync` and `syncfs` cover everything. `sync_file_range` and
+//!   a failed sync cover nothing, and a later successful sync covers what they did not.
+//! - **Files moved in** from elsewhere are durable, unless the process wrote them from empty during
+//!   the recording and never synced them.
+//!
+//! Permissions, owners, times and extended attributes are not modelled, and neither are decayed or
+//! misdirected sectors. The recorded folder's own name counts as durable.
+//!
+//! # The recorder
+//!
+//! It needs Linux 5.3 or later, `/proc`, and leave to ptrace a child. It is tested on x86-64; the
+//! aarch64 code has not been run. Elsewhere the crate compiles, and gives [`NotMeasured::NotLinux`].
+//!
+//! Threads, child processes and execs are followed. Calls on the folder run one at a time; all
+//! others run freely. Calls that plainly change nothing, such as `mkdir` of an existing folder, are
+//! not recorded or numbered. `io_uring` and reflinks are refused as unsupported, so that programs
+//! fall back to plain calls, and set-user-id programs gain no privileges. A `-shm` file that is
+//! mapped into memory is taken for SQLite's, and left out of every state. A recording holds up to
+//! 64 MiB of file data. Whatever cannot be recorded faithfully is [`NotMeasured`].
+//!
+//! The recorder reaps only its own processes. The rest of the program must do likewise: a
+//! `waitpid(-1)` on another thread would take the tracer's events.
+
+// Without a recorder, nothing makes the model's input.
+#![cfg_attr(
+    not(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
+    allow(dead_code, unused_imports)
+)]
+
+mod error;
+mod event;
+mod inject;
+mod model;
+#[cfg_attr(
+    all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ),
+    path = "linux/mod.rs"
+)]
+mod platform;
+mod recorder;
+mod recording;
+
+pub use self::{
+    error::{NotMeasured, SpawnError},
+    event::{Call, CallKind, Event},
+    inject::{Fault, Injection},
+    model::{CrashState, Crashes, DiskModel, Fate, States, Unsynced},
+    recorder::{Hold, Recorder, Traced, available},
+    recording::Recording,
+};

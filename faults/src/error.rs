@@ -1,0 +1,47 @@
+use std::{io, path::PathBuf};
+
+/// Why there is no recording to judge. None of these says anything about the traced program's
+/// correctness: report a skip, never a pass or a failure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NotMeasured {
+    /// The recorder does not exist for this platform.
+    #[error("not measured: not Linux on x86-64 or aarch64")]
+    NotLinux,
+    /// The kernel refused to trace, for the reason given.
+    #[error("not measured: {0}")]
+    CannotTrace(String),
+    /// The process did something to the folder that the disk model cannot express.
+    #[error("not measured: the disk model does not cover {0}")]
+    Unmodelled(String),
+    /// Writes through memory make no system call, so they cannot be seen.
+    #[error("not measured: {0:?} is written through a shared memory mapping")]
+    SharedMapping(PathBuf),
+    /// Replaying the recording does not give the real folder.
+    #[error("not measured: the folder changed in a way that was not recorded ({0})")]
+    Mismatch(String),
+    /// No call touched the folder.
+    #[error("not measured: the process changed no file in the folder")]
+    NoActivity,
+    /// The recording would not fit in memory.
+    #[error("not measured: more than {} MiB of file data", crate::recording::MAX_BYTES >> 20)]
+    TooLarge,
+    /// The folder could not be read.
+    #[error("not measured: cannot read {0}")]
+    Unreadable(String),
+    /// No recording was begun, or it is already finished.
+    #[error("not measured: no recording is in progress")]
+    NotRecording,
+}
+
+/// Why [`Recorder::spawn`](crate::Recorder::spawn) gave no process.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SpawnError {
+    /// Tracing does not work here.
+    #[error(transparent)]
+    NotMeasured(#[from] NotMeasured),
+    /// The command itself could not start, as with [`std::process::Command::spawn`].
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

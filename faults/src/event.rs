@@ -1,0 +1,191 @@
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{Fault, model::Change};
+
+/// One step of a recording. It displays as one line, such as `write s1.jsonl 120 bytes at 64`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A value given to [`Recorder::mark`](crate::Recorder::mark).
+    Mark(u64),
+    /// A finished call on the folder.
+    Call(Call),
+}
+
+/// What a call does, whichever system call was used for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CallKind {
+    /// Puts bytes in a file.
+    Write,
+    /// Syncs a file, a folder or the whole disk.
+    Sync,
+    /// Makes a file.
+    Create,
+    /// Moves or exchanges names.
+    Rename,
+    /// Sets a file's size, or reserves space for it.
+    Truncate,
+    /// Removes a file or a folder.
+    Unlink,
+    /// Makes a folder.
+    Mkdir,
+    /// Makes a hard or symbolic link.
+    Link,
+}
+
+/// A call on the recorded folder.
+#[derive(Clone)]
+pub struct Call {
+    pub(crate) kind: CallKind,
+    pub(crate) verb: &'static str,
+    pub(crate) path: PathBuf,
+    pub(crate) detail: Detail,
+    pub(crate) number: Option<usize>,
+    pub(crate) injected: Option<Fault>,
+    pub(crate) errno: Option<i32>,
+    pub(crate) change: Change,
+}
+
+#[derive(Clone)]
+pub(crate) enum Detail {
+    None,
+    /// `len` is the length asked for until the call ends, and then the length written.
+    Data {
+        offset: u64,
+        len: u64,
+        bytes: Arc<[u8]>,
+        synced: bool,
+    },
+    Size(u64),
+    Reserve(u64),
+    Target(PathBuf),
+    /// `sync(2)`, which has no way to report an error.
+    Infallible,
+}
+
+impl Call {
+    pub(crate) fn new(kind: CallKind, verb: &'static str, path: PathBuf, detail: Detail) -> Self {
+        Self {
+            kind,
+            verb,
+            path,
+            detail,
+            number: None,
+            injected: None,
+            errno: None,
+            change: Change::None,
+        }
+    }
+
+    /// What the call does.
+    pub fn kind(&self) -> CallKind {
+        self.kind
+    }
+
+    /// The file's path at the time of the call: relative to the folder (`.` for the folder
+    /// itself), or absolute for the outside end of a rename or link.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The new name that a rename or hard link gives to [`path`](Self::path).
+    pub fn target(&self) -> Option<&Path> {
+        match &self.detail {
+            Detail::Target(target) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// The bytes of a write; empty for other kinds. A copy between descriptors shows its bytes
+    /// only once it has finished.
+    pub fn bytes(&self) -> &[u8] {
+        match &self.detail {
+            Detail::Data { bytes, .. } => bytes,
+            _ => &[],
+        }
+    }
+
+    /// The call's position among the recording's calls, from 0, for
+    /// [`Injection::at`](crate::Injection::at). A call that is held has none yet, and neither has
+    /// the write that stands for the unsynced contents of a file moved in from outside.
+    pub fn number(&self) -> Option<usize> {
+        self.number
+    }
+
+    /// The fault that was injected into this call.
+    pub fn injected(&self) -> Option<Fault> {
+        self.injected
+    }
+
+    /// The error that the process got, injected or real.
+    pub fn error(&self) -> Option<io::Error> {
+        self.errno.map(io::Error::from_raw_os_error)
+    }
+
+    /// Whether a real disk could answer this call with `fault`. No other fault is ever injected.
+    pub fn can_suffer(&self, fault: Fault) -> bool {
+        match (fault, &self.detail) {
+            (_, Detail::Infallible) => false,
+            (Fault::Io, _) => true,
+            (Fault::NoSpace, Detail::Size(_)) => false,
+            (Fault::NoSpace, _) => self.kind != CallKind::Unlink,
+            (Fault::Short | Fault::ShortThenNoSpace, Detail::Data { len, .. }) => *len > 1,
+            (Fault::Short | Fault::ShortThenNoSpace, _) => false,
+        }
+    }
+}
+
+/// Shows a path on one line, whatever characters the traced program put in it.
+fn write_path(f: &mut fmt::Formatter<'_>, path: &Path) -> fmt::Result {
+    write!(f, " {}", path.to_string_lossy().escape_debug())
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.verb)?;
+        write_path(f, &self.path)?;
+        match &self.detail {
+            Detail::None | Detail::Infallible => {}
+            Detail::Data {
+                offset,
+                len,
+                synced,
+                ..
+            } => {
+                let plural = if *len == 1 { "" } else { "s" };
+                let synced = if *synced { ", synchronous" } else { "" };
+                write!(f, " {len} byte{plural} at {offset}{synced}")?;
+            }
+            Detail::Size(len) | Detail::Reserve(len) => write!(f, " to {len} bytes")?,
+            Detail::Target(target) => {
+                f.write_str(" to")?;
+                write_path(f, target)?;
+            }
+        }
+        match (self.injected, self.error()) {
+            (Some(fault), _) => write!(f, " (injected: {fault})"),
+            (None, Some(error)) => write!(f, " (failed: {})", error.kind()),
+            (None, None) => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mark(mark) => write!(f, "mark {mark}"),
+            Self::Call(call) => call.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The disk model: a pure function from a recording to the states a crash could leave.
+
+mod content;
+mod data;
+mod disk;
+mod names;
+mod state;
+mod states;
+mod tree;
+
+use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, sync::Arc};
+
+pub(crate) use self::{content::Content, disk::Disk, tree::Tree};
+pub use self::{
+    state::{CrashState, Fate, Unsynced},
+    states::{Crashes, States},
+};
+
+/// What makes a new, renamed or removed name survive a power loss.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DiskModel {
+    /// Only a sync of its folder. Unrelated name changes reach the disk in any order.
+    #[default]
+    Posix,
+    /// Any later sync in the recorded folder. Name changes reach the disk in order.
+    Ext4,
+}
+
+impl fmt::Display for DiskModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Posix => "posix",
+            Self::Ext4 => "ext4",
+        })
+    }
+}
+
+/// A file's identity: its index in the recording's nodes. Unlike an inode number it is never reused.
+pub(crate) type NodeId = usize;
+
+pub(crate) const ROOT: NodeId = 0;
+
+#[derive(Clone)]
+pub(crate) enum Node {
+    File(Content),
+    Folder(Arc<BTreeMap<OsString, NodeId>>),
+    Symlink(PathBuf),
+}
+
+/// What a call did to the disk.
+#[derive(Clone)]
+pub(crate) enum Change {
+    None,
+    Data(NodeId, DataChange),
+    /// Happens wholly or not at all.
+    Names(Vec<Binding>),
+    Sync(NodeId),
+    SyncAll,
+}
+
+#[derive(Clone)]
+pub(crate) enum DataChange {
+    Write {
+        offset: u64,
+        bytes: Arc<[u8]>,
+        synced: bool,
+    },
+    Resize(u64),
+}
+
+/// Points a name at a node, or removes it.
+#[derive(Clone)]
+pub(crate) struct Binding {
+    pub folder: NodeId,
+    pub name: OsString,
+    pub node: Option<NodeId>,
+}
+
+impl DataChange {
+    fn apply(&self, content: &mut Content) {
+        match self {
+            Self::Write { offset, bytes, .. } => content.write(*offset, bytes),
+            Self::Resize(len) => content.resize(*len),
+        }
+    }
+}
+
+impl Binding {
+    /// Returns the node that had the name before.
+    fn apply(&self, nodes: &mut [Node]) -> Option<NodeId> {
+        let Node::Folder(names) = &mut nodes[self.folder] else {
+            return None;
+        };
+        match self.node {
+            Some(node) => Arc::make_mut(names).insert(self.name.clone(), node),
+            None => Arc::make_mut(names).remove(&self.name),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,236 @@
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{Binding, Change, Content, DataChange, DiskModel::*, Fate, Node, NodeId, ROOT};
+use crate::{
+    Call, CallKind, CrashState, Crashes, DiskModel, Event, Recording, event::Detail,
+    recording::History,
+};
+
+/// Writes a recording by hand.
+struct Script(History);
+
+impl Script {
+    fn new() -> Self {
+        Self(History {
+            nodes: vec![Node::Folder(Arc::default())],
+            ..History::default()
+        })
+    }
+
+    fn push(&mut self, change: Change) {
+        let mut call = Call::new(CallKind::Write, "change", "-".into(), Detail::None);
+        call.change = change;
+        self.0.events.push(Event::Call(call));
+    }
+
+    fn bind(&mut self, bindings: &[(NodeId, &str, Option<NodeId>)]) {
+        self.push(Change::Names(
+            bindings
+                .iter()
+                .map(|&(folder, name, node)| Binding {
+                    folder,
+                    name: name.into(),
+                    node,
+                })
+                .collect(),
+        ));
+    }
+
+    fn add(&mut self, folder: NodeId, name: &str, node: Node) -> NodeId {
+        let id = self.0.nodes.len();
+        self.0.nodes.push(node);
+        self.bind(&[(folder, name, Some(id))]);
+        id
+    }
+
+    fn create(&mut self, name: &str, bytes: &[u8]) -> NodeId {
+        let file = self.add(ROOT, name, Node::File(Content::default()));
+        self.write(file, 0, bytes, false);
+        file
+    }
+
+    fn durable(&mut self, name: &str, bytes: &[u8]) -> NodeId {
+        let file = self.create(name, bytes);
+        self.push(Change::SyncAll);
+        file
+    }
+
+    fn write(&mut self, file: NodeId, offset: u64, bytes: &[u8], synced: bool) {
+        self.push(Change::Data(
+            file,
+            DataChange::Write {
+                offset,
+                bytes: bytes.into(),
+                synced,
+            },
+        ));
+    }
+
+    fn recording(&self) -> Recording {
+        Recording(Arc::new(self.0.clone()))
+    }
+
+    fn losses(&self, model: DiskModel) -> Vec<CrashState> {
+        let crashes = Crashes::power(model)
+            .samples(2000)
+            .starting_at(self.0.events.len());
+        self.recording().states(crashes).collect()
+    }
+
+    /// What `path` can hold after a power loss now; `-` if it is missing.
+    #[track_caller]
+    fn leaves(&self, model: DiskModel, path: &str, expected: &[&str]) {
+        let text = |state: &CrashState| {
+            String::from_utf8(state.read(path).unwrap_or(b"-".into())).unwrap()
+        };
+        let found: BTreeSet<_> = self.losses(model).iter().map(text).collect();
+        assert_eq!(
+            found,
+            expected.iter().map(|text| text.to_string()).collect()
+        );
+    }
+}
+
+#[test]
+fn a_new_name_needs_a_folder_sync_on_posix_only() {
+    let mut script = Script::new();
+    let file = script.create("a", b"x");
+    script.leaves(Ext4, "a", &["-", "", "\0", "x"]);
+    script.push(Change::Sync(file));
+    script.leaves(Posix, "a", &["-", "x"]);
+    script.leaves(Ext4, "a", &["x"]);
+    script.push(Change::Sync(ROOT));
+    script.leaves(Posix, "a", &["x"]);
+}
+
+#[test]
+fn a_rename_is_atomic_but_does_not_carry_unsynced_data() {
+    let mut script = Script::new();
+    script.durable("a", b"old");
+    let new = script.create("tmp", b"N");
+    script.bind(&[(ROOT, "tmp", None), (ROOT, "a", Some(new))]);
+    script.leaves(Posix, "a", &["old", "", "\0", "N"]);
+    script.push(Change::Sync(new));
+    script.leaves(Posix, "a", &["old", "N"]);
+}
+
+#[test]
+fn a_move_into_a_new_folder_never_loses_or_doubles_the_file() {
+    let mut script = Script::new();
+    let file = script.durable("a", b"x");
+    let folder = script.add(ROOT, "d", Node::Folder(Arc::default()));
+    script.bind(&[(ROOT, "a", None), (folder, "a", Some(file))]);
+    script.bind(&[(folder, "a", None), (ROOT, "b", Some(file))]);
+    script.bind(&[(ROOT, "d", None)]);
+    let states = script.losses(Posix);
+    assert_eq!(states.len(), 5);
+    for state in states {
+        assert_eq!(
+            ["a", "d/a", "b"]
+                .iter()
+                .filter_map(|path| state.read(path))
+                .count(),
+            1,
+            "{state}"
+        );
+    }
+}
+
+#[test]
+fn unrelated_names_are_reordered_on_posix_only() {
+    let mut script = Script::new();
+    script.create("a", b"x");
+    script.create("b", b"x");
+    let reordered = |model| {
+        script
+            .losses(model)
+            .iter()
+            .any(|state| state.read("a").is_none() && state.read("b").is_some())
+    };
+    assert!(reordered(Posix) && !reordered(Ext4));
+}
+
+#[test]
+fn a_sector_keeps_its_writes_in_order_and_its_synced_bytes() {
+    let mut script = Script::new();
+    let file = script.durable("a", b"s");
+    script.write(file, 1, b"1", false);
+    script.write(file, 2, b"2", false);
+    script.leaves(Posix, "a", &["s", "s\0", "s1", "s\0\0", "s1\0", "s12"]);
+}
+
+#[test]
+fn sectors_arrive_in_any_subset() {
+    let mut script = Script::new();
+    let file = script.durable("a", &[1; 2048]);
+    script.write(file, 0, &[2; 2048], false);
+    let states = script.losses(Posix);
+    assert_eq!(states.len(), 16);
+    for state in &states[1..] {
+        let expected = match state
+            .read("a")
+            .unwrap()
+            .iter()
+            .filter(|byte| **byte == 2)
+            .count()
+        {
+            0 => Fate::Lost,
+            kept => Fate::Torn { kept },
+        };
+        assert_eq!(state.unsynced()[0].fate, expected);
+    }
+}
+
+#[test]
+fn an_unsynced_truncate_may_be_lost_or_kept() {
+    let mut script = Script::new();
+    let file = script.durable("a", b"old");
+    script.push(Change::Data(file, DataChange::Resize(0)));
+    script.write(file, 0, b"N", false);
+    script.leaves(Posix, "a", &["old", "", "\0", "N"]);
+}
+
+#[test]
+fn a_synchronous_write_covers_only_itself() {
+    let mut script = Script::new();
+    let file = script.durable("a", &[b'o'; 513]);
+    script.write(file, 0, b"1", false);
+    script.write(file, 512, b"22", true);
+    let middle = "o".repeat(511);
+    script.leaves(
+        Posix,
+        "a",
+        &[&format!("o{middle}22"), &format!("1{middle}22")],
+    );
+}
+
+#[test]
+fn the_same_bytes_come_again_after_a_mark() {
+    let mut script = Script::new();
+    let file = script.create("a", b"xyz");
+    script.push(Change::Sync(file));
+    script.0.events.push(Event::Mark(7));
+    let states = script.recording().states(Crashes::process());
+    let found: Vec<_> = states
+        .map(|state| {
+            (
+                state.read("a").map(|bytes| bytes.len()),
+                state.marks().next(),
+            )
+        })
+        .collect();
+    let before = [None, Some(0), Some(1), Some(2), Some(3)].map(|len| (len, None));
+    assert_eq!(found, [&before[..], &[(Some(3), Some(7))]].concat());
+}
+
+#[test]
+fn the_seed_decides_the_states() {
+    let mut script = Script::new();
+    script.create("a", &[1; 20_000]);
+    let hashes = |seed| {
+        let states = script.recording().states(Crashes::power(Posix).seed(seed));
+        states.map(|state| state.content_hash()).collect::<Vec<_>>()
+    };
+    assert_eq!(hashes(1), hashes(1));
+    assert_ne!(hashes(1), hashes(2));
+}

@@ -1,0 +1,145 @@
+use std::{
+    fmt,
+    path::Path,
+    process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use crate::{Call, Fault, Injection, NotMeasured, Recording, SpawnError, platform};
+
+/// Tells whether tracing works here. The first call tries it; the answer is then cached.
+pub fn available() -> Result<(), NotMeasured> {
+    static ANSWER: OnceLock<Result<(), NotMeasured>> = OnceLock::new();
+    ANSWER.get_or_init(platform::probe).clone()
+}
+
+/// A traced process and its pipes.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Traced {
+    /// The handle to the process.
+    pub recorder: Recorder,
+    /// Its standard input.
+    pub stdin: ChildStdin,
+    /// Its standard output.
+    pub stdout: ChildStdout,
+    /// Its standard error. Read it, or a talkative process will block.
+    pub stderr: ChildStderr,
+}
+
+/// A handle to a traced process, with all its threads and descendants. Dropping the last clone
+/// (a [`Hold`] counts as one) kills them all and waits until they are gone.
+#[derive(Clone)]
+pub struct Recorder(pub(crate) Arc<platform::Tracer>);
+
+impl Recorder {
+    /// Starts `command` under a tracer thread, in a process group of its own, with all three
+    /// standard streams piped. Nothing is recorded until [`begin`](Self::begin).
+    pub fn spawn(command: Command) -> Result<Traced, SpawnError> {
+        available()?;
+        platform::spawn(command)
+    }
+
+    /// The id of the process, and of its group.
+    pub fn pid(&self) -> u32 {
+        self.0.pid()
+    }
+
+    /// Starts recording changes under `folder`, which must exist. What it holds now counts as
+    /// durable. Call this while the process is not changing the folder. A recording in progress
+    /// is discarded, with its injections and holds.
+    pub fn begin(&self, folder: impl AsRef<Path>) -> Result<(), NotMeasured> {
+        self.0.begin(folder.as_ref())
+    }
+
+    /// Adds a mark, after every call that has returned to the process. Outside a recording this
+    /// does nothing.
+    pub fn mark(&self, mark: u64) {
+        self.0.mark(mark);
+    }
+
+    /// The recording so far, which may be empty. It is not compared with the real folder, so trust
+    /// a verdict on it only if [`finish`](Self::finish) later succeeds.
+    pub fn snapshot(&self) -> Result<Recording, NotMeasured> {
+        self.0.snapshot()
+    }
+
+    /// Ends the recording, its injections and its holds, and checks that replaying it gives the
+    /// real folder. The process lives on; this also works after it has ended.
+    pub fn finish(&self) -> Result<Recording, NotMeasured> {
+        self.0.finish()
+    }
+
+    /// Adds an injection to the recording in progress, so call it after [`begin`](Self::begin).
+    /// When several would strike a call, the oldest does.
+    pub fn inject(&self, injection: Injection) {
+        self.0.inject(injection);
+    }
+
+    /// Removes every injection.
+    pub fn clear_injections(&self) {
+        self.0.clear_injections();
+    }
+
+    /// Stops every call of the recording in progress that `matches` accepts, before it has any
+    /// effect, until the [`Hold`] ends. Other threads and other calls go on.
+    ///
+    /// `matches` runs on the tracer's thread, and must not use the recorder.
+    pub fn hold(&self, matches: impl FnMut(&Call) -> bool + Send + 'static) -> Hold {
+        Hold {
+            id: self.0.hold(Box::new(matches)),
+            recorder: self.clone(),
+            fault: None,
+        }
+    }
+
+    /// How the process ended, or `None` if it still runs after `timeout`, which may be zero.
+    pub fn wait(&self, timeout: Duration) -> Option<ExitStatus> {
+        self.0.wait(timeout)
+    }
+
+    /// Sends `SIGKILL` to the process and all its descendants, without waiting.
+    pub fn kill(&self) {
+        self.0.kill();
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder")
+            .field("pid", &self.pid())
+            .finish()
+    }
+}
+
+/// Keeps matching calls waiting. Dropping it releases them.
+#[derive(Debug)]
+#[must_use = "dropping a hold ends it"]
+pub struct Hold {
+    recorder: Recorder,
+    id: u64,
+    fault: Option<Fault>,
+}
+
+impl Hold {
+    /// The first call that is held. `None` if `timeout` passes or the process ends first.
+    pub fn wait(&self, timeout: Duration) -> Option<Call> {
+        self.recorder.0.wait_held(self.id, timeout)
+    }
+
+    /// Lets the held calls run, and holds no more.
+    pub fn release(self) {}
+
+    /// Gives `fault` to the held calls that [can suffer](Call::can_suffer) it, lets the others
+    /// run, and holds no more.
+    pub fn fail(mut self, fault: Fault) {
+        self.fault = Some(fault);
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.recorder.0.end_hold(self.id, self.fault);
+    }
+}

@@ -1,0 +1,66 @@
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use crate::{
+    Call, CrashState, Crashes, DiskModel, Event, States,
+    model::{Disk, Node, NodeId},
+};
+
+/// The most file data that one recording holds, and the largest size of one file.
+pub(crate) const MAX_BYTES: u64 = 64 << 20;
+
+/// A folder's contents and all that then happened to it. Cheap to clone.
+///
+/// A *crash point* is a number of events: at point `n`, `events()[..n]` have happened.
+#[derive(Clone)]
+pub struct Recording(pub(crate) Arc<History>);
+
+#[derive(Clone, Default)]
+pub(crate) struct History {
+    /// Every file and folder as it was when first seen. The recorded folder comes first.
+    pub nodes: Vec<Node>,
+    pub events: Vec<Event>,
+    /// SQLite's `-shm` files, which it rebuilds after a crash.
+    pub omitted: BTreeSet<NodeId>,
+}
+
+impl Recording {
+    /// The marks and calls, in the order they happened.
+    pub fn events(&self) -> &[Event] {
+        &self.0.events
+    }
+
+    /// The calls that have a [number](Call::number), in order: those an injection can strike.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.events().iter().filter_map(|event| match event {
+            Event::Call(call) if call.number.is_some() => Some(call),
+            _ => None,
+        })
+    }
+
+    /// The last crash point, at which every event has happened.
+    pub fn end(&self) -> usize {
+        self.events().len()
+    }
+
+    /// The states that `crashes` could leave, made one at a time, in order of crash point.
+    pub fn states(&self, crashes: Crashes) -> States {
+        States::new(self.clone(), crashes)
+    }
+
+    /// The state if the process died at `point`. A point past the end means the end.
+    pub fn after_process_crash(&self, point: usize) -> CrashState {
+        Disk::at(self.clone(), DiskModel::Posix, point).process_crash()
+    }
+
+    /// The state if power failed at `point` and all that was unsynced was lost. A point past the
+    /// end means the end.
+    pub fn after_power_loss(&self, point: usize, model: DiskModel) -> CrashState {
+        Disk::at(self.clone(), model, point).synced_only()
+    }
+}
+
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.events()).finish()
+    }
+}

@@ -1,0 +1,76 @@
+//! Threads, child processes, and the life of a traced process.
+
+use std::{fs, io::ErrorKind, path::Path, process::Command, time::Duration};
+
+use sessionproof_faults::{Recorder, SpawnError};
+
+use crate::rig::{PATIENCE, Rig, tests};
+
+tests![
+    racing_threads_and_children_replay_in_their_real_order,
+    a_blocked_pipe_write_stalls_nothing,
+    the_exit_status_is_reported_and_other_children_are_left_alone,
+    a_missing_program_is_an_io_error,
+    dropping_the_recorder_leaves_nothing_running,
+    tracers_do_not_nest,
+];
+
+fn racing_threads_and_children_replay_in_their_real_order() {
+    let mut rig = Rig::new();
+    rig.create(0, "log", libc::O_APPEND);
+    rig.send("&sh exec >>log; for i in 1 2 3 4 5 6 7 8; do /bin/echo $i & done; wait");
+    for thread in 0..100 {
+        rig.send(&format!("&write 0 {thread},"));
+    }
+    assert!((0..=100).all(|_| rig.reply() >= 0));
+    assert_eq!(rig.recorder.finish().unwrap().calls().count(), 1 + 8 + 100);
+}
+
+fn a_blocked_pipe_write_stalls_nothing() {
+    let mut rig = Rig::new();
+    rig.run(&["&block", "openat2 0 a", "write 0 x", "fsync a"]);
+    assert_eq!(rig.recorder.finish().unwrap().calls().count(), 3);
+}
+
+fn the_exit_status_is_reported_and_other_children_are_left_alone() {
+    let mut other = Command::new("sh").args(["-c", "exit 5"]).spawn().unwrap();
+    let mut rig = Rig::new();
+    assert_eq!(rig.recorder.wait(Duration::ZERO), None);
+    rig.send("exit 3");
+    assert_eq!(rig.recorder.wait(PATIENCE).unwrap().code(), Some(3));
+    drop(rig);
+    assert_eq!(other.wait().unwrap().code(), Some(5));
+}
+
+fn a_missing_program_is_an_io_error() {
+    let mut no_folder = Command::new("sh");
+    no_folder.current_dir("/no/such/folder");
+    for command in [Command::new("/no/such/program"), no_folder] {
+        assert!(
+            matches!(Recorder::spawn(command), Err(SpawnError::Io(error)) if error.kind() == ErrorKind::NotFound)
+        );
+    }
+}
+
+fn dropping_the_recorder_leaves_nothing_running() {
+    let mut rig = Rig::new();
+    rig.run(&["sh setsid sleep 600 & echo $! > pid"]);
+    let daemon = fs::read_to_string(rig.folder().join("pid")).unwrap();
+    let leader = rig.recorder.pid();
+    drop(rig);
+    assert!(!Path::new(&format!("/proc/{leader}")).exists());
+    // An orphan stays a zombie until init gets to it.
+    let stat = fs::read_to_string(format!("/proc/{}/stat", daemon.trim()));
+    assert!(stat.is_err() || stat.is_ok_and(|stat| stat.contains(") Z") || stat.contains(") X")));
+}
+
+fn tracers_do_not_nest() {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.arg("--list");
+    let traced = Recorder::spawn(command).unwrap();
+    let said = std::io::read_to_string(traced.stderr).unwrap();
+    assert!(
+        said.starts_with("not measured: this process is already traced"),
+        "{said}"
+    );
+}
