@@ -1,0 +1,1 @@
+//! A store for AI agents' sessions on a PostgreSQL server.
