@@ -64,6 +64,8 @@ pub(crate) enum Detail {
     Size(u64),
     Reserve(u64),
     Target(PathBuf),
+    /// A sync of one folder.
+    Folder,
     /// `sync(2)`, which has no way to report an error.
     Infallible,
 }
@@ -99,6 +101,12 @@ impl Call {
             Detail::Target(target) => Some(target),
             _ => None,
         }
+    }
+
+    /// Whether this is an `fsync` or `fdatasync` of a folder. Some file systems refuse those, so
+    /// some programs, SQLite among them, ignore their errors on purpose.
+    pub fn is_folder_sync(&self) -> bool {
+        matches!(self.detail, Detail::Folder)
     }
 
     /// The bytes of a write; empty for other kinds. A copy between descriptors shows its bytes
@@ -150,13 +158,8 @@ impl fmt::Display for Call {
         f.write_str(self.verb)?;
         write_path(f, &self.path)?;
         match &self.detail {
-            Detail::None | Detail::Infallible => {}
-            Detail::Data {
-                offset,
-                len,
-                synced,
-                ..
-            } => {
+            Detail::None | Detail::Folder | Detail::Infallible => {}
+            Detail::Data { offset, len, synced, .. } => {
                 let plural = if *len == 1 { "" } else { "s" };
                 let synced = if *synced { ", synchronous" } else { "" };
                 write!(f, " {len} byte{plural} at {offset}{synced}")?;

@@ -49,12 +49,7 @@ impl Injection {
     /// Strikes calls that `matches` accepts. It runs on the tracer's thread, and must not use the
     /// [`Recorder`](crate::Recorder).
     pub fn matching(matches: impl FnMut(&Call) -> bool + Send + 'static, fault: Fault) -> Self {
-        Self {
-            matches: Box::new(matches),
-            fault,
-            remaining: 1,
-            filled: None,
-        }
+        Self { matches: Box::new(matches), fault, remaining: 1, filled: None }
     }
 
     /// Strikes `count` calls. For [`Fault::ShortThenNoSpace`], these follow the short write.

@@ -71,6 +71,8 @@
 //! | stop a write while other threads run | [`Recorder::hold`], then [`Hold::wait`] |
 //! | fail calls by kind, path or bytes | [`Injection::matching`] |
 //! | try more states | [`Crashes::samples`]; large writes and long unsynced stretches give the most |
+//! | judge what follows an injected fault | [`Call::injected`] to find its event, then [`Crashes::starting_at`] |
+//! | check on several threads | share one [`States`] behind a mutex; states and recordings are `Send` and `Sync` |
 //! | count distinct folders | [`CrashState::content_hash`] |
 //!
 //! # The disk model
@@ -89,6 +91,9 @@
 //!   a failed sync cover nothing, and a later successful sync covers what they did not.
 //! - **Files moved in** from elsewhere are durable, unless the process wrote them from empty during
 //!   the recording and never synced them.
+//!
+//! A program that ignores a failed folder sync, as SQLite does, can therefore lose a whole file on
+//! the `posix` disk, but not on `ext4`. [`Call::is_folder_sync`] picks out those calls.
 //!
 //! Permissions, owners, times and extended attributes are not modelled, and neither are decayed or
 //! misdirected sectors. The recorded folder's own name counts as durable.
@@ -110,10 +115,7 @@
 
 // Without a recorder, nothing makes the model's input.
 #![cfg_attr(
-    not(all(
-        target_os = "linux",
-        any(target_arch = "x86_64", target_arch = "aarch64")
-    )),
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
     allow(dead_code, unused_imports)
 )]
 
@@ -122,10 +124,7 @@ mod event;
 mod inject;
 mod model;
 #[cfg_attr(
-    all(
-        target_os = "linux",
-        any(target_arch = "x86_64", target_arch = "aarch64")
-    ),
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
     path = "linux/mod.rs"
 )]
 mod platform;

@@ -87,11 +87,7 @@ impl Recorder {
     ///
     /// `matches` runs on the tracer's thread, and must not use the recorder.
     pub fn hold(&self, matches: impl FnMut(&Call) -> bool + Send + 'static) -> Hold {
-        Hold {
-            id: self.0.hold(Box::new(matches)),
-            recorder: self.clone(),
-            fault: None,
-        }
+        Hold { id: self.0.hold(Box::new(matches)), recorder: self.clone(), fault: None }
     }
 
     /// How the process ended, or `None` if it still runs after `timeout`, which may be zero.
@@ -107,9 +103,7 @@ impl Recorder {
 
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recorder")
-            .field("pid", &self.pid())
-            .finish()
+        f.debug_struct("Recorder").field("pid", &self.pid()).finish()
     }
 }
 

@@ -71,12 +71,7 @@ impl Length {
             Self::Buffer { address, len } => vec![(address, len)],
             Self::Vectors { address, count } => {
                 let words = tracee.words(address, count.min(MAX_VECTORS) * 2)?;
-                words
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|&[address, len]| (address, len))
-                    .collect()
+                words.as_chunks().0.iter().map(|&[address, len]| (address, len)).collect()
             }
             Self::Copy { .. } => Vec::new(),
         })
@@ -103,10 +98,7 @@ impl Length {
             }
         };
         ptrace::set_argument(tracee.0, index, value)?;
-        Ok(Shortened {
-            argument: (index, syscall.args[index]),
-            memory,
-        })
+        Ok(Shortened { argument: (index, syscall.args[index]), memory })
     }
 }
 
@@ -139,16 +131,8 @@ impl Effect {
                 }
                 Ok(change)
             }
-            Self::Write {
-                node, fd, length, ..
-            } => {
-                let Detail::Data {
-                    offset,
-                    len,
-                    bytes,
-                    synced,
-                } = &mut call.detail
-                else {
+            Self::Write { node, fd, length, .. } => {
+                let Detail::Data { offset, len, bytes, synced } = &mut call.detail else {
                     return Ok(Change::None);
                 };
                 folder.spend(result)?;
@@ -165,16 +149,9 @@ impl Effect {
                     *bytes = bytes[..result as usize].into();
                 }
                 *len = result;
-                let write = DataChange::Write {
-                    offset: *offset,
-                    bytes: bytes.clone(),
-                    synced: *synced,
-                };
-                Ok(if result == 0 {
-                    Change::None
-                } else {
-                    Change::Data(node, write)
-                })
+                let write =
+                    DataChange::Write { offset: *offset, bytes: bytes.clone(), synced: *synced };
+                Ok(if result == 0 { Change::None } else { Change::Data(node, write) })
             }
             Self::Arrival { path, also } => {
                 let node = if call.verb == "create" {
@@ -184,9 +161,7 @@ impl Effect {
                     import(folder, &path)?
                 };
                 Ok(Change::Names(
-                    also.into_iter()
-                        .chain(folder.binding(&path, Some(node)))
-                        .collect(),
+                    also.into_iter().chain(folder.binding(&path, Some(node))).collect(),
                 ))
             }
             Self::Nameless => new_file(folder, &tracee.descriptor(result)).map(|_| Change::None),
@@ -213,14 +188,7 @@ fn import(folder: &mut Folder, path: &Path) -> Result<NodeId, NotMeasured> {
             synced: false,
         };
         let mut write = Call::new(CallKind::Write, "write (outside the folder)", path, detail);
-        write.change = Change::Data(
-            node,
-            DataChange::Write {
-                offset: 0,
-                bytes,
-                synced: false,
-            },
-        );
+        write.change = Change::Data(node, DataChange::Write { offset: 0, bytes, synced: false });
         folder.history.events.push(Event::Call(write));
     }
     Ok(imported)

@@ -11,16 +11,8 @@ const AUDIT_ARCH: u32 = 0xc000_00b7;
 
 /// The `libc` crate lacks these for some aarch64 targets.
 pub const SYS_SENDFILE: c_long = if cfg!(target_arch = "x86_64") { 40 } else { 71 };
-pub const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
-    264
-} else {
-    38
-};
-pub const SYS_SYNC_FILE_RANGE: c_long = if cfg!(target_arch = "x86_64") {
-    277
-} else {
-    84
-};
+pub const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
+pub const SYS_SYNC_FILE_RANGE: c_long = if cfg!(target_arch = "x86_64") { 277 } else { 84 };
 
 /// `O_TMPFILE` includes `O_DIRECTORY`, which alone changes nothing.
 pub const CHANGING_OPEN: i32 =
@@ -74,30 +66,16 @@ const LEGACY: &[c_long] = &[
 const LEGACY: &[c_long] = &[];
 
 pub fn program() -> Vec<sock_filter> {
-    let op = |code: u32, k: u32, jt: u8, jf: u8| sock_filter {
-        code: code as u16,
-        jt,
-        jf,
-        k,
-    };
+    let op = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };
     let load = |offset| op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, 0, 0);
     // The low half of an argument in `seccomp_data`, on a little-endian processor.
     let load_argument = |index: u32| load(16 + 8 * index);
     let equals = |value, yes, no| op(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, value, yes, no);
-    let has_any = |bits: i32, yes, no| {
-        op(
-            libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K,
-            bits as u32,
-            yes,
-            no,
-        )
-    };
+    let has_any =
+        |bits: i32, yes, no| op(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, bits as u32, yes, no);
     let answer = |action| op(libc::BPF_RET | libc::BPF_K, action, 0, 0);
     let refuse = |errno: i32| answer(libc::SECCOMP_RET_ERRNO | errno as u32);
-    let (allow, stop) = (
-        answer(libc::SECCOMP_RET_ALLOW),
-        answer(libc::SECCOMP_RET_TRACE),
-    );
+    let (allow, stop) = (answer(libc::SECCOMP_RET_ALLOW), answer(libc::SECCOMP_RET_TRACE));
 
     // A 32-bit program goes unrecorded, which the comparison with the real folder then shows.
     let mut program = vec![load(4), equals(AUDIT_ARCH, 1, 0), allow, load(0)];
@@ -108,10 +86,7 @@ pub fn program() -> Vec<sock_filter> {
     for number in STOPPED.iter().chain(LEGACY) {
         on(*number, &[stop]);
     }
-    on(
-        libc::SYS_openat,
-        &[load_argument(2), has_any(CHANGING_OPEN, 0, 1), stop, allow],
-    );
+    on(libc::SYS_openat, &[load_argument(2), has_any(CHANGING_OPEN, 0, 1), stop, allow]);
     on(
         libc::SYS_mmap,
         &[
@@ -141,28 +116,16 @@ pub fn program() -> Vec<sock_filter> {
 
 /// Does not allocate, so it may run between fork and exec.
 pub fn install(program: &[sock_filter]) -> io::Result<()> {
-    let program = libc::sock_fprog {
-        len: program.len() as u16,
-        filter: program.as_ptr().cast_mut(),
-    };
+    let program =
+        libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut() };
     // SAFETY: the kernel only reads `program`, which describes a live slice.
     let failed = unsafe {
-        libc::prctl(
-            libc::PR_SET_NO_NEW_PRIVS,
-            1_usize,
-            0_usize,
-            0_usize,
-            0_usize,
-        ) != 0
+        libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_usize, 0_usize, 0_usize, 0_usize) != 0
             || libc::prctl(
                 libc::PR_SET_SECCOMP,
                 libc::SECCOMP_MODE_FILTER as usize,
                 &raw const program,
             ) != 0
     };
-    if failed {
-        Err(io::Error::last_os_error())
-    } else {
-        Ok(())
-    }
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

@@ -47,9 +47,7 @@ pub type Imported = Vec<(PathBuf, NodeId, Vec<u8>)>;
 
 impl Folder {
     pub fn read(root: &Path) -> Result<Self, NotMeasured> {
-        let root = root
-            .canonicalize()
-            .map_err(|error| unreadable(root, error))?;
+        let root = root.canonicalize().map_err(|error| unreadable(root, error))?;
         let metadata = fs::read_dir(&root)
             .and_then(|_| root.metadata())
             .map_err(|error| unreadable(&root, error))?;
@@ -87,10 +85,7 @@ impl Folder {
             let mut names = BTreeMap::new();
             for entry in fs::read_dir(path).map_err(failed)? {
                 let entry = entry.map_err(failed)?;
-                names.insert(
-                    entry.file_name(),
-                    self.import_once(&entry.path(), unsynced, seen)?,
-                );
+                names.insert(entry.file_name(), self.import_once(&entry.path(), unsynced, seen)?);
             }
             Node::Folder(Arc::new(names))
         } else if metadata.is_symlink() {
@@ -98,9 +93,7 @@ impl Folder {
         } else if metadata.is_file() {
             self.spend(metadata.len())?;
             let bytes = fs::read(path).map_err(failed)?;
-            if self
-                .unsynced_outside
-                .remove(&(inode(&metadata), metadata.created().ok()))
+            if self.unsynced_outside.remove(&(inode(&metadata), metadata.created().ok()))
                 && !bytes.is_empty()
             {
                 unsynced.push((self.relative(path), id, bytes));
@@ -126,11 +119,7 @@ impl Folder {
     /// Counts `bytes` against the recording's limit.
     pub fn spend(&mut self, bytes: u64) -> Result<(), NotMeasured> {
         self.bytes = self.bytes.saturating_add(bytes);
-        if self.bytes > MAX_BYTES {
-            Err(NotMeasured::TooLarge)
-        } else {
-            Ok(())
-        }
+        if self.bytes > MAX_BYTES { Err(NotMeasured::TooLarge) } else { Ok(()) }
     }
 
     pub fn contains(&self, path: &Path) -> bool {
@@ -147,39 +136,23 @@ impl Folder {
 
     /// The node at a resolved path, if that is in the folder.
     pub fn node(&self, path: &Path) -> Option<NodeId> {
-        let metadata = self
-            .contains(path)
-            .then(|| path.symlink_metadata().ok())??;
+        let metadata = self.contains(path).then(|| path.symlink_metadata().ok())??;
         self.nodes.get(&inode(&metadata)).copied()
     }
 
     /// A change of the name `path`, if that is in the folder.
     pub fn binding(&self, path: &Path, node: Option<NodeId>) -> Option<Binding> {
-        Some(Binding {
-            folder: self.node(path.parent()?)?,
-            name: path.file_name()?.into(),
-            node,
-        })
+        Some(Binding { folder: self.node(path.parent()?)?, name: path.file_name()?.into(), node })
     }
 
     /// The file behind a link in `/proc`, if it is or was in the folder.
     pub fn open_file(&self, descriptor: &Path) -> Option<OpenFile> {
-        let path = descriptor
-            .read_link()
-            .ok()
-            .filter(|path| self.contains(path))?;
+        let path = descriptor.read_link().ok().filter(|path| self.contains(path))?;
         let metadata = descriptor.metadata().ok()?;
         let node = *self.nodes.get(&inode(&metadata))?;
         let name = path.as_os_str().as_bytes();
-        let name = name
-            .strip_suffix(b" (deleted)")
-            .filter(|_| !path.exists())
-            .unwrap_or(name);
-        Some(OpenFile {
-            node,
-            path: self.relative(Path::new(OsStr::from_bytes(name))),
-            metadata,
-        })
+        let name = name.strip_suffix(b" (deleted)").filter(|_| !path.exists()).unwrap_or(name);
+        Some(OpenFile { node, path: self.relative(Path::new(OsStr::from_bytes(name))), metadata })
     }
 
     /// Notes a write to a file elsewhere. `synced` is asked only if the answer matters.
@@ -216,13 +189,9 @@ impl Folder {
 
     /// Omits the files that `other`, a view of the same folder, omits.
     pub fn omit_like(&mut self, other: &Self) {
-        let omitted = other
-            .nodes
-            .iter()
-            .filter(|(_, node)| other.history.omitted.contains(node));
-        self.history.omitted = omitted
-            .filter_map(|(inode, _)| self.nodes.get(inode).copied())
-            .collect();
+        let omitted = other.nodes.iter().filter(|(_, node)| other.history.omitted.contains(node));
+        self.history.omitted =
+            omitted.filter_map(|(inode, _)| self.nodes.get(inode).copied()).collect();
     }
 }
 

@@ -30,12 +30,7 @@ pub struct Tracer {
 
 impl Tracer {
     pub(super) fn new(pid: u32, shared: Arc<Shared>, thread: JoinHandle<()>) -> Self {
-        Self {
-            pid,
-            shared,
-            thread: Some(thread),
-            holds: AtomicU64::new(0),
-        }
+        Self { pid, shared, thread: Some(thread), holds: AtomicU64::new(0) }
     }
 
     pub(super) fn broken(&self) -> Option<NotMeasured> {
@@ -65,12 +60,8 @@ impl Tracer {
         let mut state = self.settled();
         state.take_session();
         // Threads share their mappings, so one look at each process is enough.
-        let processes = state
-            .tracees
-            .iter()
-            .copied()
-            .map(Tracee)
-            .filter(|tracee| tracee.is_process());
+        let processes =
+            state.tracees.iter().copied().map(Tracee).filter(|tracee| tracee.is_process());
         state.session = Some(Session::begin(folder, processes)?);
         Ok(())
     }
@@ -80,20 +71,12 @@ impl Tracer {
     }
 
     pub fn snapshot(&self) -> Result<Recording, NotMeasured> {
-        self.shared
-            .lock()
-            .session
-            .as_ref()
-            .ok_or(NotMeasured::NotRecording)?
-            .snapshot()
+        self.shared.lock().session.as_ref().ok_or(NotMeasured::NotRecording)?.snapshot()
     }
 
     pub fn finish(&self) -> Result<Recording, NotMeasured> {
         let mut state = self.settled();
-        state
-            .take_session()
-            .ok_or(NotMeasured::NotRecording)?
-            .finish()
+        state.take_session().ok_or(NotMeasured::NotRecording)?.finish()
     }
 
     pub fn inject(&self, injection: Injection) {
@@ -112,20 +95,12 @@ impl Tracer {
 
     pub fn wait_held(&self, id: u64, timeout: Duration) -> Option<Call> {
         let held = |state: &State| {
-            let mut held = state
-                .waiting
-                .iter()
-                .filter_map(|waiting| waiting.held.as_ref());
-            held.find(|(hold, _)| *hold == id)
-                .map(|(_, call)| call.clone())
+            let mut held = state.waiting.iter().filter_map(|waiting| waiting.held.as_ref());
+            held.find(|(hold, _)| *hold == id).map(|(_, call)| call.clone())
         };
-        held(
-            &self
-                .shared
-                .wait_while(self.shared.lock(), timeout, |state| {
-                    !state.tracees.is_empty() && held(state).is_none()
-                }),
-        )
+        held(&self.shared.wait_while(self.shared.lock(), timeout, |state| {
+            !state.tracees.is_empty() && held(state).is_none()
+        }))
     }
 
     pub fn end_hold(&self, id: u64, fault: Option<Fault>) {
@@ -141,9 +116,7 @@ impl Tracer {
     }
 
     pub fn wait(&self, timeout: Duration) -> Option<ExitStatus> {
-        self.shared
-            .wait_while(self.shared.lock(), timeout, |state| state.exit.is_none())
-            .exit
+        self.shared.wait_while(self.shared.lock(), timeout, |state| state.exit.is_none()).exit
     }
 
     pub fn kill(&self) {
@@ -154,10 +127,8 @@ impl Tracer {
 impl Drop for Tracer {
     fn drop(&mut self) {
         self.kill();
-        if let Some(tracer) = self
-            .thread
-            .take()
-            .filter(|tracer| tracer.thread().id() != thread::current().id())
+        if let Some(tracer) =
+            self.thread.take().filter(|tracer| tracer.thread().id() != thread::current().id())
         {
             // A panic there has been printed, and has spoiled the recording.
             let _ = tracer.join();

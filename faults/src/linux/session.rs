@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use super::{folder::Folder, tracee::Tracee};
 use crate::{
-    Call, DiskModel, Injection, NotMeasured, Recording,
+    Call, DiskModel, Fault, Injection, NotMeasured, Recording,
     inject::Predicate,
     model::{Disk, Tree},
 };
@@ -14,7 +14,7 @@ pub struct Session {
     pub injections: Vec<Injection>,
     pub holds: BTreeMap<u64, Predicate>,
     /// How many calls have been given a number.
-    pub calls: usize,
+    calls: usize,
     /// The first thing that spoiled the recording.
     problem: Option<NotMeasured>,
 }
@@ -28,13 +28,7 @@ impl Session {
                 folder.mapped(node, &path)?;
             }
         }
-        Ok(Self {
-            folder,
-            injections: Vec::new(),
-            holds: BTreeMap::new(),
-            calls: 0,
-            problem: None,
-        })
+        Ok(Self { folder, injections: Vec::new(), holds: BTreeMap::new(), calls: 0, problem: None })
     }
 
     pub fn spoil(&mut self, problem: NotMeasured) {
@@ -49,9 +43,18 @@ impl Session {
     }
 
     pub fn holder(&mut self, call: &Call) -> Option<u64> {
-        self.holds
-            .iter_mut()
-            .find_map(|(id, matches)| matches(call).then_some(*id))
+        self.holds.iter_mut().find_map(|(id, matches)| matches(call).then_some(*id))
+    }
+
+    /// Numbers a call that is about to run, and decides its fault. `given` comes from a hold.
+    pub fn admit(&mut self, call: &mut Call, given: Option<Fault>) {
+        call.number = Some(self.calls);
+        self.calls += 1;
+        if let Some(fault) = given.filter(|fault| call.can_suffer(*fault)) {
+            let path = call.path.clone();
+            self.injections.insert(0, Injection::matching(move |call| call.path == path, fault));
+        }
+        call.injected = self.injections.iter_mut().find_map(|injection| injection.strike(call));
     }
 
     pub fn snapshot(&self) -> Result<Recording, NotMeasured> {

@@ -38,11 +38,7 @@ pub fn spawn(mut command: Command) -> Result<Traced, SpawnError> {
     };
     // SAFETY: the closure only makes system calls: it neither allocates nor locks.
     unsafe { command.pre_exec(wait_for_tracer) };
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
 
     // `Command::spawn` blocks until the exec, and the filter needs a tracer before that. So the
     // tracer is another thread, which attaches to the child, not the thread that forks it.
@@ -72,12 +68,7 @@ pub fn spawn(mut command: Command) -> Result<Traced, SpawnError> {
     }
     let recorder = Recorder(Arc::new(Tracer::new(child.id(), shared, thread)));
     match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Traced {
-            recorder,
-            stdin,
-            stdout,
-            stderr,
-        }),
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Traced { recorder, stdin, stdout, stderr }),
         _ => unreachable!("all three streams are piped"),
     }
 }
@@ -112,9 +103,7 @@ fn attach(mut child: &UnixStream) -> Result<Option<pid_t>, NotMeasured> {
 
 fn denied(error: io::Error) -> NotMeasured {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let tracer = status
-        .lines()
-        .find_map(|line| line.strip_prefix("TracerPid:"));
+    let tracer = status.lines().find_map(|line| line.strip_prefix("TracerPid:"));
     NotMeasured::CannotTrace(if tracer.is_some_and(|pid| pid.trim() != "0") {
         "this process is already traced, as by strace or a debugger, and tracers do not nest".into()
     } else {
@@ -136,8 +125,6 @@ pub fn probe() -> Result<(), NotMeasured> {
     })?;
     match traced.recorder.wait(Duration::from_secs(30)) {
         Some(status) if status.success() => traced.recorder.0.broken().map_or(Ok(()), Err),
-        _ => Err(NotMeasured::CannotTrace(
-            "a traced /bin/sh did not run to its end".into(),
-        )),
+        _ => Err(NotMeasured::CannotTrace("a traced /bin/sh did not run to its end".into())),
     }
 }

@@ -46,13 +46,7 @@ impl Tracee {
         if bytes.len() as u64 != count * 8 {
             return Err(io::Error::from_raw_os_error(libc::EFAULT));
         }
-        Ok(bytes
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(u64::from_ne_bytes)
-            .collect())
+        Ok(bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect())
     }
 
     pub fn string(self, address: u64) -> io::Result<PathBuf> {
@@ -68,11 +62,7 @@ impl Tracee {
         if path.as_os_str().is_empty() {
             return Ok(self.descriptor(folder_fd));
         }
-        for (alias, within) in [
-            ("/proc/self", ""),
-            ("/proc/thread-self", ""),
-            ("/dev/fd", "fd"),
-        ] {
+        for (alias, within) in [("/proc/self", ""), ("/proc/thread-self", ""), ("/dev/fd", "fd")] {
             if let Ok(rest) = path.strip_prefix(alias) {
                 return Ok(Path::new(&format!("/proc/{}/{within}", self.0)).join(rest));
             }
@@ -84,19 +74,14 @@ impl Tracee {
     pub fn is_process(self) -> bool {
         let status = fs::read(format!("/proc/{}/status", self.0)).unwrap_or_default();
         let own_group = format!("Tgid:\t{}", self.0);
-        status
-            .split(|byte| *byte == b'\n')
-            .any(|line| line == own_group.as_bytes())
+        status.split(|byte| *byte == b'\n').any(|line| line == own_group.as_bytes())
     }
 
     /// The files that the thread's process can write through memory.
     pub fn shared_mappings(self) -> Vec<PathBuf> {
         let maps = fs::read(format!("/proc/{}/maps", self.0)).unwrap_or_default();
         let writable = |line: &&[u8]| {
-            matches!(
-                line.split(|byte| *byte == b' ').nth(1),
-                Some([_, b'w', _, b's'])
-            )
+            matches!(line.split(|byte| *byte == b' ').nth(1), Some([_, b'w', _, b's']))
         };
         maps.split(|byte| *byte == b'\n')
             .filter(writable)

@@ -11,12 +11,8 @@ use xxhash_rust::xxh3::xxh3_128;
 const PAGE: usize = 4096;
 const PAGES_PER_WRITE: usize = 16;
 
-static ZEROS: LazyLock<Arc<Page>> = LazyLock::new(|| {
-    Arc::new(Page {
-        bytes: [0; PAGE],
-        hash: OnceLock::new(),
-    })
-});
+static ZEROS: LazyLock<Arc<Page>> =
+    LazyLock::new(|| Arc::new(Page { bytes: [0; PAGE], hash: OnceLock::new() }));
 
 #[derive(Clone)]
 struct Page {
@@ -74,12 +70,7 @@ impl Content {
     pub fn fingerprint(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.len().to_le_bytes());
         for page in self.pages.iter() {
-            out.extend_from_slice(
-                &page
-                    .hash
-                    .get_or_init(|| xxh3_128(&page.bytes))
-                    .to_le_bytes(),
-            );
+            out.extend_from_slice(&page.hash.get_or_init(|| xxh3_128(&page.bytes)).to_le_bytes());
         }
     }
 

@@ -55,23 +55,13 @@ enum Sectors {
 
 impl UnsyncedData {
     pub fn push(&mut self, event: usize, change: DataChange, len_before: u64, len_after: u64) {
-        if let DataChange::Write {
-            offset,
-            bytes,
-            synced: true,
-        } = &change
-        {
+        if let DataChange::Write { offset, bytes, synced: true } = &change {
             self.size_floor = self.steps.len() + 1;
             for sector in sectors(*offset, bytes) {
                 self.sector_floors.insert(sector, self.size_floor);
             }
         }
-        self.steps.push(Step {
-            event,
-            change,
-            len_before,
-            len_after,
-        });
+        self.steps.push(Step { event, change, len_before, len_after });
     }
 
     /// Turns the synced `content` into what is found after the power loss.
@@ -82,10 +72,10 @@ impl UnsyncedData {
         mut report: impl FnMut(usize, Fate),
     ) {
         let (size_moment, len, chosen) = self.choose(plan);
+        let shrinks = |&index: &usize| self.steps[index].len_after < self.steps[index].len_before;
         // Data written after a lost truncate went to blocks that the old file does not point to.
-        let reachable = (size_moment..self.steps.len())
-            .find(|&index| self.steps[index].len_after < self.steps[index].len_before)
-            .unwrap_or(self.steps.len());
+        let reachable = (size_moment..self.steps.len()).find(shrinks).unwrap_or(self.steps.len());
+        let last_kept_cut = (0..size_moment).rfind(shrinks);
         for (index, step) in self.steps.iter().enumerate() {
             let (offset, bytes, synced) = match &step.change {
                 DataChange::Resize(to) if index < size_moment => {
@@ -93,30 +83,23 @@ impl UnsyncedData {
                     report(step.event, Fate::Kept);
                     continue;
                 }
-                DataChange::Write {
-                    offset,
-                    bytes,
-                    synced,
-                } if index < reachable => (*offset, bytes, *synced),
+                DataChange::Write { offset, bytes, synced } if index < reachable => {
+                    (*offset, bytes, *synced)
+                }
                 _ => {
                     report(step.event, Fate::Lost);
                     continue;
                 }
             };
             // A kept truncate that follows decides for itself how much of this write is left.
-            let cut_later = self.steps[index..size_moment.max(index)]
-                .iter()
-                .any(|later| later.len_after < later.len_before);
+            let cut_later = last_kept_cut.is_some_and(|cut| index < cut);
             let end = (offset + bytes.len() as u64).min(if cut_later { u64::MAX } else { len });
             let mut kept = 0;
             for sector in sectors(offset, bytes) {
                 let (from, to) = (offset.max(sector * SECTOR), end.min((sector + 1) * SECTOR));
                 let floor = self.sector_floors.get(&sector).copied().unwrap_or(0);
                 if from < to && index < chosen.moment(sector, self.steps.len()).max(floor) {
-                    content.write(
-                        from,
-                        &bytes[(from - offset) as usize..(to - offset) as usize],
-                    );
+                    content.write(from, &bytes[(from - offset) as usize..(to - offset) as usize]);
                     kept += (to - from) as usize;
                 }
             }
@@ -158,11 +141,7 @@ impl UnsyncedData {
                     let one = rng.u64(run);
                     run = one..one + 1;
                 }
-                Sectors::Gap {
-                    first: run.start,
-                    last: run.end - 1,
-                    moment: rng.usize(0..now),
-                }
+                Sectors::Gap { first: run.start, last: run.end - 1, moment: rng.usize(0..now) }
             }
             _ => Sectors::Scattered {
                 seed: rng.u64(..),
@@ -187,17 +166,9 @@ impl Sectors {
     fn moment(&self, sector: u64, now: usize) -> usize {
         match *self {
             Self::AllAt(moment) => moment,
-            Self::Gap {
-                first,
-                last,
-                moment,
-            } if (first..=last).contains(&sector) => moment,
+            Self::Gap { first, last, moment } if (first..=last).contains(&sector) => moment,
             Self::Gap { .. } => now,
-            Self::Scattered {
-                seed,
-                chance,
-                otherwise,
-            } => {
+            Self::Scattered { seed, chance, otherwise } => {
                 let mut rng = Rng::with_seed(seed ^ sector.wrapping_mul(0x9e37_79b9_7f4a_7c15));
                 if rng.f32() < chance {
                     now

@@ -70,18 +70,15 @@ impl Disk {
             Change::None => {}
             Change::Data(node, change) => self.change_data(node, change),
             Change::Names(bindings) => {
-                let displaced: Vec<_> = bindings
-                    .iter()
-                    .filter_map(|binding| binding.apply(&mut self.live))
-                    .collect();
+                let displaced: Vec<_> =
+                    bindings.iter().filter_map(|binding| binding.apply(&mut self.live)).collect();
                 let omitted = &self.recording.0.omitted;
                 let mut involved = bindings
                     .iter()
                     .filter_map(|binding| binding.node)
                     .chain(displaced.iter().copied());
                 if involved.any(|node| !omitted.contains(&node)) {
-                    self.names
-                        .push(self.point, &bindings, &displaced, &self.live);
+                    self.names.push(self.point, &bindings, &displaced, &self.live);
                 }
             }
             Change::Sync(node) => self.sync(node),
@@ -105,10 +102,7 @@ impl Disk {
         if synced && !self.data.contains_key(&node) {
             return self.sync(node);
         }
-        self.data
-            .entry(node)
-            .or_default()
-            .push(self.point, change, len_before, content.len());
+        self.data.entry(node).or_default().push(self.point, change, len_before, content.len());
         if synced && self.model == DiskModel::Ext4 {
             self.names.sync(None, &mut self.durable);
         }
@@ -146,10 +140,7 @@ impl Disk {
         if let Node::File(content) = &mut nodes[node] {
             content.write(offset, &bytes[..kept]);
         }
-        let torn = Unsynced {
-            event: self.point,
-            fate: Fate::Torn { kept },
-        };
+        let torn = Unsynced { event: self.point, fate: Fate::Torn { kept } };
         Some(self.state(self.tree(&nodes).0, Cause::Process, vec![torn]))
     }
 
@@ -183,11 +174,7 @@ impl Disk {
 
     pub(super) fn sampled_power_loss(&self, files: &[NodeId], rng: &mut Rng) -> CrashState {
         // Data shows only under a name, so names are kept more often than not.
-        let names = if rng.bool() {
-            NamePlan::Kept
-        } else {
-            NamePlan::Sampled(rng.u64(..))
-        };
+        let names = if rng.bool() { NamePlan::Kept } else { NamePlan::Sampled(rng.u64(..)) };
         self.power_loss(files, names, || match rng.u8(0..8) {
             0 => DataPlan::Lost,
             1 | 2 => DataPlan::Kept,
@@ -203,26 +190,20 @@ impl Disk {
     ) -> CrashState {
         let mut nodes = self.durable.clone();
         let mut unsynced = Vec::new();
-        self.names
-            .apply(names, self.model, &mut nodes, |event, fate| {
-                unsynced.push(Unsynced { event, fate })
-            });
+        self.names.apply(names, self.model, &mut nodes, |event, fate| {
+            unsynced.push(Unsynced { event, fate })
+        });
         let mut writes = Vec::new();
         for &file in files {
             if let Node::File(content) = &mut nodes[file] {
-                self.data[&file].apply(plan(), content, |event, fate| {
-                    writes.push((file, event, fate))
-                });
+                self.data[&file]
+                    .apply(plan(), content, |event, fate| writes.push((file, event, fate)));
             }
         }
         let (tree, reached) = self.tree(&nodes);
         unsynced.extend(writes.into_iter().map(|(file, event, fate)| Unsynced {
             event,
-            fate: if reached.contains_key(&file) {
-                fate
-            } else {
-                Fate::Lost
-            },
+            fate: if reached.contains_key(&file) { fate } else { Fate::Lost },
         }));
         unsynced.sort_by_key(|change| change.event);
         self.state(tree, Cause::Power(self.model), unsynced)

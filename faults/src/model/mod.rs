@@ -61,11 +61,7 @@ pub(crate) enum Change {
 
 #[derive(Clone)]
 pub(crate) enum DataChange {
-    Write {
-        offset: u64,
-        bytes: Arc<[u8]>,
-        synced: bool,
-    },
+    Write { offset: u64, bytes: Arc<[u8]>, synced: bool },
     Resize(u64),
 }
 

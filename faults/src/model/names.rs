@@ -30,10 +30,7 @@ impl UnsyncedNames {
 
     /// The nodes that these changes give a name.
     pub fn named(&self) -> impl Iterator<Item = NodeId> {
-        self.0
-            .values()
-            .flat_map(|step| &step.bindings)
-            .filter_map(|binding| binding.node)
+        self.0.values().flat_map(|step| &step.bindings).filter_map(|binding| binding.node)
     }
 
     /// `displaced` are the nodes that had these names before.
@@ -54,19 +51,13 @@ impl UnsyncedNames {
         };
         // A rename is atomic, so it cannot drop an old file into a folder that the crash took away,
         // nor make a folder its own ancestor.
-        let needs_folders = bindings
-            .iter()
-            .any(|binding| binding.folder != bindings[0].folder)
+        let needs_folders = bindings.iter().any(|binding| binding.folder != bindings[0].folder)
             && moved().any(|node| is_folder(Some(node)) || !is_new(node));
         // For the same reason, a folder goes only after all that was moved out of it.
-        let emptied: Vec<_> = displaced
-            .iter()
-            .filter(|node| moved().all(|kept| kept != **node))
-            .collect();
+        let emptied: Vec<_> =
+            displaced.iter().filter(|node| moved().all(|kept| kept != **node)).collect();
         let conflicts = |earlier: &Binding| {
-            bindings
-                .iter()
-                .any(|ours| ours.folder == earlier.folder && ours.name == earlier.name)
+            bindings.iter().any(|ours| ours.folder == earlier.folder && ours.name == earlier.name)
                 || emptied.contains(&&earlier.folder)
                 || (needs_folders && is_folder(earlier.node))
         };
@@ -76,21 +67,13 @@ impl UnsyncedNames {
             .filter(|(_, step)| step.bindings.iter().any(conflicts))
             .map(|(event, _)| *event)
             .collect();
-        self.0.insert(
-            event,
-            Step {
-                bindings: bindings.to_vec(),
-                needs,
-            },
-        );
+        self.0.insert(event, Step { bindings: bindings.to_vec(), needs });
     }
 
     /// Moves the changes in `folder`, or all of them, to `durable`.
     pub fn sync(&mut self, folder: Option<NodeId>, durable: &mut [Node]) {
         let covered = self.with_needs(|step| {
-            step.bindings
-                .iter()
-                .any(|binding| folder.is_none_or(|folder| binding.folder == folder))
+            step.bindings.iter().any(|binding| folder.is_none_or(|folder| binding.folder == folder))
         });
         for step in covered.iter().filter_map(|event| self.0.remove(event)) {
             for binding in &step.bindings {
@@ -127,14 +110,7 @@ impl UnsyncedNames {
                     binding.apply(nodes);
                 }
             }
-            report(
-                *event,
-                if kept.contains(event) {
-                    Fate::Kept
-                } else {
-                    Fate::Lost
-                },
-            );
+            report(*event, if kept.contains(event) { Fate::Kept } else { Fate::Lost });
         }
     }
 

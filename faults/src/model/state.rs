@@ -56,14 +56,7 @@ impl CrashState {
         cause: Cause,
         unsynced: Vec<Unsynced>,
     ) -> Self {
-        Self {
-            recording,
-            point,
-            hash: tree.hash(),
-            tree,
-            cause,
-            unsynced,
-        }
+        Self { recording, point, hash: tree.hash(), tree, cause, unsynced }
     }
 
     /// How many events had happened. A write that the crash cut short is the event at this index.
@@ -73,15 +66,17 @@ impl CrashState {
 
     /// The marks that came before the crash, in order.
     pub fn marks(&self) -> impl DoubleEndedIterator<Item = u64> {
-        self.recording.events()[..self.point]
-            .iter()
-            .filter_map(|event| match event {
-                Event::Mark(mark) => Some(*mark),
-                Event::Call(_) => None,
-            })
+        self.recording.events()[..self.point].iter().filter_map(|event| match event {
+            Event::Mark(mark) => Some(*mark),
+            Event::Call(_) => None,
+        })
     }
 
-    /// The disk model, if it takes a power loss to leave this state.
+    /// The disk model, if this state came of a power loss. A process crash at a later point may
+    /// leave the same contents and be dropped as a duplicate, so only [`Crashes::process`] tells
+    /// whether a store survives those.
+    ///
+    /// [`Crashes::process`]: crate::Crashes::process
     pub fn power_loss(&self) -> Option<DiskModel> {
         match self.cause {
             Cause::Process => None,

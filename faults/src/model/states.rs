@@ -38,21 +38,13 @@ pub struct Crashes {
 impl Crashes {
     /// The process dies: after each event, and in the middle of each write.
     pub fn process() -> Self {
-        Self {
-            power: None,
-            seed: 0,
-            samples: 8,
-            first_point: 0,
-        }
+        Self { power: None, seed: 0, samples: 8, first_point: 0 }
     }
 
     /// Power fails: the states of [`process`](Self::process), and those in which unsynced changes
     /// are lost or torn.
     pub fn power(model: DiskModel) -> Self {
-        Self {
-            power: Some(model),
-            ..Self::process()
-        }
+        Self { power: Some(model), ..Self::process() }
     }
 
     /// The same recording, settings and seed give the same states in the same order. Default: 0.
@@ -62,7 +54,8 @@ impl Crashes {
     }
 
     /// The budget: at each crash point, try this many random cuts of the next write and this many
-    /// random power losses, beyond the extreme cases that are always tried. Default: 8.
+    /// random power losses, beyond the extreme cases that are always tried. Many tries repeat an
+    /// earlier state, and are dropped. Default: 8.
     #[must_use]
     pub fn samples(self, samples: usize) -> Self {
         Self { samples, ..self }
@@ -71,10 +64,7 @@ impl Crashes {
     /// Skips the crash points before `point`, such as those before an injected fault.
     #[must_use]
     pub fn starting_at(self, point: usize) -> Self {
-        Self {
-            first_point: point,
-            ..self
-        }
+        Self { first_point: point, ..self }
     }
 }
 
@@ -102,11 +92,7 @@ enum Stage {
 impl States {
     pub(crate) fn new(recording: Recording, crashes: Crashes) -> Self {
         Self {
-            disk: Disk::at(
-                recording,
-                crashes.power.unwrap_or_default(),
-                crashes.first_point,
-            ),
+            disk: Disk::at(recording, crashes.power.unwrap_or_default(), crashes.first_point),
             crashes,
             stage: Stage::Whole,
             rng: Rng::with_seed(0),
@@ -137,10 +123,7 @@ impl States {
                     if *taken < self.crashes.samples && self.duplicates < DRY_SPELL =>
                 {
                     *taken += 1;
-                    return Some(
-                        self.disk
-                            .sampled_power_loss(&self.files_at_risk, &mut self.rng),
-                    );
+                    return Some(self.disk.sampled_power_loss(&self.files_at_risk, &mut self.rng));
                 }
                 Stage::Sample(_) => self.stage = self.cuts(),
                 Stage::Cuts(cuts) => match cuts.next() {
@@ -149,11 +132,7 @@ impl States {
                         if let Some(Event::Mark(_)) = self.disk.next_event() {
                             self.seen.clear();
                         }
-                        self.stage = if self.disk.advance() {
-                            Stage::Whole
-                        } else {
-                            Stage::Done
-                        };
+                        self.stage = if self.disk.advance() { Stage::Whole } else { Stage::Done };
                     }
                 },
                 Stage::Done => return None,
@@ -186,10 +165,8 @@ impl States {
                 cuts.extend([1, len / 2, len - 1, (SECTOR - offset % SECTOR) as usize]);
                 // A cut between lines leaves text that looks whole, and chance would seldom hit it.
                 let is_newline = |byte: &u8| *byte == b'\n';
-                let line_ends = [
-                    inner.iter().position(is_newline),
-                    inner.iter().rposition(is_newline),
-                ];
+                let line_ends =
+                    [inner.iter().position(is_newline), inner.iter().rposition(is_newline)];
                 cuts.extend(line_ends.into_iter().flatten().map(|at| at + 1));
                 cuts.extend((0..self.crashes.samples).map(|_| self.rng.usize(1..len)));
                 cuts.retain(|cut| *cut < len);

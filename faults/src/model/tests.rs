@@ -1,5 +1,10 @@
 use std::{collections::BTreeSet, sync::Arc};
 
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
+
 use super::{Binding, Change, Content, DataChange, DiskModel::*, Fate, Node, NodeId, ROOT};
 use crate::{
     Call, CallKind, CrashState, Crashes, DiskModel, Event, Recording, event::Detail,
@@ -11,10 +16,7 @@ struct Script(History);
 
 impl Script {
     fn new() -> Self {
-        Self(History {
-            nodes: vec![Node::Folder(Arc::default())],
-            ..History::default()
-        })
+        Self(History { nodes: vec![Node::Folder(Arc::default())], ..History::default() })
     }
 
     fn push(&mut self, change: Change) {
@@ -27,11 +29,7 @@ impl Script {
         self.push(Change::Names(
             bindings
                 .iter()
-                .map(|&(folder, name, node)| Binding {
-                    folder,
-                    name: name.into(),
-                    node,
-                })
+                .map(|&(folder, name, node)| Binding { folder, name: name.into(), node })
                 .collect(),
         ));
     }
@@ -56,14 +54,7 @@ impl Script {
     }
 
     fn write(&mut self, file: NodeId, offset: u64, bytes: &[u8], synced: bool) {
-        self.push(Change::Data(
-            file,
-            DataChange::Write {
-                offset,
-                bytes: bytes.into(),
-                synced,
-            },
-        ));
+        self.push(Change::Data(file, DataChange::Write { offset, bytes: bytes.into(), synced }));
     }
 
     fn recording(&self) -> Recording {
@@ -71,9 +62,7 @@ impl Script {
     }
 
     fn losses(&self, model: DiskModel) -> Vec<CrashState> {
-        let crashes = Crashes::power(model)
-            .samples(2000)
-            .starting_at(self.0.events.len());
+        let crashes = Crashes::power(model).samples(2000).starting_at(self.0.events.len());
         self.recording().states(crashes).collect()
     }
 
@@ -84,10 +73,7 @@ impl Script {
             String::from_utf8(state.read(path).unwrap_or(b"-".into())).unwrap()
         };
         let found: BTreeSet<_> = self.losses(model).iter().map(text).collect();
-        assert_eq!(
-            found,
-            expected.iter().map(|text| text.to_string()).collect()
-        );
+        assert_eq!(found, expected.iter().map(|text| text.to_string()).collect());
     }
 }
 
@@ -126,10 +112,7 @@ fn a_move_into_a_new_folder_never_loses_or_doubles_the_file() {
     assert_eq!(states.len(), 5);
     for state in states {
         assert_eq!(
-            ["a", "d/a", "b"]
-                .iter()
-                .filter_map(|path| state.read(path))
-                .count(),
+            ["a", "d/a", "b"].iter().filter_map(|path| state.read(path)).count(),
             1,
             "{state}"
         );
@@ -167,13 +150,7 @@ fn sectors_arrive_in_any_subset() {
     let states = script.losses(Posix);
     assert_eq!(states.len(), 16);
     for state in &states[1..] {
-        let expected = match state
-            .read("a")
-            .unwrap()
-            .iter()
-            .filter(|byte| **byte == 2)
-            .count()
-        {
+        let expected = match state.read("a").unwrap().iter().filter(|byte| **byte == 2).count() {
             0 => Fate::Lost,
             kept => Fate::Torn { kept },
         };
@@ -197,11 +174,7 @@ fn a_synchronous_write_covers_only_itself() {
     script.write(file, 0, b"1", false);
     script.write(file, 512, b"22", true);
     let middle = "o".repeat(511);
-    script.leaves(
-        Posix,
-        "a",
-        &[&format!("o{middle}22"), &format!("1{middle}22")],
-    );
+    script.leaves(Posix, "a", &[&format!("o{middle}22"), &format!("1{middle}22")]);
 }
 
 #[test]
@@ -212,12 +185,7 @@ fn the_same_bytes_come_again_after_a_mark() {
     script.0.events.push(Event::Mark(7));
     let states = script.recording().states(Crashes::process());
     let found: Vec<_> = states
-        .map(|state| {
-            (
-                state.read("a").map(|bytes| bytes.len()),
-                state.marks().next(),
-            )
-        })
+        .map(|state| (state.read("a").map(|bytes| bytes.len()), state.marks().next()))
         .collect();
     let before = [None, Some(0), Some(1), Some(2), Some(3)].map(|len| (len, None));
     assert_eq!(found, [&before[..], &[(Some(3), Some(7))]].concat());
@@ -233,4 +201,65 @@ fn the_seed_decides_the_states() {
     };
     assert_eq!(hashes(1), hashes(1));
     assert_ne!(hashes(1), hashes(2));
+}
+
+#[test]
+fn one_write_gives_thousands_of_distinct_states_on_any_thread() {
+    let mut script = Script::new();
+    let file = script.durable("a", b"");
+    script.write(file, 0, &[1; 16_384], false);
+    let crashes = Crashes::power(Posix).samples(10_000).starting_at(script.0.events.len());
+    let states = script.recording().states(crashes);
+    let states: Vec<_> = std::thread::spawn(|| states.collect()).join().unwrap();
+    let contents: BTreeSet<_> = states.iter().map(|state| state.read("a")).collect();
+    assert_eq!(contents.len(), states.len());
+    assert!(states.len() >= 2000, "{}", states.len());
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    /// A state outside these bounds would accuse a correct store.
+    #[test]
+    fn a_power_loss_leaves_only_bytes_held_since_the_last_sync(
+        steps in prop::collection::vec((0..8, 0..2500_usize, 1..1200_usize), 1..12),
+    ) {
+        let mut script = Script::new();
+        let mut live = vec![255; 1500];
+        let file = script.durable("a", &live);
+        let mut versions = vec![live.clone()];
+        for (value, (kind, at, len)) in (1..).zip(steps) {
+            match kind {
+                0 => {
+                    script.push(Change::Sync(file));
+                    versions.clear();
+                }
+                1 => {
+                    script.push(Change::Data(file, DataChange::Resize(at as u64)));
+                    live.resize(at, 0);
+                }
+                _ => {
+                    script.write(file, at as u64, &vec![value; len], kind == 2);
+                    live.resize(live.len().max(at + len), 0);
+                    live[at..at + len].fill(value);
+                }
+            }
+            versions.push(live.clone());
+        }
+        let sizes = || versions.iter().map(Vec::len);
+        let crashes = Crashes::power(Posix).samples(20).starting_at(script.0.events.len());
+        for state in script.recording().states(crashes) {
+            let found = state.read("a").unwrap();
+            prop_assert!((sizes().min()..=sizes().max()).contains(&Some(found.len())), "{state}");
+            for (at, byte) in found.iter().enumerate() {
+                let held = versions.iter().any(|version| version.get(at).unwrap_or(&0) == byte);
+                prop_assert!(held, "byte {at} is {byte}: {state}");
+            }
+        }
+    }
 }

@@ -79,13 +79,11 @@ impl Tree {
     /// Describes the first way in which `real` differs from this tree.
     pub fn difference(&self, real: &Self) -> Option<String> {
         let (ours, theirs) = (self.fingerprints(), real.fingerprints());
-        ours.keys()
-            .chain(theirs.keys())
-            .find_map(|path| match (ours.get(path), theirs.get(path)) {
-                (None, _) => Some(format!("{path:?} appeared")),
-                (_, None) => Some(format!("{path:?} is missing")),
-                (a, b) => (a != b).then(|| format!("{path:?} has other contents")),
-            })
+        ours.keys().chain(theirs.keys()).find_map(|path| match (ours.get(path), theirs.get(path)) {
+            (None, _) => Some(format!("{path:?} appeared")),
+            (_, None) => Some(format!("{path:?} is missing")),
+            (a, b) => (a != b).then(|| format!("{path:?} has other contents")),
+        })
     }
 
     fn fingerprints(&self) -> BTreeMap<&Path, Vec<u8>> {

@@ -51,33 +51,18 @@ fn run(line: &str) -> io::Result<usize> {
     let fd = |index| file(index).map(|file| file.as_raw_fd() as usize);
     let keep = |file| SLOTS.lock().unwrap()[number(1)] = Some(Arc::new(file));
     let text = |index: usize| words[index].as_bytes();
-    let slices = || {
-        words[2..]
-            .iter()
-            .map(|word| IoSlice::new(word.as_bytes()))
-            .collect::<Vec<_>>()
-    };
-    let strings: Vec<_> = words
-        .iter()
-        .map(|word| CString::new(*word).unwrap())
-        .collect();
+    let slices = || words[2..].iter().map(|word| IoSlice::new(word.as_bytes())).collect::<Vec<_>>();
+    let strings: Vec<_> = words.iter().map(|word| CString::new(*word).unwrap()).collect();
     let path = |index: usize| strings[index].as_ptr() as usize;
     let cwd = libc::AT_FDCWD as usize;
     match words[0] {
         "cd" => std::env::set_current_dir(words[1])?,
         "open" => keep(
-            File::options()
-                .read(true)
-                .write(true)
-                .custom_flags(number(3) as i32)
-                .open(words[2])?,
+            File::options().read(true).write(true).custom_flags(number(3) as i32).open(words[2])?,
         ),
         "openat2" => {
             let how = [(libc::O_RDWR | libc::O_CREAT) as u64, 0o600, 0];
-            let fd = syscall(
-                libc::SYS_openat2,
-                &[cwd, path(2), how.as_ptr() as usize, 24],
-            )?;
+            let fd = syscall(libc::SYS_openat2, &[cwd, path(2), how.as_ptr() as usize, 24])?;
             // SAFETY: the descriptor is new, and has no other owner.
             keep(unsafe { File::from_raw_fd(fd as i32) });
         }
@@ -88,34 +73,19 @@ fn run(line: &str) -> io::Result<usize> {
         "writev" => {
             let slices = slices();
             let written = (&*file(1)?).write_vectored(&slices)?;
-            assert!(
-                slices
-                    .iter()
-                    .zip(&words[2..])
-                    .all(|(slice, word)| slice.len() == word.len())
-            );
+            assert!(slices.iter().zip(&words[2..]).all(|(slice, word)| slice.len() == word.len()));
             return Ok(written);
         }
         "pwritev2" => {
             return syscall(
                 libc::SYS_pwritev2,
-                &[
-                    fd(1)?,
-                    slices().as_ptr() as usize,
-                    1,
-                    number(3),
-                    0,
-                    number(4),
-                ],
+                &[fd(1)?, slices().as_ptr() as usize, 1, number(3), 0, number(4)],
             );
         }
         "ftruncate" => file(1)?.set_len(number(2) as u64)?,
         "truncate" => return syscall(libc::SYS_truncate, &[path(1), number(2)]),
         "fallocate" => {
-            return syscall(
-                libc::SYS_fallocate,
-                &[fd(1)?, number(2), number(3), number(4)],
-            );
+            return syscall(libc::SYS_fallocate, &[fd(1)?, number(2), number(3), number(4)]);
         }
         "copy" => return fs::copy(words[1], words[2]).map(|len| len as usize),
         "sendfile" => {
@@ -145,13 +115,7 @@ fn run(line: &str) -> io::Result<usize> {
             let from = CString::new(format!("/proc/self/fd/{}", fd(1)?))?;
             return syscall(
                 libc::SYS_linkat,
-                &[
-                    cwd,
-                    from.as_ptr() as usize,
-                    cwd,
-                    path(2),
-                    libc::AT_SYMLINK_FOLLOW as usize,
-                ],
+                &[cwd, from.as_ptr() as usize, cwd, path(2), libc::AT_SYMLINK_FOLLOW as usize],
             );
         }
         "symlink" => symlink(words[1], words[2])?,
@@ -161,14 +125,7 @@ fn run(line: &str) -> io::Result<usize> {
         "mmap" => {
             // SAFETY: the mapping is new, and never touched.
             let mapped = unsafe {
-                libc::mmap(
-                    null_mut(),
-                    4096,
-                    libc::PROT_WRITE,
-                    libc::MAP_SHARED,
-                    fd(1)? as i32,
-                    0,
-                )
+                libc::mmap(null_mut(), 4096, libc::PROT_WRITE, libc::MAP_SHARED, fd(1)? as i32, 0)
             };
             assert_ne!(mapped, libc::MAP_FAILED);
         }
@@ -179,11 +136,9 @@ fn run(line: &str) -> io::Result<usize> {
             writer.write_all(&vec![0; 1 << 20])?;
         }
         "sh" => {
-            return Ok(Command::new("sh")
-                .args(["-c", &line[3..]])
-                .status()?
-                .code()
-                .unwrap() as usize);
+            return Ok(
+                Command::new("sh").args(["-c", &line[3..]]).status()?.code().unwrap() as usize
+            );
         }
         "exit" => std::process::exit(number(1) as i32),
         other => panic!("unknown operation {other}"),

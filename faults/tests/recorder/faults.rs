@@ -50,42 +50,30 @@ fn a_failed_sync_persists_nothing() {
     for (result, durable) in [(-EIO, ""), (-EIO, ""), (0, "x")] {
         assert_eq!(rig.ask("fsync a"), result);
         let now = rig.recorder.snapshot().unwrap();
-        assert_eq!(
-            now.after_power_loss(now.end(), Posix).read("a").unwrap(),
-            durable.as_bytes()
-        );
+        assert_eq!(now.after_power_loss(now.end(), Posix).read("a").unwrap(), durable.as_bytes());
     }
 }
 
 fn a_full_disk_cuts_a_write_and_then_refuses_until_cleared() {
     let mut rig = Rig::new();
     rig.run(&["openat2 1 b", "openat2 0 a"]);
-    rig.recorder
-        .inject(Injection::at(2, Fault::ShortThenNoSpace).until_cleared());
+    rig.recorder.inject(Injection::at(2, Fault::ShortThenNoSpace).until_cleared());
     let results =
         ["write_all 0 abcdef", "mkdir d", "unlink b", "ftruncate 0 2"].map(|line| rig.ask(line));
     assert_eq!(results, [-ENOSPC, -ENOSPC, 0, 0]);
     rig.recorder.clear_injections();
     rig.run(&["mkdir d"]);
-    let expected = [
-        "write a 3 bytes at 0 (injected: short write)",
-        "write a 3 bytes at 3 (injected: ENOSPC)",
-    ];
+    let expected =
+        ["write a 3 bytes at 0 (injected: short write)", "write a 3 bytes at 3 (injected: ENOSPC)"];
     assert_eq!(timeline(&rig.recorder.finish().unwrap())[2..4], expected);
 }
 
 fn short_writes_are_really_short() {
     let mut rig = Rig::new();
     rig.run(&["openat2 0 a", "openat2 1 b"]);
-    rig.recorder
-        .inject(Injection::at(0, Fault::Short).until_cleared());
-    let results = [
-        "write 0 abcd",
-        "writev 0 e fghi jkl",
-        "pwrite 0 XY 0",
-        "sendfile 1 0",
-    ]
-    .map(|line| rig.ask(line));
+    rig.recorder.inject(Injection::at(0, Fault::Short).until_cleared());
+    let results = ["write 0 abcd", "writev 0 e fghi jkl", "pwrite 0 XY 0", "sendfile 1 0"]
+        .map(|line| rig.ask(line));
     assert_eq!(results, [2, 4, 1, 3]);
     assert_eq!(std::fs::read(rig.folder().join("a")).unwrap(), b"Xbefgh");
     rig.recorder.finish().unwrap();
@@ -99,10 +87,7 @@ fn a_held_call_waits_while_others_run() {
         let hold = rig.recorder.hold(|call| call.bytes() == b"tool");
         assert!(hold.wait(std::time::Duration::ZERO).is_none());
         rig.send("&write 0 tool");
-        assert_eq!(
-            hold.wait(PATIENCE).unwrap().to_string(),
-            "write a 4 bytes at 0"
-        );
+        assert_eq!(hold.wait(PATIENCE).unwrap().to_string(), "write a 4 bytes at 0");
         assert_eq!(rig.ask("write 1 x"), 1);
         assert_eq!(std::fs::read(rig.folder().join("a")).unwrap(), b"");
         match fault {

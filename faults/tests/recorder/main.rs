@@ -13,10 +13,7 @@ mod rig;
 
 #[cfg(not(target_os = "linux"))]
 fn main() {
-    assert_eq!(
-        sessionproof_faults::available(),
-        Err(sessionproof_faults::NotMeasured::NotLinux)
-    );
+    assert_eq!(sessionproof_faults::available(), Err(sessionproof_faults::NotMeasured::NotLinux));
 }
 
 #[cfg(target_os = "linux")]
@@ -26,18 +23,16 @@ fn main() {
     if std::env::var_os(child::VARIABLE).is_some() {
         return child::serve();
     }
-    let unavailable = sessionproof_faults::available()
-        .inspect_err(|reason| eprintln!("{reason}"))
-        .is_err();
-    let trials = [replay::TESTS, faults::TESTS, processes::TESTS]
-        .concat()
-        .into_iter()
-        .map(|(name, test)| {
+    let unavailable =
+        sessionproof_faults::available().inspect_err(|reason| eprintln!("{reason}")).is_err();
+    let trials = [replay::TESTS, faults::TESTS, processes::TESTS].concat().into_iter().map(
+        |(name, test)| {
             Trial::test(name, move || {
                 test();
                 Ok(())
             })
             .with_ignored_flag(unavailable)
-        });
+        },
+    );
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

@@ -1,10 +1,13 @@
 //! Threads, child processes, and the life of a traced process.
 
-use std::{fs, io::ErrorKind, path::Path, process::Command, time::Duration};
+use std::{
+    fs, io::ErrorKind, os::unix::process::CommandExt, path::Path, process::Command, thread,
+    time::Duration,
+};
 
 use sessionproof_faults::{Recorder, SpawnError};
 
-use crate::rig::{PATIENCE, Rig, tests};
+use crate::rig::{PATIENCE, Rig, tests, timeline};
 
 tests![
     racing_threads_and_children_replay_in_their_real_order,
@@ -13,6 +16,8 @@ tests![
     a_missing_program_is_an_io_error,
     dropping_the_recorder_leaves_nothing_running,
     tracers_do_not_nest,
+    denied_ptrace_is_the_reason_given,
+    recorders_in_parallel_threads_keep_apart,
 ];
 
 fn racing_threads_and_children_replay_in_their_real_order() {
@@ -69,8 +74,50 @@ fn tracers_do_not_nest() {
     command.arg("--list");
     let traced = Recorder::spawn(command).unwrap();
     let said = std::io::read_to_string(traced.stderr).unwrap();
-    assert!(
-        said.starts_with("not measured: this process is already traced"),
-        "{said}"
-    );
+    assert!(said.starts_with("not measured: this process is already traced"), "{said}");
+}
+
+fn denied_ptrace_is_the_reason_given() {
+    let op = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let filter = [
+        op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        op(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_ptrace as u32, 1),
+        op(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+        op(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let deny_ptrace = move || {
+        let program = libc::sock_fprog { len: 4, filter: filter.as_ptr().cast_mut() };
+        // SAFETY: the kernel only reads `program`, which describes `filter`.
+        unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_usize, 0_usize, 0_usize, 0_usize);
+            libc::prctl(
+                libc::PR_SET_SECCOMP,
+                libc::SECCOMP_MODE_FILTER as usize,
+                &raw const program,
+            );
+        }
+        Ok(())
+    };
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    // SAFETY: the closure only makes system calls.
+    unsafe { command.arg("--list").pre_exec(deny_ptrace) };
+    let said = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(said.starts_with("not measured: ptrace is denied"), "{said}");
+}
+
+fn recorders_in_parallel_threads_keep_apart() {
+    thread::scope(|scope| {
+        for name in 0..8 {
+            scope.spawn(move || {
+                // The process must outlive the thread that started it.
+                let mut rig = thread::spawn(Rig::new).join().unwrap();
+                for _ in 0..5 {
+                    rig.begin_afresh();
+                    rig.run(&[&format!("sh echo > {name}")]);
+                    let expected = [format!("create {name}"), format!("write {name} 1 byte at 0")];
+                    assert_eq!(timeline(&rig.recorder.finish().unwrap()), expected);
+                }
+            });
+        }
+    });
 }

@@ -37,11 +37,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, String> {
         };
         (entry.file_name().into(), text)
     };
-    fs::read_dir(folder)
-        .unwrap()
-        .map(Result::unwrap)
-        .map(describe)
-        .collect()
+    fs::read_dir(folder).unwrap().map(Result::unwrap).map(describe).collect()
 }
 
 fn operation() -> impl Strategy<Value = String> {
@@ -56,15 +52,8 @@ fn operation() -> impl Strategy<Value = String> {
             O_TRUNC,
         ][..],
     );
-    (
-        0..26,
-        (0..3, 0..3),
-        (path(), path()),
-        flags,
-        "[a-z]{1,3}",
-        (1..1500_usize, 0..9000),
-    )
-        .prop_map(|(kind, (slot, other), (a, b), flags, text, (len, at))| {
+    (0..26, (0..3, 0..3), (path(), path()), flags, "[a-z]{1,3}", (1..1500_usize, 0..9000)).prop_map(
+        |(kind, (slot, other), (a, b), flags, text, (len, at))| {
             let text = text.repeat(len);
             match kind {
                 0..4 => format!("open {slot} {a} {flags}"),
@@ -94,7 +83,8 @@ fn operation() -> impl Strategy<Value = String> {
                 24 => format!("mkdir {a}"),
                 _ => format!("rmtree {a}"),
             }
-        })
+        },
+    )
 }
 
 fn random_operations_replay_to_the_real_folder() {
@@ -114,18 +104,25 @@ fn random_operations_replay_to_the_real_folder() {
             for operation in &operations {
                 rig.ask(operation);
             }
+            let unsynced = rig.recorder.snapshot()?;
+            rig.run(&["fsync ."]);
+            for path in unsynced.after_process_crash(unsynced.end()).paths() {
+                rig.ask(&format!("fsync {}", path.display()));
+            }
             let recording = rig.recorder.finish()?;
-            recording
-                .after_process_crash(recording.end())
-                .build(&scratch)?;
+            recording.after_process_crash(recording.end()).build(&scratch)?;
             prop_assert_eq!(contents(scratch.path()), contents(&rig.folder()));
-            for state in recording.states(
-                Crashes::power(Posix)
-                    .samples(2)
-                    .starting_at(recording.end()),
-            ) {
+            for state in
+                unsynced.states(Crashes::power(Posix).samples(2).starting_at(unsynced.end()))
+            {
                 state.build(&scratch)?;
             }
+            // Once every file and folder is synced, a power loss has nothing left to take.
+            let end = recording.after_process_crash(recording.end());
+            prop_assert_eq!(
+                recording.after_power_loss(recording.end(), Posix).content_hash(),
+                end.content_hash()
+            );
             Ok(())
         });
     outcome.unwrap();
@@ -149,7 +146,10 @@ fn events_read_as_a_timeline() {
         "unlink b",
         "write b 1 byte at 6",
     ];
-    assert_eq!(timeline(&rig.recorder.finish().unwrap()), expected);
+    let recording = rig.recorder.finish().unwrap();
+    assert_eq!(timeline(&recording), expected);
+    let folder_syncs = recording.calls().filter(|call| call.is_folder_sync());
+    assert_eq!(folder_syncs.map(ToString::to_string).collect::<Vec<_>>(), ["fsync ."]);
 }
 
 fn a_nameless_file_keeps_its_synchronous_writes() {
@@ -162,13 +162,7 @@ fn a_nameless_file_keeps_its_synchronous_writes() {
         "write 0 y",
     ]);
     let recording = rig.recorder.finish().unwrap();
-    assert_eq!(
-        recording
-            .after_power_loss(recording.end(), Posix)
-            .read("a")
-            .unwrap(),
-        b"xy"
-    );
+    assert_eq!(recording.after_power_loss(recording.end(), Posix).read("a").unwrap(), b"xy");
 }
 
 fn a_file_moved_in_is_durable_only_if_it_was_synced() {
@@ -177,27 +171,18 @@ fn a_file_moved_in_is_durable_only_if_it_was_synced() {
     rig.run(&["openat2 0 ../b", "write 0 x", "rename ../b b", "fsync ."]);
     let recording = rig.recorder.finish().unwrap();
     let state = recording.after_power_loss(recording.end(), Posix);
-    assert_eq!(
-        (state.read("a"), state.read("b")),
-        (Some(b"x".into()), Some(Vec::new()))
-    );
+    assert_eq!((state.read("a"), state.read("b")), (Some(b"x".into()), Some(Vec::new())));
 }
 
 fn an_unseen_change_is_not_measured() {
     let mut rig = Rig::new();
     rig.run(&["openat2 0 ../elsewhere", "write 0 x"]);
     assert_eq!(rig.recorder.finish().unwrap_err(), NotMeasured::NoActivity);
-    assert_eq!(
-        rig.recorder.finish().unwrap_err(),
-        NotMeasured::NotRecording
-    );
+    assert_eq!(rig.recorder.finish().unwrap_err(), NotMeasured::NotRecording);
     rig.begin_afresh();
     rig.create(0, "a", 0);
     fs::write(rig.folder().join("a"), "unseen").unwrap();
-    assert!(matches!(
-        rig.recorder.finish(),
-        Err(NotMeasured::Mismatch(_))
-    ));
+    assert!(matches!(rig.recorder.finish(), Err(NotMeasured::Mismatch(_))));
     assert!(matches!(
         rig.recorder.begin(rig.folder().join("none")),
         Err(NotMeasured::Unreadable(_))
@@ -207,10 +192,7 @@ fn an_unseen_change_is_not_measured() {
 fn special_and_huge_files_are_not_measured() {
     let mut rig = Rig::new();
     rig.run(&["sh mkfifo pipe"]);
-    assert!(matches!(
-        rig.recorder.finish(),
-        Err(NotMeasured::Unmodelled(_))
-    ));
+    assert!(matches!(rig.recorder.finish(), Err(NotMeasured::Unmodelled(_))));
     rig.begin_afresh();
     rig.run(&["openat2 0 a", "pwrite 0 x 1000000000"]);
     assert_eq!(rig.recorder.finish().unwrap_err(), NotMeasured::TooLarge);
@@ -223,10 +205,7 @@ fn only_an_shm_file_may_be_mapped() {
         rig.run(&["write 1 x"]);
         let recording = rig.recorder.finish().unwrap();
         let state = recording.after_process_crash(recording.end());
-        assert_eq!(
-            state.paths().collect::<Vec<_>>(),
-            [Path::new("unmapped-shm")]
-        );
+        assert_eq!(state.paths().collect::<Vec<_>>(), [Path::new("unmapped-shm")]);
         rig.recorder.begin(rig.folder()).unwrap();
     }
     rig.run(&["openat2 0 db", "mmap 0"]);

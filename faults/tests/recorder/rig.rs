@@ -31,12 +31,7 @@ impl Rig {
     pub fn new() -> Self {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.env(crate::child::VARIABLE, "1");
-        let Traced {
-            recorder,
-            stdin,
-            stdout,
-            ..
-        } = Recorder::spawn(command).unwrap();
+        let Traced { recorder, stdin, stdout, .. } = Recorder::spawn(command).unwrap();
         let mut rig = Self {
             recorder,
             stdin,

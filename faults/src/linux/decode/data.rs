@@ -36,18 +36,8 @@ impl Decoder<'_> {
             bytes.append(&mut self.tracee.bytes(address, len)?);
         }
         let (offset, synced) = self.placement(fd, &file, offset, call_flags)?;
-        let detail = Detail::Data {
-            offset,
-            len: bytes.len() as u64,
-            bytes: bytes.into(),
-            synced,
-        };
-        let effect = Effect::Write {
-            node: file.node,
-            fd,
-            length,
-            may_block: false,
-        };
+        let detail = Detail::Data { offset, len: bytes.len() as u64, bytes: bytes.into(), synced };
+        let effect = Effect::Write { node: file.node, fd, length, may_block: false };
         Ok(inside(CallKind::Write, "write", file.path, detail, effect))
     }
 
@@ -66,9 +56,7 @@ impl Decoder<'_> {
         };
         let tracee = self.tracee;
         let explicit = |address| {
-            (address != 0)
-                .then(|| io::Result::Ok(tracee.words(address, 1)?[0]))
-                .transpose()
+            (address != 0).then(|| io::Result::Ok(tracee.words(address, 1)?[0])).transpose()
         };
         let source = tracee.descriptor(from).metadata()?;
         let mut len = asked;
@@ -77,12 +65,7 @@ impl Decoder<'_> {
             len = len.min(source.len().saturating_sub(start));
         }
         let (offset, synced) = self.placement(to, &file, explicit(to_offset)?, 0)?;
-        let detail = Detail::Data {
-            offset,
-            len,
-            bytes: Arc::default(),
-            synced,
-        };
+        let detail = Detail::Data { offset, len, bytes: Arc::default(), synced };
         let effect = Effect::Write {
             node: file.node,
             fd: to,
@@ -97,9 +80,7 @@ impl Decoder<'_> {
         if file.is_none() {
             let tracee = self.tracee;
             let synced = || {
-                tracee
-                    .position_and_flags(fd)
-                    .is_ok_and(|(_, flags)| is_synced(flags, call_flags))
+                tracee.position_and_flags(fd).is_ok_and(|(_, flags)| is_synced(flags, call_flags))
             };
             self.folder.wrote_outside(&tracee.descriptor(fd), synced);
         }
@@ -117,11 +98,7 @@ impl Decoder<'_> {
         let (position, flags) = self.tracee.position_and_flags(fd)?;
         let appends = call_flags & libc::RWF_APPEND != 0
             || (flags & libc::O_APPEND != 0 && call_flags & RWF_NOAPPEND == 0);
-        let offset = if appends {
-            file.metadata.len()
-        } else {
-            offset.unwrap_or(position)
-        };
+        let offset = if appends { file.metadata.len() } else { offset.unwrap_or(position) };
         Ok((offset, is_synced(flags, call_flags)))
     }
 
@@ -130,13 +107,8 @@ impl Decoder<'_> {
             self.folder.synced_outside(&self.tracee.descriptor(fd));
             return Decoded::Outside;
         };
-        inside(
-            CallKind::Sync,
-            verb,
-            file.path,
-            Detail::None,
-            Effect::Known(Change::Sync(file.node)),
-        )
+        let detail = if file.metadata.is_dir() { Detail::Folder } else { Detail::None };
+        inside(CallKind::Sync, verb, file.path, detail, Effect::Known(Change::Sync(file.node)))
     }
 }
 
@@ -150,13 +122,7 @@ pub(super) fn resize(node: NodeId, path: PathBuf, len: u64) -> Decoded {
         return TOO_LARGE;
     }
     let change = Change::Data(node, DataChange::Resize(len));
-    inside(
-        CallKind::Truncate,
-        "truncate",
-        path,
-        Detail::Size(len),
-        Effect::Known(change),
-    )
+    inside(CallKind::Truncate, "truncate", path, Detail::Size(len), Effect::Known(change))
 }
 
 pub(super) fn allocate(file: OpenFile, mode: i32, offset: u64, len: u64) -> Decoded {

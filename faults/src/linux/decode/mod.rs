@@ -30,9 +30,7 @@ pub enum Decoded {
 
 pub fn decode(folder: &mut Folder, tracee: Tracee, syscall: Syscall) -> Decoded {
     // A path or pointer that cannot be followed here will fail in the kernel too.
-    Decoder { folder, tracee }
-        .decode(modern(syscall))
-        .unwrap_or(Decoded::Idle)
+    Decoder { folder, tracee }.decode(modern(syscall)).unwrap_or(Decoded::Idle)
 }
 
 /// Rewrites a call that only x86-64 has as its `…at` form.
@@ -43,10 +41,9 @@ fn modern(syscall: Syscall) -> Syscall {
         let [a, b, ..] = syscall.args;
         let (number, [a, b, c, d]) = match syscall.number {
             libc::SYS_open => (libc::SYS_openat, [CWD, a, b, 0]),
-            libc::SYS_creat => (
-                libc::SYS_openat,
-                [CWD, a, (libc::O_CREAT | libc::O_TRUNC) as u64, 0],
-            ),
+            libc::SYS_creat => {
+                (libc::SYS_openat, [CWD, a, (libc::O_CREAT | libc::O_TRUNC) as u64, 0])
+            }
             libc::SYS_rename => (libc::SYS_renameat2, [CWD, a, CWD, b]),
             libc::SYS_link => (libc::SYS_linkat, [CWD, a, CWD, b]),
             libc::SYS_symlink => (libc::SYS_symlinkat, [a, CWD, b, 0]),
@@ -56,10 +53,7 @@ fn modern(syscall: Syscall) -> Syscall {
             libc::SYS_mknod => (libc::SYS_mknodat, [CWD, a, 0, 0]),
             _ => return syscall,
         };
-        Syscall {
-            number,
-            args: [a, b, c, d, 0, 0],
-        }
+        Syscall { number, args: [a, b, c, d, 0, 0] }
     }
     #[cfg(target_arch = "aarch64")]
     syscall
@@ -89,10 +83,7 @@ impl Decoder<'_> {
         let [a, b, c, d, e, f] = syscall.args;
         let tracee = self.tracee;
         let name = |folder_fd, address| resolve_parent(&tracee.path(folder_fd, address)?);
-        let vectors = Length::Vectors {
-            address: b,
-            count: c,
-        };
+        let vectors = Length::Vectors { address: b, count: c };
         Ok(match syscall.number {
             libc::SYS_write => self.write(a, Length::Buffer { address: b, len: c }, None, 0)?,
             libc::SYS_pwrite64 => {
@@ -103,9 +94,9 @@ impl Decoder<'_> {
             libc::SYS_pwritev2 => self.write(a, vectors, (d != u64::MAX).then_some(d), f as i32)?,
             SYS_SENDFILE => self.copy(b, c, a, 0, 3, d)?,
             libc::SYS_copy_file_range | libc::SYS_splice => self.copy(a, b, c, d, 4, e)?,
-            libc::SYS_ftruncate => self.file(a).map_or(Decoded::Outside, |file| {
-                data::resize(file.node, file.path, b)
-            }),
+            libc::SYS_ftruncate => {
+                self.file(a).map_or(Decoded::Outside, |file| data::resize(file.node, file.path, b))
+            }
             libc::SYS_truncate => {
                 let path = resolve(&tracee.path(libc::AT_FDCWD as u64, a)?)?;
                 match self.folder.node(&path) {
@@ -113,9 +104,9 @@ impl Decoder<'_> {
                     None => self.idle_or_outside(&path),
                 }
             }
-            libc::SYS_fallocate => self.file(a).map_or(Decoded::Outside, |file| {
-                data::allocate(file, b as i32, c, d)
-            }),
+            libc::SYS_fallocate => {
+                self.file(a).map_or(Decoded::Outside, |file| data::allocate(file, b as i32, c, d))
+            }
             libc::SYS_fsync => self.sync(a, "fsync"),
             libc::SYS_fdatasync => self.sync(a, "fdatasync"),
             // It flushes neither metadata nor the drive's cache, so it promises nothing.
@@ -170,10 +161,6 @@ impl Decoder<'_> {
     }
 
     fn idle_or_outside(&self, path: &Path) -> Decoded {
-        if self.folder.contains(path) {
-            Decoded::Idle
-        } else {
-            Decoded::Outside
-        }
+        if self.folder.contains(path) { Decoded::Idle } else { Decoded::Outside }
     }
 }

@@ -70,9 +70,7 @@ impl Decoder<'_> {
         if path == self.folder.root && is_folder {
             return unmodelled("removing the recorded folder itself".into());
         }
-        let exists = path
-            .symlink_metadata()
-            .is_ok_and(|old| old.is_dir() == is_folder);
+        let exists = path.symlink_metadata().is_ok_and(|old| old.is_dir() == is_folder);
         match self.folder.binding(&path, None) {
             Some(binding) if exists => {
                 let verb = if is_folder { "rmdir" } else { "unlink" };
@@ -108,19 +106,10 @@ impl Decoder<'_> {
         let (path, detail) = (folder.relative(&from), Detail::Target(folder.relative(&to)));
         let left_behind = folder.binding(&from, folder.node(&to).filter(|_| exchange));
         let effect = match folder.node(&from) {
-            None if folder.contains(&to) => Effect::Arrival {
-                path: to,
-                also: left_behind,
-            },
-            _ if exchange && !folder.contains(&to) => Effect::Arrival {
-                path: from,
-                also: None,
-            },
+            None if folder.contains(&to) => Effect::Arrival { path: to, also: left_behind },
+            _ if exchange && !folder.contains(&to) => Effect::Arrival { path: from, also: None },
             node => Effect::Known(Change::Names(
-                left_behind
-                    .into_iter()
-                    .chain(folder.binding(&to, node))
-                    .collect(),
+                left_behind.into_iter().chain(folder.binding(&to, node)).collect(),
             )),
         };
         Ok(inside(
@@ -141,23 +130,16 @@ impl Decoder<'_> {
         let (node, path) = match self.folder.open_file(&from).filter(|_| follows) {
             Some(file) => (Some(file.node), file.path),
             None => {
-                let from = if follows {
-                    resolve(&from)?
-                } else {
-                    resolve_parent(&from)?
-                };
+                let from = if follows { resolve(&from)? } else { resolve_parent(&from)? };
                 (self.folder.node(&from), self.folder.relative(&from))
             }
         };
         let detail = Detail::Target(self.folder.relative(&to));
         let effect = match node {
-            Some(_) => Effect::Known(Change::Names(
-                self.folder.binding(&to, node).into_iter().collect(),
-            )),
-            None => Effect::Arrival {
-                path: to,
-                also: None,
-            },
+            Some(_) => {
+                Effect::Known(Change::Names(self.folder.binding(&to, node).into_iter().collect()))
+            }
+            None => Effect::Arrival { path: to, also: None },
         };
         Ok(inside(CallKind::Link, "link", path, detail, effect))
     }

@@ -1,0 +1,143 @@
+//! Lets calls on the folder run one at a time, so that the recorded order is the real one.
+
+use libc::pid_t;
+
+use super::State;
+use crate::{
+    Call, Event, Fault, NotMeasured,
+    event::Detail,
+    platform::{
+        decode::{Decoded, decode},
+        effect::{Effect, Shortened},
+        ptrace::{self, Resume, Syscall},
+        tracee::Tracee,
+    },
+};
+
+/// The kernel's own results for a call that it will start again after a signal.
+const RESTARTS: std::ops::RangeInclusive<i64> = -516..=-512;
+
+/// A thread stopped at the start of a call on the folder.
+pub struct Waiting {
+    pub tid: pid_t,
+    syscall: Syscall,
+    pub held: Option<(u64, Call)>,
+    pub fault: Option<Fault>,
+}
+
+pub struct Running {
+    pub exclusive: bool,
+    /// `None` if there is nothing to record.
+    pub call: Option<(Box<Call>, Effect)>,
+    shortened: Option<Shortened>,
+}
+
+impl State {
+    pub(super) fn on_entry(&mut self, tid: pid_t) {
+        match ptrace::syscall(tid) {
+            Ok(syscall) => {
+                let waiting = self.try_start(Waiting { tid, syscall, held: None, fault: None });
+                self.waiting.extend(waiting);
+            }
+            Err(error) => {
+                if error.raw_os_error() == Some(libc::EIO) {
+                    self.broken =
+                        Some(NotMeasured::CannotTrace("tracing needs Linux 5.3 or later".into()));
+                }
+                ptrace::resume(tid, Resume::Freely);
+            }
+        }
+    }
+
+    pub(super) fn admit_waiting(&mut self) {
+        for waiting in std::mem::take(&mut self.waiting) {
+            let stays = self.killing || waiting.held.is_some() || self.paused || self.busy();
+            let waiting = if stays { Some(waiting) } else { self.try_start(waiting) };
+            self.waiting.extend(waiting);
+        }
+    }
+
+    /// Gives the thread back if it has to wait. It is decoded anew when its turn comes, since the
+    /// calls before it move offsets and names.
+    fn try_start(&mut self, mut waiting: Waiting) -> Option<Waiting> {
+        let (tid, must_wait) = (waiting.tid, self.paused || self.busy());
+        let Some(session) = &mut self.session else {
+            ptrace::resume(tid, Resume::Freely);
+            return None;
+        };
+        let mut running = Running { exclusive: true, call: None, shortened: None };
+        match decode(&mut session.folder, Tracee(tid), waiting.syscall) {
+            Decoded::Outside => {
+                ptrace::resume(tid, Resume::Freely);
+                return None;
+            }
+            Decoded::Unmeasurable(problem) => {
+                session.spoil(problem);
+                ptrace::resume(tid, Resume::Freely);
+                return None;
+            }
+            _ if must_wait => return Some(waiting),
+            Decoded::Idle => {}
+            Decoded::Inside(mut call, effect) => {
+                if let Some(hold) = waiting.fault.is_none().then(|| session.holder(&call)).flatten()
+                {
+                    waiting.held = Some((hold, *call));
+                    return Some(waiting);
+                }
+                session.admit(&mut call, waiting.fault);
+                match (call.injected, &effect, &call.detail) {
+                    (
+                        Some(Fault::Short),
+                        Effect::Write { length, .. },
+                        Detail::Data { len, .. },
+                    ) => {
+                        running.shortened =
+                            length.shorten(Tracee(tid), waiting.syscall, len / 2).ok();
+                    }
+                    (Some(fault), ..) => {
+                        let errno = if fault == Fault::Io { libc::EIO } else { libc::ENOSPC };
+                        if ptrace::fail_call(tid, errno).is_ok() {
+                            call.errno = Some(errno);
+                            session.record(Event::Call(*call));
+                        }
+                        ptrace::resume(tid, Resume::Freely);
+                        return None;
+                    }
+                    (None, ..) => {}
+                }
+                running.exclusive = !matches!(effect, Effect::Write { may_block: true, .. });
+                running.call = Some((call, effect));
+            }
+        }
+        self.running.insert(tid, running);
+        ptrace::resume(tid, Resume::UntilCallEnds);
+        None
+    }
+
+    pub(super) fn on_exit(&mut self, tid: pid_t) {
+        let Some(running) = self.running.remove(&tid) else {
+            return;
+        };
+        let Ok(result) = ptrace::result(tid) else {
+            return;
+        };
+        if let Some(shortened) = running.shortened {
+            // This fails only if the thread was killed meanwhile.
+            let _ = shortened.undo(Tracee(tid));
+        }
+        let (Some(session), Some((mut call, effect))) = (&mut self.session, running.call) else {
+            return;
+        };
+        match u64::try_from(result) {
+            Ok(result) => {
+                match effect.complete(&mut session.folder, Tracee(tid), &mut call, result) {
+                    Ok(change) => call.change = change,
+                    Err(problem) => session.spoil(problem),
+                }
+            }
+            Err(_) if RESTARTS.contains(&result) => return,
+            Err(_) => call.errno = Some(-result as i32),
+        }
+        session.record(Event::Call(*call));
+    }
+}
