@@ -66,12 +66,30 @@ impl fmt::Display for ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    breakdown: Option<Breakdown>,
+}
+
+/// The store gave no answer at all. No rule tolerates this the way it may tolerate an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Breakdown {
+    Exited,
+    Panicked,
+    TimedOut,
+    Garbled,
 }
 
 impl Error {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: message.to_string(), breakdown: None }
+    }
+
+    pub(crate) fn broken(breakdown: Breakdown, message: impl fmt::Display) -> Self {
+        Self { breakdown: Some(breakdown), ..Self::io(message) }
+    }
+
+    pub(crate) fn breakdown(&self) -> Option<Breakdown> {
+        self.breakdown
     }
 
     /// An error that leaves the outcome unknown. Fits `map_err(Error::io)`.

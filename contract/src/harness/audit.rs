@@ -1,0 +1,93 @@
+//! Reading back everything that a place should hold.
+
+use std::collections::BTreeSet;
+
+use super::{Driver, Verdict};
+use crate::layer::Call;
+use crate::model::Tolerance;
+use crate::spec::word;
+use crate::{Capability, Window, Write};
+
+/// The keys that any session was written under. Each is read in every session, to find leaks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Touched {
+    namespaces: BTreeSet<String>,
+    lists: BTreeSet<(String, String)>,
+    projections: BTreeSet<String>,
+    usage: bool,
+    alarm: bool,
+    /// Ids that the store may refuse outright, unless it has accepted a write to them.
+    pub awkward_ids: BTreeSet<String>,
+}
+
+impl Touched {
+    pub fn note(&mut self, call: &Call) {
+        let Call::Commit { writes, .. } = call else { return };
+        for write in writes {
+            match write {
+                Write::SetValue { namespace, .. } => _ = self.namespaces.insert(namespace.clone()),
+                Write::AppendElement { namespace, key, .. } => _ = self.lists.insert((namespace.clone(), key.clone())),
+                Write::Projection(row) => _ = self.projections.insert(row.name.clone()),
+                Write::Usage(_) => self.usage = true,
+                Write::Alarm { .. } => self.alarm = true,
+                Write::Entry(_) | Write::DeleteValue { .. } | Write::DeleteList { .. } => {}
+            }
+        }
+    }
+
+    /// Each read beside the log, with the words that follow its session in a step.
+    fn reads(&self, id: &str) -> Vec<(&'static str, String, Call)> {
+        let session = || id.to_owned();
+        let mut reads = Vec::new();
+        for namespace in &self.namespaces {
+            let call = Call::Values { session: session(), namespace: namespace.clone(), prefix: String::new() };
+            reads.push(("values", word(namespace), call));
+        }
+        for (namespace, key) in self.lists.iter().cloned() {
+            let address = format!("{} {}", word(&namespace), word(&key));
+            reads.push(("elements", address, Call::Elements { session: session(), namespace, key, window: Window::default() }));
+        }
+        for name in &self.projections {
+            reads.push(("projection", word(name), Call::Projection { session: session(), name: name.clone() }));
+        }
+        if self.usage {
+            reads.push(("usage", String::new(), Call::Usage { session: session(), window: Window::default() }));
+            reads.push(("totals", String::new(), Call::Totals { session: session() }));
+        }
+        if self.alarm {
+            reads.push(("alarm", String::new(), Call::Alarm { session: session() }));
+        }
+        reads
+    }
+}
+
+impl Driver<'_> {
+    /// Compares all of the store with the model. A read enters the history only if it is wrong.
+    pub fn audit(&mut self) -> Verdict {
+        let ids: Vec<String> = self.known.model.sessions().map(str::to_owned).collect();
+        ids.iter().try_for_each(|id| self.audit_session(id))?;
+        if self.can(Capability::Listing) {
+            self.read_quietly("list", &Call::List {}, Tolerance::Strict)?;
+        }
+        Ok(())
+    }
+
+    pub fn audit_session(&mut self, id: &str) -> Verdict {
+        let refusable = self.known.touched.awkward_ids.contains(id) && !self.known.model.exists(id);
+        let tolerance = if refusable { Tolerance::AnyError } else { Tolerance::Strict };
+        let mut reads = vec![("entries", String::new(), Call::Entries { session: id.to_owned() })];
+        if self.can(Capability::Lifecycle) {
+            reads.push(("open", String::new(), Call::Open { session: id.to_owned() }));
+        }
+        reads.extend(self.known.touched.reads(id));
+        for (verb, rest, call) in reads {
+            self.read_quietly(format!("{verb} {} {rest}", word(id)).trim_end(), &call, tolerance)?;
+        }
+        Ok(())
+    }
+
+    fn read_quietly(&mut self, text: &str, call: &Call, tolerance: Tolerance) -> Verdict {
+        let result = self.link.call(text, call)?;
+        self.judge_quietly(text, call, &result, tolerance)
+    }
+}

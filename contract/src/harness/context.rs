@@ -1,0 +1,147 @@
+//! What one run of one rule is given.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::watch::Watch;
+use super::{Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
+use crate::sync::Locked;
+use crate::{Adapter, Capability, Claims, Place};
+
+/// The user's choices that rules look at.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub seed: u64,
+    pub timeout: Duration,
+    pub thorough: bool,
+    pub corpora: Vec<PathBuf>,
+}
+
+/// One run of one rule, on any kind of subject.
+pub(crate) struct Run {
+    pub settings: Settings,
+    pub rule_id: String,
+    pub watch: Arc<Watch>,
+    /// The distinct crash states that the rule has built and judged.
+    pub crash_states: AtomicU64,
+    /// What a pass covered, where that is worth telling.
+    pub remark: Mutex<String>,
+}
+
+impl Run {
+    pub fn new(settings: Settings, rule_id: String) -> Self {
+        Self { settings, rule_id, watch: Arc::default(), crash_states: AtomicU64::new(0), remark: Mutex::default() }
+    }
+
+    /// Depends on the user's seed and the rule alone, so that a filtered run repeats a full one.
+    pub fn rng(&self) -> fastrand::Rng {
+        let mix = |seed: u64, byte: u8| fastrand::Rng::with_seed(seed ^ u64::from(byte)).u64(..);
+        fastrand::Rng::with_seed(self.rule_id.bytes().fold(self.settings.seed, mix))
+    }
+
+    /// How much to try.
+    pub fn budget(&self, by_default: usize, thorough: usize) -> usize {
+        if self.settings.thorough { thorough } else { by_default }
+    }
+
+    pub fn remark(&self, remark: String) {
+        *self.remark.locked() = remark;
+    }
+}
+
+/// One run of one rule on a store.
+pub(crate) struct Context<'r> {
+    pub run: &'r Run,
+    pub store: &'r Arc<Store>,
+    usual: Mutex<Option<Reach>>,
+    leased: Mutex<Vec<Adapter>>,
+}
+
+impl<'r> Context<'r> {
+    pub fn new(run: &'r Run, store: &'r Arc<Store>) -> Self {
+        Self { run, store, usual: Mutex::default(), leased: Mutex::default() }
+    }
+
+    pub fn claims(&self) -> &Claims {
+        &self.store.claims
+    }
+
+    pub fn can(&self, capability: Capability) -> bool {
+        self.claims().can(capability)
+    }
+
+    /// The cheapest way to the store. It stays the same for the rule, unless its process ends.
+    pub fn reach(&self) -> Verdict<Reach> {
+        let mut usual = self.usual.locked();
+        match &*usual {
+            Some(Reach::Process(adapter)) if !adapter.is_alive() => {}
+            Some(reach) => return Ok(reach.clone()),
+            None => {}
+        }
+        Ok(usual.insert(started(self.store.lease())?).clone())
+    }
+
+    /// A process that no one else is using, though it may have served other rules.
+    pub fn another_process(&self) -> Verdict<Adapter> {
+        let adapter = started(self.store.lease_process())?;
+        self.leased.locked().push(adapter.clone());
+        Ok(adapter)
+    }
+
+    /// A process that has served nobody. It ends when it is dropped.
+    pub fn new_process(&self) -> Verdict<Adapter> {
+        started(self.store.start_process())
+    }
+
+    pub fn scratch(&self) -> Verdict<Arc<Scratch>> {
+        self.scratch_in(&std::env::temp_dir())
+    }
+
+    pub fn scratch_in(&self, parent: &Path) -> Verdict<Arc<Scratch>> {
+        let (store, watch) = (Arc::clone(self.store), Arc::clone(&self.run.watch));
+        let scratch = Scratch::new(parent, move |place| destroy(&store, &watch, place))?;
+        self.run.watch.adopt(&scratch.cleanup);
+        Ok(Arc::new(scratch))
+    }
+
+    /// A connection to a new place, with the model judging every call.
+    pub fn driver(&self) -> Verdict<Driver<'_>> {
+        self.driver_at(self.reach()?, self.scratch()?)
+    }
+
+    pub fn driver_at(&self, reach: Reach, scratch: Arc<Scratch>) -> Verdict<Driver<'_>> {
+        let link = Link::open(self, reach, scratch, History::default())?;
+        Ok(Driver::new(link, Knowledge::new(self.claims())))
+    }
+}
+
+impl Drop for Context<'_> {
+    fn drop(&mut self) {
+        let leased = std::mem::take(&mut *self.leased.locked()).into_iter().map(Reach::Process);
+        leased.chain(self.usual.locked().take()).for_each(|reach| self.store.release(reach));
+    }
+}
+
+fn started<T>(result: crate::Result<T>) -> Verdict<T> {
+    result.map_err(|error| History::default().broke_down("start the store in another process", &error))
+}
+
+fn destroy(store: &Store, watch: &Watch, place: &Place) {
+    if !store.claims.has(Capability::Server) {
+        return;
+    }
+    let destroyed = store.lease().and_then(|reach| {
+        let destroyed = match &reach {
+            Reach::InProcess(backend) => watch.during("destroy", &History::default(), || backend.destroy(place)),
+            Reach::Process(adapter) => crate::Backend::destroy(adapter, place),
+        };
+        store.release(reach);
+        destroyed
+    });
+    if let Err(error) = destroyed {
+        let note = format!("`destroy` failed ({}), so namespaces named `sp_…` may be left on the server", error.kind());
+        store.notes.locked().insert(note);
+    }
+}

@@ -1,0 +1,206 @@
+//! A connection whose every answer the model judges.
+
+use std::collections::BTreeMap;
+
+use super::audit::Touched;
+use super::link::said;
+use super::{Link, Reach, Stop, Verdict};
+use crate::layer::{Call, Reply};
+use crate::model::{Mismatch, Model, Tolerance, diff};
+use crate::spec::{Action, Expectation, Memory, Step};
+use crate::{Capability, Claims, Durability, Result};
+
+/// All that is known of a place. A copy can judge a copy of that place.
+#[derive(Clone, Debug)]
+pub(crate) struct Knowledge {
+    pub model: Model,
+    pub memory: Memory,
+    pub touched: Touched,
+}
+
+impl Knowledge {
+    pub fn new(claims: &Claims) -> Self {
+        Self { model: Model::new(claims.clone()), memory: Memory::default(), touched: Touched::default() }
+    }
+}
+
+pub(crate) struct Driver<'c> {
+    pub link: Link<'c>,
+    pub known: Knowledge,
+    name: String,
+    others: BTreeMap<String, Link<'c>>,
+}
+
+impl<'c> Driver<'c> {
+    pub fn new(link: Link<'c>, known: Knowledge) -> Self {
+        Self { link, known, name: "a".to_owned(), others: BTreeMap::new() }
+    }
+
+    pub fn can(&self, capability: Capability) -> bool {
+        self.link.cx.can(capability)
+    }
+
+    /// Runs one line of the `steps` language.
+    pub fn step(&mut self, line: impl AsRef<str>) -> Verdict<Result<Reply>> {
+        let step = parse(line.as_ref())?;
+        let action = self.resolve(&step).map_err(Stop::Trouble)?;
+        self.perform(&step, action)
+    }
+
+    /// Runs several lines of the `steps` language.
+    pub fn steps(&mut self, lines: impl AsRef<str>) -> Verdict {
+        lines.as_ref().lines().try_for_each(|line| self.step(line).map(drop))
+    }
+
+    /// The call that a line stands for at this point, without making it.
+    pub fn plan(&mut self, line: &str) -> Verdict<Call> {
+        match self.resolve(&parse(line)?).map_err(Stop::Trouble)? {
+            Action::Call(call) => Ok(call),
+            _ => Err(Stop::Trouble(format!("`{line}` is not a call"))),
+        }
+    }
+
+    pub fn resolve(&mut self, step: &Step) -> Result<Action, String> {
+        step.resolve(&mut self.known.memory, &self.known.model)
+    }
+
+    pub fn perform(&mut self, step: &Step, action: Action) -> Verdict<Result<Reply>> {
+        match action {
+            Action::Call(Call::Create { .. }) if !self.can(Capability::Lifecycle) => {}
+            Action::Call(call) => {
+                let text = step.text();
+                let result = self.link.call(&text, &call)?;
+                let tolerance = self.check(&text, step.expected.as_ref(), &result)?;
+                self.judge(&text, &call, &result, tolerance)?;
+                return Ok(result);
+            }
+            Action::Reconnect => self.reconnect()?,
+            Action::Restart => self.restart()?,
+            Action::Kill => self.kill()?,
+            Action::Switch(name) => self.switch(name)?,
+        }
+        Ok(Ok(Reply::Done))
+    }
+
+    /// Makes a call that the `steps` language cannot spell. `text` is how the history shows it.
+    pub fn call(&mut self, text: &str, call: &Call, tolerance: Tolerance) -> Verdict<Result<Reply>> {
+        let result = self.link.call(text, call)?;
+        self.judge(text, call, &result, tolerance)?;
+        Ok(result)
+    }
+
+    /// Judges an answer, and records it.
+    pub fn judge(&mut self, text: &str, call: &Call, result: &Result<Reply>, tolerance: Tolerance) -> Verdict {
+        self.judge_quietly(text, call, result, tolerance)?;
+        self.link.history.step(text, outcome(result));
+        self.known.touched.note(call);
+        if let Ok(reply) = result {
+            self.known.memory.remember(call, reply);
+        }
+        Ok(())
+    }
+
+    /// Judges an answer, and records it only if it is wrong.
+    pub fn judge_quietly(&mut self, text: &str, call: &Call, result: &Result<Reply>, tolerance: Tolerance) -> Verdict {
+        let judged = self.known.model.observe(call, result, tolerance);
+        judged.map_err(|mismatch| self.mismatched(text, result, mismatch))
+    }
+
+    fn check(&self, text: &str, expected: Option<&Expectation>, result: &Result<Reply>) -> Verdict<Tolerance> {
+        let checked = expected.map_or(Ok(Tolerance::Strict), |it| it.check(result, self.link.cx.claims()));
+        checked.map_err(|mismatch| self.mismatched(text, result, mismatch))
+    }
+
+    pub fn mismatched(&self, text: &str, result: &Result<Reply>, mismatch: Mismatch) -> Stop {
+        let history = &self.link.history;
+        let stop = match mismatch {
+            Mismatch::Expected(due) => {
+                history.step(text, outcome(result));
+                history.fail(format!("Expected {due}."))
+            }
+            Mismatch::Rows { expected, actual } => {
+                history.step(text, if result.is_ok() { "differs" } else { outcome(result) });
+                let lines = diff(&expected, &actual, self.link.cx.claims());
+                history.fail("").amend(|failure| failure.evidence.diff = lines)
+            }
+        };
+        match result {
+            Err(error) => stop.explained(said(error)),
+            Ok(_) => stop,
+        }
+    }
+
+    /// Makes the writes so far acknowledged, on a store that buffers.
+    pub fn settle(&mut self) -> Verdict {
+        if self.can(Capability::Flush) { self.steps("flush") } else { Ok(()) }
+    }
+
+    pub fn disconnect(&mut self) -> Verdict {
+        let call = Call::Disconnect {};
+        let result = self.link.call("disconnect", &call)?;
+        self.judge_quietly("disconnect", &call, &result, Tolerance::Strict)?;
+        self.known.model.reconnected();
+        Ok(())
+    }
+
+    pub fn reconnect(&mut self) -> Verdict {
+        self.disconnect()?;
+        self.link.history.note("reconnected");
+        self.link.connect()
+    }
+
+    /// Checks everything that is stored, and on a durable store does so again after a reconnect.
+    pub fn conclude(&mut self) -> Verdict {
+        self.audit()?;
+        if self.link.cx.claims().durability == Durability::None {
+            return Ok(());
+        }
+        self.reconnect()?;
+        self.audit()
+    }
+
+    fn restart(&mut self) -> Verdict {
+        self.disconnect()?;
+        self.link.history.note("disconnected, and connected from a new process");
+        self.link.reach = Reach::Process(self.link.cx.new_process()?);
+        self.link.connect()
+    }
+
+    /// The driver must have begun in a process of its own, with a model that expects crashes.
+    fn kill(&mut self) -> Verdict {
+        let Reach::Process(adapter) = &self.link.reach else {
+            return Err(Stop::Trouble("only a store in a process of its own can be killed".into()));
+        };
+        adapter.kill();
+        self.others.clear();
+        self.link.close();
+        self.known.model.recovered();
+        self.link.history.note("killed, and connected from a new process");
+        self.link.reach = Reach::Process(self.link.cx.new_process()?);
+        self.link.connect()
+    }
+
+    fn switch(&mut self, name: String) -> Verdict {
+        if name == self.name {
+            return Ok(());
+        }
+        self.settle()?;
+        let Link { cx, history, reach, scratch, .. } = &self.link;
+        history.note(format!("on connection {name}"));
+        let next = match self.others.remove(&name) {
+            Some(link) => link,
+            None => Link::open(cx, reach.clone(), scratch.clone(), history.clone())?,
+        };
+        self.others.insert(std::mem::replace(&mut self.name, name), std::mem::replace(&mut self.link, next));
+        Ok(())
+    }
+}
+
+fn parse(line: &str) -> Verdict<Step> {
+    let step = Step::parse(line).and_then(|step| step.ok_or_else(|| "it is blank".to_owned()));
+    step.map_err(|cause| Stop::Trouble(format!("the step `{}`: {cause}", crate::text::shortened(line, 80))))
+}
+
+fn outcome(result: &Result<Reply>) -> &'static str {
+    result.as_ref().map_or_else(|error| error.kind().name(), |_| "ok")
+}

@@ -1,0 +1,62 @@
+//! What a rule has done so far, kept to be shown if it fails.
+
+use std::sync::{Arc, Mutex};
+
+use super::{Failure, Stop};
+use crate::report::{Evidence, Happening};
+use crate::sync::Locked;
+use crate::text::shortened;
+
+/// A longer history is shown by its start and its end.
+const HEAD: usize = 6;
+const TAIL: usize = 34;
+
+/// Clones share one record, so that the watchdog can show it when the rule's thread hangs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct History(Arc<Mutex<Record>>);
+
+#[derive(Clone, Debug, Default)]
+struct Record {
+    happenings: Vec<Happening>,
+    steps: usize,
+}
+
+impl History {
+    /// A copy that goes its own way.
+    pub fn branched(&self) -> Self {
+        Self(Arc::new(Mutex::new(self.0.locked().clone())))
+    }
+
+    pub fn step(&self, text: &str, outcome: &str) {
+        let mut record = self.0.locked();
+        record.steps += 1;
+        let number = Some(record.steps);
+        record.happenings.push(Happening { number, text: shortened(text, 110), outcome: shortened(outcome, 40) });
+    }
+
+    /// Something the harness did between steps.
+    pub fn note(&self, text: impl Into<String>) {
+        self.0.locked().happenings.push(Happening::note(text.into()));
+    }
+
+    /// The number of the latest step.
+    pub fn steps(&self) -> usize {
+        self.0.locked().steps
+    }
+
+    pub fn fail(&self, explanation: impl Into<String>) -> Stop {
+        let mut history = self.0.locked().happenings.clone();
+        if history.len() > HEAD + TAIL + 1 {
+            let hidden = HEAD..history.len() - TAIL;
+            history.splice(hidden.clone(), [Happening::note(format!("{} lines left out", hidden.len()))]);
+        }
+        let evidence = Evidence { history, explanation: explanation.into(), ..Evidence::default() };
+        Stop::Fail(Box::new(Failure { evidence, ..Failure::default() }))
+    }
+
+    /// Records a step that got no answer at all, and fails.
+    pub fn broke_down(&self, text: &str, error: &crate::Error) -> Stop {
+        self.step(text, "no answer");
+        self.fail(crate::text::sentence(error.message())).amend(|failure| failure.breakdown = error.breakdown())
+    }
+}

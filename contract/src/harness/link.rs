@@ -1,0 +1,134 @@
+//! One connection, with no judgement of its answers.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Context, History, Reach, Scratch, Stop, Verdict};
+use crate::cleanup::halt_if_interrupted;
+use crate::layer::{Call, Reply};
+use crate::text::shortened;
+use crate::{Error, ErrorKind, Result, SessionRepo};
+
+pub(crate) struct Link<'c> {
+    pub cx: &'c Context<'c>,
+    pub history: History,
+    repo: Option<Box<dyn SessionRepo>>,
+    pub reach: Reach,
+    pub scratch: Arc<Scratch>,
+}
+
+impl<'c> Link<'c> {
+    /// A link that is not connected yet.
+    pub fn new(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Self {
+        Self { cx, history, repo: None, reach, scratch }
+    }
+
+    pub fn open(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Verdict<Self> {
+        let mut link = Self::new(cx, reach, scratch, history);
+        link.connect()?;
+        Ok(link)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.repo.is_some()
+    }
+
+    pub fn connect(&mut self) -> Verdict {
+        self.try_connect().map_err(|error| self.failed("connect", &error))
+    }
+
+    pub fn try_connect(&mut self) -> Result<()> {
+        self.close();
+        let repo = self.patiently(|| self.watched("connect", || self.reach.backend().connect(&self.scratch.place)))?;
+        self.repo = Some(repo);
+        Ok(())
+    }
+
+    /// Makes a call, again and again while the store is `busy`. `text` is how a history shows it.
+    pub fn try_call(&mut self, text: &str, call: &Call) -> Result<Reply> {
+        let mut repo = self.repo.take().ok_or_else(|| Error::io("not connected"))?;
+        let mut attempt = || self.watched(text, || call.apply(&mut *repo));
+        let disconnects = matches!(call, Call::Disconnect {});
+        let result = if disconnects { attempt() } else { self.patiently(attempt) };
+        self.repo = Some(repo);
+        if disconnects {
+            self.close();
+        }
+        result
+    }
+
+    /// As [`try_call`](Self::try_call), but a store that gives no answer at all fails the rule.
+    pub fn call(&mut self, text: &str, call: &Call) -> Verdict<Result<Reply>> {
+        match self.try_call(text, call) {
+            Err(error) if error.breakdown().is_some() => Err(self.failed(text, &error)),
+            result => Ok(result),
+        }
+    }
+
+    /// Sends every call before it waits for any.
+    pub fn pipeline(&mut self, text: &str, calls: &[Call]) -> Verdict<Vec<Result<Reply>>> {
+        let mut repo = self.repo.take().ok_or_else(|| self.history.fail("The store is not connected."))?;
+        let results = self.watched(text, || Ok(repo.pipeline(calls)));
+        self.repo = Some(repo);
+        let results = results.map_err(|error| self.failed(text, &error))?;
+        match results.iter().filter_map(|result| result.as_ref().err()).find(|error| error.breakdown().is_some()) {
+            Some(error) => Err(self.failed(text, error)),
+            None => Ok(results),
+        }
+    }
+
+    /// Records a step that had to succeed, and fails.
+    pub fn failed(&self, text: &str, error: &Error) -> Stop {
+        if error.breakdown().is_some() {
+            return self.history.broke_down(text, error);
+        }
+        self.history.step(text, error.kind().name());
+        self.history.fail(format!("Expected ok. {}", said(error)))
+    }
+
+    /// Drops the connection, without a `disconnect` of its own.
+    pub fn close(&mut self) {
+        if let Some(repo) = self.repo.take() {
+            // The verdict is in; only a hang still matters.
+            let _ = self.watched("drop the connection", || {
+                drop(repo);
+                Ok(())
+            });
+        }
+    }
+
+    fn watched<T>(&self, text: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        halt_if_interrupted();
+        let result = match self.reach {
+            Reach::InProcess(_) => self.cx.run.watch.during(text, &self.history, call),
+            Reach::Process(_) => call(),
+        };
+        halt_if_interrupted();
+        result
+    }
+
+    fn patiently<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        let started = Instant::now();
+        loop {
+            match attempt() {
+                Err(error) if error.kind() == ErrorKind::Busy && started.elapsed() < self.cx.run.settings.timeout => {
+                    // Uneven, so that two writers do not collide in step.
+                    std::thread::sleep(Duration::from_micros(fastrand::u64(200..5_000)));
+                }
+                result => return result,
+            }
+        }
+    }
+}
+
+impl Drop for Link<'_> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+/// A store's own words about an error.
+pub(super) fn said(error: &Error) -> String {
+    let retried = if error.kind() == ErrorKind::Busy { ", however often it was retried" } else { "" };
+    format!("The store said{retried}: {}", shortened(&error.to_string(), 400))
+}

@@ -1,0 +1,19 @@
+//! What a rule runs with: places, connections, the model, and a record of what happened.
+
+mod audit;
+mod context;
+mod driver;
+mod history;
+mod link;
+mod scratch;
+mod stop;
+mod store;
+mod watch;
+
+pub(crate) use context::{Context, Run, Settings};
+pub(crate) use driver::{Driver, Knowledge};
+pub(crate) use history::History;
+pub(crate) use link::Link;
+pub(crate) use scratch::Scratch;
+pub(crate) use stop::{Failure, Stop, Verdict};
+pub(crate) use store::{Reach, Store};

@@ -1,0 +1,36 @@
+//! Places that the harness makes, and removes.
+
+use std::path::{Path, PathBuf};
+
+use super::Verdict;
+use crate::Place;
+use crate::cleanup::{Cleanup, halt_if_interrupted};
+
+/// A store that lets an id such as `../../x` escape still writes inside our own folder.
+const NESTING: &str = "a/b/c/place";
+
+/// A new, empty place. It is removed when this is dropped, or the run is interrupted.
+pub(crate) struct Scratch {
+    pub place: Place,
+    /// Holds the place, and whatever escapes from it.
+    pub root: PathBuf,
+    pub(super) cleanup: Cleanup,
+}
+
+impl Scratch {
+    /// `destroy` runs before the folder is removed.
+    pub fn new(parent: &Path, destroy: impl FnOnce(&Place) + Send + 'static) -> Verdict<Self> {
+        halt_if_interrupted();
+        let folder = tempfile::Builder::new().prefix("sessionproof-").tempdir_in(parent)?;
+        let root = folder.path().canonicalize()?;
+        // Not seeded: runs with one seed may share a server.
+        let place = Place::new(root.join(NESTING), format!("sp_{:032x}", fastrand::u128(..)));
+        std::fs::create_dir_all(&place.dir)?;
+        let doomed = place.clone();
+        let cleanup = Cleanup::new(move || {
+            destroy(&doomed);
+            drop(folder);
+        });
+        Ok(Self { place, root, cleanup })
+    }
+}

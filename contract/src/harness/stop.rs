@@ -1,0 +1,57 @@
+//! The ways a rule ends without passing.
+
+use crate::report::Evidence;
+use crate::store::Breakdown;
+
+pub(crate) type Verdict<T = ()> = Result<T, Stop>;
+
+#[derive(Debug)]
+pub(crate) enum Stop {
+    /// The subject broke the rule.
+    Fail(Box<Failure>),
+    /// The rule could not be judged, for this reason. It never counts as a pass.
+    NotMeasured(String),
+    /// The harness cannot go on, through no fault of the subject.
+    Trouble(String),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Failure {
+    pub evidence: Evidence,
+    /// The line of the step that failed, in a Markdown rule.
+    pub line: Option<usize>,
+    /// The subject gave no answer at all.
+    pub breakdown: Option<Breakdown>,
+}
+
+impl Stop {
+    /// Changes a failure, and leaves any other stop alone.
+    pub fn amend(mut self, change: impl FnOnce(&mut Failure)) -> Self {
+        if let Self::Fail(failure) = &mut self {
+            change(failure);
+        }
+        self
+    }
+
+    /// Adds a paragraph to a failure's explanation.
+    pub fn explained(self, more: impl AsRef<str>) -> Self {
+        self.amend(|failure| {
+            let explanation = &mut failure.evidence.explanation;
+            *explanation = format!("{explanation}\n{}", more.as_ref()).trim().to_owned();
+        })
+    }
+
+    pub fn breakdown(&self) -> Option<Breakdown> {
+        match self {
+            Self::Fail(failure) => failure.breakdown,
+            Self::NotMeasured(_) | Self::Trouble(_) => None,
+        }
+    }
+}
+
+/// The harness's own I/O failed.
+impl From<std::io::Error> for Stop {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Trouble(format!("cannot use the scratch folder: {cause}"))
+    }
+}

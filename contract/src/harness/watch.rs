@@ -1,0 +1,60 @@
+//! Calls into code that runs in this process, and may panic or never return.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use super::{History, Stop};
+use crate::cleanup::{Cleanup, CleanupHandle};
+use crate::store::Breakdown;
+use crate::sync::{Locked, catching};
+use crate::{Error, Result};
+
+/// The calls that one rule has under way.
+#[derive(Default)]
+pub(crate) struct Watch {
+    calls: Mutex<(u64, BTreeMap<u64, OpenCall>)>,
+    cleanups: Mutex<Vec<CleanupHandle>>,
+}
+
+struct OpenCall {
+    since: Instant,
+    text: String,
+    history: History,
+}
+
+impl Watch {
+    pub fn during<T>(&self, text: &str, history: &History, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        let open = OpenCall { since: Instant::now(), text: crate::text::shortened(text, 110), history: history.clone() };
+        let id = {
+            let (last_id, calls) = &mut *self.calls.locked();
+            *last_id += 1;
+            calls.insert(*last_id, open);
+            *last_id
+        };
+        let result = catching(call);
+        self.calls.locked().1.remove(&id);
+        result.unwrap_or_else(|panic| Err(Error::broken(Breakdown::Panicked, format!("it panicked: {panic}"))))
+    }
+
+    /// Makes sure that this runs even if the rule's thread is abandoned.
+    pub fn adopt(&self, cleanup: &Cleanup) {
+        let mut cleanups = self.cleanups.locked();
+        cleanups.retain(CleanupHandle::is_pending);
+        cleanups.push(cleanup.handle());
+    }
+
+    /// The failure, once a call has taken longer than the limit.
+    pub fn overdue(&self, limit: Duration) -> Option<Stop> {
+        let calls = self.calls.locked();
+        let oldest = calls.1.values().next().filter(|call| call.since.elapsed() > limit)?;
+        let error = Error::broken(Breakdown::TimedOut, format!("the call did not return within {limit:?}"));
+        Some(oldest.history.broke_down(&oldest.text, &error))
+    }
+
+    /// A thread cannot be ended, but what it made can be removed.
+    pub fn abandon(&self) {
+        let cleanups = std::mem::take(&mut *self.cleanups.locked());
+        cleanups.into_iter().rev().for_each(CleanupHandle::run_bounded);
+    }
+}

@@ -1,0 +1,237 @@
+//! The oracle: a pure state machine that says which answers a correct store could give.
+//!
+//! It shares no logic with any backend, or a shared mistake would pass. Where an outcome is
+//! unknown it keeps every state that the session could be in, and lets later answers narrow them.
+
+mod commit;
+mod diff;
+mod json;
+mod listing;
+mod reads;
+mod rows;
+mod session;
+mod transition;
+
+use std::collections::BTreeMap;
+
+pub(crate) use diff::diff;
+pub(crate) use json::{Fidelity, Hazards};
+pub(crate) use rows::{Row, entry_rows, rows_of};
+use session::World;
+
+use crate::layer::{Call, Reply};
+use crate::{Capability, Claims, Durability, Entry, Error, Result};
+
+/// Which errors a step may end in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tolerance {
+    /// Only those that the contract prescribes.
+    Strict,
+    /// Any: the input is awkward, or the disk is failing. What it returns must still be right.
+    AnyError,
+}
+
+/// An answer that no correct store could have given.
+#[derive(Clone, Debug)]
+pub(crate) enum Mismatch {
+    /// In words, what was due.
+    Expected(String),
+    /// The rows that were due, and those that came.
+    Rows { expected: Vec<Row>, actual: Vec<Row> },
+}
+
+impl Mismatch {
+    fn expected(text: impl Into<String>) -> Self {
+        Self::Expected(text.into())
+    }
+
+    /// Lower is closer; of several allowed states, the closest makes the clearest diff.
+    fn distance(&self) -> usize {
+        match self {
+            Self::Expected(_) => usize::MAX,
+            Self::Rows { expected, actual } => expected.len().abs_diff(actual.len()),
+        }
+    }
+}
+
+/// What one session id could hold.
+#[derive(Clone, Debug)]
+struct Slot {
+    /// The states that a read could show now. Never empty.
+    live: Vec<World>,
+    /// States that a failed write could have left. A live read may hide one that recovery reveals.
+    doubted: Vec<World>,
+    /// Earlier states that a crash could go back to, because later writes await acknowledgement.
+    unacknowledged: Vec<World>,
+}
+
+impl Default for Slot {
+    fn default() -> Self {
+        Self { live: vec![World::Missing], doubted: Vec::new(), unacknowledged: Vec::new() }
+    }
+}
+
+/// Every state that a store could be in, given all it has answered.
+#[derive(Clone, Debug)]
+pub(crate) struct Model {
+    claims: Claims,
+    slots: BTreeMap<String, Slot>,
+    expects_crashes: bool,
+    /// What the latest empty commit said the session's next number is, if nothing came since.
+    promised: Option<(String, u64)>,
+}
+
+impl Model {
+    pub fn new(claims: Claims) -> Self {
+        Self { claims, slots: BTreeMap::new(), expects_crashes: false, promised: None }
+    }
+
+    /// Keeps the states that a crash could go back to, which costs memory for each write.
+    pub fn expect_crashes(&mut self) {
+        self.expects_crashes = true;
+    }
+
+    /// Judges an answer, and moves on. After a mismatch the model is as it was.
+    pub fn observe(
+        &mut self,
+        call: &Call,
+        result: &Result<Reply>,
+        tolerance: Tolerance,
+    ) -> Result<(), Mismatch> {
+        match (call, call.session(), result) {
+            (_, Some(session), _) => self.observe_session(session, call, result, tolerance),
+            (_, None, Err(_)) if tolerance == Tolerance::AnyError => Ok(()),
+            (_, None, Err(_)) => Err(Mismatch::expected("ok")),
+            (_, None, Ok(Reply::Sessions(listed))) => self.observe_list(listed),
+            (Call::Flush {}, ..) if self.claims.durability < Durability::Process => Ok(()),
+            _ => {
+                self.slots.values_mut().for_each(|slot| slot.unacknowledged.clear());
+                Ok(())
+            }
+        }
+    }
+
+    /// The call was made, and the store died before it answered.
+    pub fn interrupted(&mut self, call: &Call) {
+        let judged = self.observe(call, &Err(Error::io("interrupted")), Tolerance::AnyError);
+        debug_assert!(judged.is_ok(), "any error is tolerated");
+    }
+
+    /// The store was closed and opened again.
+    pub fn reconnected(&mut self) {
+        self.promised = None;
+        for slot in self.slots.values_mut() {
+            // Nothing is left unacknowledged, unless the disconnect failed.
+            merge(&mut slot.live, std::mem::take(&mut slot.unacknowledged));
+            merge(&mut slot.live, slot.doubted.clone());
+        }
+    }
+
+    /// The store died and was opened again. What it shows from here on is settled.
+    pub fn recovered(&mut self) {
+        self.reconnected();
+        self.slots.values_mut().for_each(|slot| slot.doubted.clear());
+    }
+
+    /// Stops judging a session, such as one whose file was damaged on purpose.
+    pub fn forget(&mut self, session: &str) {
+        let slot = Slot { live: vec![World::Unspecified], ..Slot::default() };
+        self.slots.insert(session.to_owned(), slot);
+    }
+
+    /// The ids that were ever written to.
+    pub fn sessions(&self) -> impl Iterator<Item = &str> {
+        let judged = |slot: &Slot| !slot.live.contains(&World::Unspecified);
+        self.slots.iter().filter(move |(_, slot)| judged(slot)).map(|(id, _)| id.as_str())
+    }
+
+    /// Whether the session exists in every state it could be in.
+    pub fn exists(&self, session: &str) -> bool {
+        self.worlds(session).iter().all(|world| world.session().is_some())
+    }
+
+    /// Whether the contract says what this call does.
+    pub fn specifies(&self, call: &Call) -> bool {
+        let Call::Commit { session, writes, .. } = call else { return true };
+        let worlds = self.worlds(session).iter();
+        worlds.map(|world| commit::validity(world.session(), writes, &self.claims)).all(|it| it.is_some())
+    }
+
+    /// The latest entry that the session certainly has.
+    pub fn last_entry(&self, session: &str) -> Option<&Entry> {
+        let (first, others) = self.worlds(session).split_first()?;
+        let everywhere = |entry: &&Entry| {
+            others.iter().all(|world| world.session().is_some_and(|it| it.entry(&entry.id).is_some()))
+        };
+        first.session()?.entries.iter().rev().map(|entry| &**entry).find(everywhere)
+    }
+
+    /// The number of the entry or usage row with this id.
+    pub fn seq_of(&self, session: &str, id: &str) -> Option<u64> {
+        let session = self.worlds(session).first()?.session()?;
+        let row = || session.usage.iter().find(|row| row.id == id)?.seq;
+        session.entry(id).map_or_else(row, |entry| entry.seq)
+    }
+
+    fn worlds(&self, session: &str) -> &[World] {
+        self.slots.get(session).map_or(&[World::Missing], |slot| &slot.live)
+    }
+
+    fn observe_session(
+        &mut self,
+        id: &str,
+        call: &Call,
+        result: &Result<Reply>,
+        tolerance: Tolerance,
+    ) -> Result<(), Mismatch> {
+        let unknown = matches!(result, Err(error) if !error.kind().is_refusal());
+        let tolerated = result.is_err() && tolerance == Tolerance::AnyError;
+        let before = self.worlds(id).to_vec();
+        let after = if tolerated && !(unknown && call.is_write()) {
+            before.clone()
+        } else if tolerated {
+            self.partial_outcomes(&before, call)
+        } else {
+            self.outcomes(&before, call, result)?
+        };
+        if !call.is_write() {
+            if let Some(slot) = self.slots.get_mut(id) {
+                slot.live = after;
+            }
+            return Ok(());
+        }
+        self.promised = match result {
+            Ok(Reply::Committed(Some(receipt))) if receipt.seqs.is_empty() => {
+                Some((id.to_owned(), receipt.first))
+            }
+            _ => None,
+        };
+        let changed = result.is_ok() && after.iter().all(|new| before.iter().all(|old| !new.same_data(old)));
+        let defers = self.claims.has(Capability::Flush) || self.claims.durability < Durability::Process;
+        let undone = (changed && defers && self.expects_crashes).then(|| self.partial_outcomes(&before, call));
+        let slot = self.slots.entry(id.to_owned()).or_default();
+        if unknown {
+            merge(&mut slot.doubted, after.clone());
+        } else if let Some(undone) = undone {
+            merge(&mut slot.unacknowledged, std::mem::take(&mut slot.doubted));
+            merge(&mut slot.unacknowledged, undone);
+        } else if changed || (result.is_ok() && !defers && matches!(call, Call::Delete { .. })) {
+            slot.doubted.clear();
+        } else if result.is_ok() && !defers && matches!(call, Call::Create { .. }) {
+            slot.doubted.retain(|world| *world != World::Missing);
+        }
+        slot.live = after;
+        Ok(())
+    }
+}
+
+fn merge(worlds: &mut Vec<World>, more: impl IntoIterator<Item = World>) {
+    for world in more {
+        if !worlds.contains(&world) {
+            worlds.push(world);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,152 @@
+//! What each read must return from a given state.
+
+use std::sync::Arc;
+
+use super::Mismatch;
+use super::rows::{self, Row, compare, entry_rows, rows_of};
+use super::session::{Session, World, after};
+use crate::layer::{Call, Reply};
+use crate::{Branch, Capability, Claims, Entry, ErrorKind, Meta, Order, Window};
+
+/// Checks a read's answer, and gives the state with whatever numbers the answer revealed.
+pub(super) fn judge(
+    world: &World,
+    call: &Call,
+    answer: Result<&Reply, ErrorKind>,
+    claims: &Claims,
+) -> Result<World, Mismatch> {
+    let explicit = claims.has(Capability::Lifecycle);
+    let blank = Session::default();
+    let session = match (world.session(), answer) {
+        (Some(session), _) => session,
+        (None, _) if matches!(call, Call::Locate { .. }) => return Ok(world.clone()),
+        (None, Err(ErrorKind::NotFound)) => return Ok(world.clone()),
+        (None, _) if explicit => return Err(Mismatch::expected("not_found")),
+        (None, _) => &blank,
+    };
+    if let Call::Branch { branch, .. } = call
+        && session.entry(&branch.leaf).is_none()
+    {
+        return match answer {
+            Err(ErrorKind::Invalid | ErrorKind::NotFound) => Ok(world.clone()),
+            _ => Err(Mismatch::expected("invalid or not_found, since there is no such leaf")),
+        };
+    }
+    let expected = expected_rows(session, call);
+    let vacant = session.entries.is_empty() && expected.as_ref().is_none_or(Vec::is_empty);
+    let reply = match answer {
+        Ok(reply) => reply,
+        Err(ErrorKind::NotFound) if !explicit && (vacant || *session == blank) => return Ok(world.clone()),
+        Err(_) => {
+            return Err(match expected {
+                Some(expected) if !expected.is_empty() => Mismatch::Rows { expected, actual: Vec::new() },
+                _ => Mismatch::expected("ok"),
+            });
+        }
+    };
+    if let Some(expected) = expected {
+        compare(expected, rows_of(reply), claims)?;
+    }
+    match (call, reply) {
+        (Call::Entries { .. } | Call::Export { .. }, Reply::Entries(read))
+            if claims.has(Capability::Seq) && session.entries.iter().any(|it| it.seq.is_none()) =>
+        {
+            learn_numbers(session, read).map(World::from)
+        }
+        _ => Ok(world.clone()),
+    }
+}
+
+pub(super) fn check_meta(expected: &Meta, reply: &Reply) -> Result<(), Mismatch> {
+    match reply {
+        Reply::Meta(meta) if meta == expected => Ok(()),
+        _ => Err(Mismatch::Rows { expected: vec![rows::meta_row(expected)], actual: rows_of(reply) }),
+    }
+}
+
+/// None if the model cannot tell, because the state or its numbering is unspecified.
+fn expected_rows(session: &Session, call: &Call) -> Option<Vec<Row>> {
+    let entries = || session.entries.iter().map(|entry| &**entry);
+    let beside = &session.beside;
+    let values = |namespace: &str, wanted: &dyn Fn(&str) -> bool| {
+        let all = beside.values.as_ref()?.iter();
+        let matching = all.filter(|((space, key), _)| space == namespace && wanted(key));
+        Some(matching.map(|((_, key), (data, seq))| rows::value_row(key, data, *seq)).collect())
+    };
+    Some(match call {
+        Call::Open { session: id } => vec![rows::meta_row(&Meta::new(id, session.forked_from.clone()))],
+        Call::Entries { .. } | Call::Export { .. } => entry_rows(entries()),
+        Call::Entry { id, .. } => entry_rows(session.entry(id)),
+        Call::Scan { scan, .. } => {
+            let typed = entries().filter(|entry| scan.kind.as_ref().is_none_or(|it| *it == entry.kind));
+            entry_rows(within(&scan.window, typed.map(|entry| (entry, entry.seq)))?)
+        }
+        Call::Branch { branch, .. } => entry_rows(walk(session, branch)?),
+        Call::Value { namespace, key, .. } => values(namespace, &|it| it == key)?,
+        Call::Values { namespace, prefix, .. } => values(namespace, &|it| it.starts_with(prefix))?,
+        Call::Elements { namespace, key, window, .. } => {
+            let list = beside.lists.as_ref()?.get(&(namespace.clone(), key.clone()));
+            let elements = list.into_iter().flatten();
+            within(window, elements.map(|(payload, seq)| (rows::element_row(payload, *seq), *seq)))?
+        }
+        Call::Usage { window, .. } => {
+            within(window, session.usage.iter().map(|row| (rows::usage_row(row), row.seq)))?
+        }
+        Call::Totals { .. } => vec![rows::totals_row(&session.totals())],
+        Call::Projection { name, .. } => {
+            beside.projections.as_ref()?.get(name).map(rows::projection_row).into_iter().collect()
+        }
+        Call::Alarm { .. } => rows_of(&Reply::Alarm(beside.alarm)),
+        _ => return None,
+    })
+}
+
+/// The items inside a window, given oldest first with their numbers.
+fn within<T>(window: &Window, items: impl Iterator<Item = (T, Option<u64>)>) -> Option<Vec<T>> {
+    let descending = window.order == Order::Desc;
+    let mut kept = Vec::new();
+    for (item, seq) in items {
+        let outside = [
+            window.from.map(|from| Some(seq? < from)),
+            window.to.map(|to| Some(seq? > to)),
+            window.cursor.map(|cursor| Some(if descending { seq? >= cursor } else { seq? <= cursor })),
+        ];
+        if !outside.into_iter().flatten().collect::<Option<Vec<_>>>()?.contains(&true) {
+            kept.push(item);
+        }
+    }
+    if descending {
+        kept.reverse();
+    }
+    kept.truncate(window.limit.unwrap_or(usize::MAX));
+    Some(kept)
+}
+
+fn walk<'a>(session: &'a Session, branch: &Branch) -> Option<Vec<&'a Entry>> {
+    let mut path = session.ancestry(&branch.leaf);
+    let stops = |entry: &&Arc<Entry>| {
+        branch.stop_at_id.as_ref() == Some(&entry.id) || branch.stop_at_type.as_ref() == Some(&entry.kind)
+    };
+    if let Some(stop) = path.iter().position(stops) {
+        path.truncate(stop + 1);
+    }
+    path.retain(|entry| branch.kind.as_ref().is_none_or(|kind| *kind == entry.kind));
+    let window = Window { cursor: branch.cursor, limit: branch.limit, order: Order::Desc, ..Window::default() };
+    within(&window, path.into_iter().rev().map(|entry| (&**entry, entry.seq)))
+}
+
+fn learn_numbers(session: &Session, read: &[Entry]) -> Result<Session, Mismatch> {
+    if let Some(pair) = read.windows(2).find(|pair| pair[0].seq >= pair[1].seq) {
+        let [earlier, later] = [0, 1].map(|at| format!("{} has {}", pair[at].id, pair[at].seq.unwrap_or(0)));
+        return Err(Mismatch::Expected(format!("numbers that rise along the log, but {earlier} and {later}")));
+    }
+    let mut learnt = session.clone();
+    for (entry, Entry { seq, timestamp, .. }) in learnt.entries.iter_mut().zip(read) {
+        *entry = Arc::new(Entry { seq: *seq, timestamp: *timestamp, ..Entry::clone(entry) });
+    }
+    let next = read.last().and_then(|entry| entry.seq).map_or(0, after);
+    if next > learnt.next_seq {
+        (learnt.next_seq, learnt.next_seq_is_exact) = (next, false);
+    }
+    Ok(learnt)
+}

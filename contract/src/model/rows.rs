@@ -1,0 +1,157 @@
+//! Every kind of answer as rows, so that one comparison, one diff and one spec notation serve all.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{Fidelity, Mismatch};
+use crate::layer::Reply;
+use crate::spec::word;
+use crate::{Capability, Claims, Data, Entry, Meta, Payload, Projection, Totals, UsageRow};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    /// What a spec calls the row: `e1`, `s2<s1`, `colour=`.
+    pub label: String,
+    /// JSON that a spec writes straight after the label: `"blue"`.
+    pub content: Option<Payload>,
+    pub(super) fields: Vec<(&'static str, Field)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Field {
+    Text(Option<String>),
+    Json(Payload),
+    /// A number that the store chooses. The model's is none until the store has told it.
+    Issued(Option<u64>),
+    Amount(f64),
+}
+
+impl Field {
+    pub fn admits(&self, actual: &Self, claims: &Claims) -> bool {
+        match (self, actual) {
+            (Self::Text(expected), Self::Text(actual)) => expected == actual,
+            (Self::Json(expected), Self::Json(actual)) => Fidelity::of(claims).equal(expected, actual),
+            (Self::Issued(expected), Self::Issued(actual)) => {
+                !claims.has(Capability::Seq) || (actual.is_some() && (expected.is_none() || expected == actual))
+            }
+            // A sum of costs depends, in its last digits, on the order of adding.
+            (Self::Amount(expected), Self::Amount(actual)) => {
+                (expected - actual).abs() <= 1e-9 * expected.abs().max(1e-3)
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Row {
+    fn new(label: String, fields: Vec<(&'static str, Field)>) -> Self {
+        Self { label, content: None, fields }
+    }
+
+    /// A row that is only its label.
+    pub(crate) fn plain(label: String) -> Self {
+        Self::new(label, Vec::new())
+    }
+
+    fn holding(label: String, payload: &Payload, mut fields: Vec<(&'static str, Field)>) -> Self {
+        fields.push(("payload", Field::Json(payload.clone())));
+        Self { label, content: Some(payload.clone()), fields }
+    }
+
+    pub(crate) fn admits(&self, actual: &Self, claims: &Claims) -> bool {
+        self.label == actual.label
+            && self.fields.len() == actual.fields.len()
+            && self.fields.iter().zip(&actual.fields).all(|((_, due), (_, got))| due.admits(got, claims))
+    }
+
+    /// The row as a spec writes it.
+    pub(crate) fn notation(&self) -> String {
+        format!("{}{}", self.label, self.content.as_ref().map_or("", Payload::as_str))
+    }
+}
+
+pub(super) fn compare(expected: Vec<Row>, actual: Vec<Row>, claims: &Claims) -> Result<(), Mismatch> {
+    let same = expected.len() == actual.len()
+        && expected.iter().zip(&actual).all(|(due, got)| due.admits(got, claims));
+    if same { Ok(()) } else { Err(Mismatch::Rows { expected, actual }) }
+}
+
+pub(crate) fn rows_of(reply: &Reply) -> Vec<Row> {
+    let value = |it: &crate::Value| value_row(&it.key, &it.data, it.seq);
+    match reply {
+        Reply::Done | Reply::Committed(_) | Reply::Path(_) => Vec::new(),
+        Reply::Entries(entries) => entry_rows(entries),
+        Reply::Entry(entry) => entry_rows(entry),
+        Reply::Meta(meta) => vec![meta_row(meta)],
+        Reply::Sessions(sessions) => {
+            let mut sorted: Vec<_> = sessions.iter().collect();
+            sorted.sort_by_key(|meta| &meta.id);
+            sorted.into_iter().map(meta_row).collect()
+        }
+        Reply::Value(found) => found.iter().map(value).collect(),
+        Reply::Values(found) => found.iter().map(value).collect(),
+        Reply::Elements(list) => list.iter().map(|it| element_row(&it.payload, Some(it.seq))).collect(),
+        Reply::Usage(rows) => rows.iter().map(usage_row).collect(),
+        Reply::Totals(totals) => vec![totals_row(totals)],
+        Reply::Projection(row) => row.iter().map(projection_row).collect(),
+        Reply::Alarm(at) => at.iter().map(|at| Row::new(at.to_string(), Vec::new())).collect(),
+    }
+}
+
+pub(crate) fn entry_rows<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Row> {
+    let row = |entry: &Entry| {
+        let fields = vec![
+            ("parent", Field::Text(entry.parent.clone())),
+            ("type", Field::Text(Some(entry.kind.clone()))),
+            ("payload", Field::Json(entry.payload.clone())),
+            ("seq", Field::Issued(entry.seq)),
+            ("timestamp", Field::Issued(entry.timestamp)),
+        ];
+        Row::new(word(&entry.id), fields)
+    };
+    entries.into_iter().map(row).collect()
+}
+
+pub(super) fn meta_row(meta: &Meta) -> Row {
+    let lineage = meta.forked_from.as_deref().map(|source| format!("<{}", word(source)));
+    Row::new(word(&meta.id) + &lineage.unwrap_or_default(), Vec::new())
+}
+
+pub(super) fn value_row(key: &str, data: &Data, seq: Option<u64>) -> Row {
+    let fields = vec![("seq", Field::Issued(seq))];
+    match data {
+        Data::Json(payload) => Row::holding(format!("{}=", word(key)), payload, fields),
+        Data::Bytes(bytes) => {
+            Row::new(format!("{}=bytes(\"{}\")", word(key), BASE64_STANDARD.encode(bytes)), fields)
+        }
+    }
+}
+
+pub(super) fn element_row(payload: &Payload, seq: Option<u64>) -> Row {
+    Row::holding(String::new(), payload, vec![("seq", Field::Issued(seq))])
+}
+
+pub(super) fn usage_row(row: &UsageRow) -> Row {
+    let fields = vec![
+        ("entry", Field::Text(row.entry.clone())),
+        ("input", Field::Text(Some(row.input.to_string()))),
+        ("output", Field::Text(Some(row.output.to_string()))),
+        ("cost", Field::Amount(row.cost)),
+        ("adjustment", Field::Text(Some(row.adjustment.to_string()))),
+        ("seq", Field::Issued(row.seq)),
+    ];
+    Row::new(word(&row.id), fields)
+}
+
+pub(super) fn totals_row(totals: &Totals) -> Row {
+    let Totals { messages, input, output, cost } = totals;
+    let label = format!("totals(messages={messages} input={input} output={output})");
+    Row::new(label, vec![("cost", Field::Amount(*cost))])
+}
+
+pub(super) fn projection_row(row: &Projection) -> Row {
+    let fields = vec![
+        ("name", Field::Text(Some(row.name.clone()))),
+        ("order", Field::Text(Some(row.order.to_string()))),
+    ];
+    Row::holding(format!("{}=", word(&row.source)), &row.payload, fields)
+}

@@ -1,0 +1,195 @@
+//! The states that a call can leave a session in, given its answer.
+
+use super::session::{Session, World};
+use super::{Mismatch, Model, commit, merge, reads};
+use crate::layer::{Call, Reply};
+use crate::{Capability, Entry, ErrorKind, ForkPoint, Meta, Result, Write};
+
+pub(super) type Outcomes = Result<Vec<World>, Mismatch>;
+
+impl Model {
+    /// The states that agree with the answer, or the closest miss.
+    pub(super) fn outcomes(&self, before: &[World], call: &Call, result: &Result<Reply>) -> Outcomes {
+        let answer = result.as_ref().map_err(crate::Error::kind);
+        any_of(before.iter().map(|world| match (world, call) {
+            (World::Unspecified, Call::Delete { .. }) if answer.is_ok() => Ok(vec![World::Missing]),
+            (World::Unspecified, _) => Ok(vec![World::Unspecified]),
+            (_, Call::Commit { session, writes, expected_seq }) => {
+                self.commit(world, session, writes, *expected_seq, answer)
+            }
+            (_, Call::Create { session }) => create(world, session, answer),
+            (_, Call::Delete { .. }) => match answer {
+                Ok(_) => Ok(vec![World::Missing]),
+                Err(ErrorKind::NotFound) if self.may_be_absent(world) => Ok(vec![world.clone()]),
+                Err(_) => Err(Mismatch::expected("ok")),
+            },
+            (_, Call::Fork { source, session, point }) => any_of(
+                (self.worlds(source).iter())
+                    .map(|from| self.fork((source, from), (session, world), point.as_ref(), answer)),
+            ),
+            (_, Call::Import { entries, .. }) => match answer {
+                Ok(_) => Ok(imports(world, entries)),
+                Err(_) => Err(Mismatch::expected("ok")),
+            },
+            _ => reads::judge(world, call, answer, &self.claims).map(|world| vec![world]),
+        }))
+    }
+
+    /// The states that a write can leave when it is not known how far it got.
+    pub(super) fn partial_outcomes(&self, before: &[World], call: &Call) -> Vec<World> {
+        let atomic = self.claims.has(Capability::AtomicCommit);
+        let lengths = |count: usize| if atomic { vec![0, count] } else { (0..=count).collect() };
+        let prefixes = |whole: Session| {
+            let cuts = if atomic { 0..0 } else { 0..whole.entries.len() };
+            let cut = |length| Session { entries: whole.entries[..length].to_vec(), ..whole.clone() };
+            cuts.map(cut).chain([whole.clone()]).map(World::from).collect::<Vec<_>>()
+        };
+        let mut after = before.to_vec();
+        for world in before.iter().filter(|world| **world != World::Unspecified) {
+            let more = match call {
+                Call::Commit { writes, .. } => match self.base(world) {
+                    Some(base) => match commit::validity(Some(&base), writes, &self.claims) {
+                        Some(true) => (lengths(writes.len()).into_iter())
+                            .map(|length| base.with(&writes[..length], None).into())
+                            .collect(),
+                        Some(false) => Vec::new(),
+                        None => vec![World::Unspecified],
+                    },
+                    None => Vec::new(),
+                },
+                Call::Create { .. } if *world == World::Missing => vec![Session::default().into()],
+                Call::Delete { .. } => vec![World::Missing],
+                Call::Fork { source, point, .. } if self.may_be_absent(world) => (self.worlds(source).iter())
+                    .flat_map(|from| match (from, self.base(from)) {
+                        (World::Unspecified, _) => vec![World::Unspecified],
+                        (_, base) => base.and_then(|it| it.forked(source, point.as_ref())).map(prefixes).unwrap_or_default(),
+                    })
+                    .collect(),
+                Call::Import { entries, .. } if *world == World::Missing => {
+                    prefixes(Session::imported(entries, None))
+                }
+                Call::Import { entries, .. } => imports(world, entries),
+                _ => Vec::new(),
+            };
+            merge(&mut after, more);
+        }
+        after
+    }
+
+    /// Without `lifecycle`, a store need not tell a session with no entries from a missing one.
+    pub(super) fn may_be_absent(&self, world: &World) -> bool {
+        world.session().is_none_or(|it| it.entries.is_empty() && !self.claims.has(Capability::Lifecycle))
+    }
+
+    /// The session that a commit builds on; without `lifecycle`, a commit creates it.
+    fn base(&self, world: &World) -> Option<std::sync::Arc<Session>> {
+        match world {
+            World::Present(session) => Some(session.clone()),
+            _ => (!self.claims.has(Capability::Lifecycle)).then(Default::default),
+        }
+    }
+
+    fn commit(
+        &self,
+        world: &World,
+        id: &str,
+        writes: &[Write],
+        expected_seq: Option<u64>,
+        answer: Result<&Reply, ErrorKind>,
+    ) -> Outcomes {
+        let Some(base) = self.base(world) else {
+            return refusal(world, answer, &[ErrorKind::NotFound]);
+        };
+        let Some(valid) = commit::validity(Some(&base), writes, &self.claims) else {
+            let refused = answer.is_err_and(ErrorKind::is_refusal);
+            return Ok(vec![if refused { world.clone() } else { World::Unspecified }]);
+        };
+        let current = expected_seq.is_none_or(|seq| base.next_seq_is_exact && seq == base.next_seq);
+        let stale = expected_seq.is_some_and(|seq| seq < base.next_seq);
+        let reply = match answer {
+            Err(ErrorKind::Conflict) if !current => return Ok(vec![world.clone()]),
+            _ if !valid => return refusal(world, answer, &[ErrorKind::Invalid]),
+            _ if stale => return refusal(world, answer, &[ErrorKind::Conflict]),
+            Err(_) => return Err(Mismatch::expected("ok")),
+            Ok(reply) => reply,
+        };
+        if !self.claims.has(Capability::Seq) {
+            return Ok(vec![base.with(writes, None).into()]);
+        }
+        let Reply::Committed(Some(receipt)) = reply else {
+            return Err(Mismatch::expected("a receipt, since the store claims `seq`"));
+        };
+        let promised = self.promised.as_ref().filter(|(session, _)| session == id).map(|it| it.1);
+        let next = base.with(writes, Some(receipt));
+        commit::check_receipt(receipt, writes.len(), promised, (&base, &next), &self.claims)?;
+        Ok(vec![next.into()])
+    }
+
+    fn fork(
+        &self,
+        (source, from): (&str, &World),
+        (id, onto): (&str, &World),
+        point: Option<&ForkPoint>,
+        answer: Result<&Reply, ErrorKind>,
+    ) -> Outcomes {
+        if *from == World::Unspecified {
+            return Ok(vec![World::Unspecified]);
+        }
+        let base = self.base(from);
+        let fork = base.as_ref().and_then(|base| base.forked(source, point));
+        match (answer, fork) {
+            (Err(kind), _) if kind.is_refusal() && *onto != World::Missing => Ok(vec![onto.clone()]),
+            _ if !self.may_be_absent(onto) => Err(Mismatch::expected("a refusal, since the id is taken")),
+            (Err(ErrorKind::NotFound), _) if self.may_be_absent(from) => Ok(vec![onto.clone()]),
+            (_, None) if base.is_none() => refusal(onto, answer, &[ErrorKind::NotFound]),
+            (_, None) => refusal(onto, answer, &[ErrorKind::Invalid, ErrorKind::NotFound]),
+            (Err(_), Some(_)) => Err(Mismatch::expected("ok")),
+            (Ok(reply), Some(fork)) => {
+                reads::check_meta(&Meta::new(id, fork.forked_from.clone()), reply)?;
+                Ok(vec![fork.into()])
+            }
+        }
+    }
+}
+
+fn create(world: &World, id: &str, answer: Result<&Reply, ErrorKind>) -> Outcomes {
+    let forked_from = world.session().and_then(|session| session.forked_from.clone());
+    if let Ok(reply) = answer {
+        reads::check_meta(&Meta::new(id, forked_from), reply)?;
+    }
+    match (world, answer) {
+        // Reopening an existing session is a convention; leaving it alone is not.
+        (World::Present(_), _) => Ok(vec![world.clone()]),
+        (_, Ok(_)) => Ok(vec![Session::default().into()]),
+        (_, Err(_)) => Err(Mismatch::expected("ok")),
+    }
+}
+
+/// Whether the target of an import keeps its lineage is unspecified.
+fn imports(world: &World, entries: &[Entry]) -> Vec<World> {
+    let lineage = world.session().and_then(|session| session.forked_from.clone());
+    let kept = lineage.map(|source| Session::imported(entries, Some(source)));
+    kept.into_iter().chain([Session::imported(entries, None)]).map(World::from).collect()
+}
+
+fn refusal(world: &World, answer: Result<&Reply, ErrorKind>, allowed: &[ErrorKind]) -> Outcomes {
+    if answer.is_err_and(|kind| allowed.contains(&kind)) {
+        return Ok(vec![world.clone()]);
+    }
+    Err(Mismatch::Expected(allowed.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(" or ")))
+}
+
+fn any_of(candidates: impl Iterator<Item = Outcomes>) -> Outcomes {
+    let mut worlds = Vec::new();
+    let mut misses = Vec::new();
+    for candidate in candidates {
+        match candidate {
+            Ok(more) => merge(&mut worlds, more),
+            Err(miss) => misses.push(miss),
+        }
+    }
+    match misses.into_iter().min_by_key(Mismatch::distance) {
+        Some(closest) if worlds.is_empty() => Err(closest),
+        _ => Ok(worlds),
+    }
+}

@@ -1,0 +1,65 @@
+//! Text from a store or a user, made fit to show.
+
+use std::io::BufRead;
+
+/// Escapes what a terminal would act on or hide, but for line breaks.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let hidden = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+        if hidden || (c.is_control() && c != '\n') {
+            shown.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// At most `limit` characters on one line: the start and the end of the text.
+pub(crate) fn shortened(text: &str, limit: usize) -> String {
+    let kept = if text.chars().nth(limit).is_none() {
+        text.to_owned()
+    } else {
+        let head: String = text.chars().take(limit * 2 / 3).collect();
+        let tail = text.char_indices().nth_back(limit / 3).map_or(0, |(at, _)| at);
+        format!("{head}…{}", &text[tail..])
+    };
+    kept.replace('\n', "\\n")
+}
+
+/// "1 rule", "2 rules".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// What [`read_line`] found.
+pub(crate) enum Line {
+    Read(Vec<u8>),
+    TooLong,
+    End,
+}
+
+/// Reads one line of at most `limit` bytes, without its line break or a byte order mark.
+pub(crate) fn read_line(reader: &mut impl BufRead, limit: usize) -> std::io::Result<Line> {
+    let mut line = Vec::new();
+    if std::io::Read::take(reader, limit as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        return Ok(Line::End);
+    }
+    if line.pop_if(|last| *last == b'\n').is_none() && line.len() > limit {
+        return Ok(Line::TooLong);
+    }
+    line.pop_if(|last| *last == b'\r');
+    if line.starts_with("\u{feff}".as_bytes()) {
+        line.drain(..3);
+    }
+    Ok(Line::Read(line))
+}
+
+/// A message as a sentence, with a capital and a full stop.
+pub(crate) fn sentence(message: &str) -> String {
+    let mut chars = message.chars();
+    let first: String = chars.next().into_iter().flat_map(char::to_uppercase).collect();
+    let stop = if message.contains('\n') || message.ends_with('.') { "" } else { "." };
+    format!("{first}{}{stop}", chars.as_str())
+}

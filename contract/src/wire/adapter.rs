@@ -1,0 +1,150 @@
+//! A store in another process, as one more [`Backend`].
+
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::IgnoredAny;
+use serde_json::{Value as Json, json};
+
+use super::channel::{Channel, Pending};
+use super::message::{self, Greeting};
+use super::process::Spawned;
+use super::{Launch, VERSION};
+use crate::layer::{Call, Layer, Layered, Reply};
+use crate::store::Breakdown;
+use crate::{Backend, Claims, Error, Place, Result, SessionRepo};
+
+/// A running adapter: a store in any language, behind the stdio protocol.
+///
+/// The process, and all that it started, ends when this and its connections are dropped.
+/// To check an adapter, use [`Suite::adapter`](crate::Suite::adapter), which starts as many as it needs.
+#[derive(Clone)]
+pub struct Adapter {
+    channel: Arc<Channel>,
+    greeting: Arc<Greeting>,
+    claims: Claims,
+    timeout: Duration,
+}
+
+impl Adapter {
+    /// Starts the command and shakes hands with it. `timeout` is the limit for each request.
+    ///
+    /// # Errors
+    /// If it cannot start, or does not speak this version of the protocol. The message shows the
+    /// end of its stderr.
+    pub fn start(command: &Command, timeout: Duration) -> Result<Self> {
+        Self::launch(&command.into(), timeout, timeout)
+    }
+
+    pub(crate) fn launch(launch: &Launch, start_up: Duration, timeout: Duration) -> Result<Self> {
+        let spawned = launch.spawn().map_err(|cause| {
+            Error::broken(Breakdown::Exited, format!("cannot start `{}`: {cause}", launch.program()))
+        })?;
+        Self::greet(spawned, start_up, timeout)
+    }
+
+    pub(crate) fn greet(spawned: Spawned, start_up: Duration, timeout: Duration) -> Result<Self> {
+        let channel = Channel::new(spawned);
+        let pending = channel.send("initialize", json!({"protocol": VERSION}))?;
+        let answer = channel.receive(pending, start_up, |line| {
+            let version = message::decode_version(line)?;
+            Ok(if version == VERSION { Ok(message::result::<Greeting>(line)?) } else { Err(version) })
+        });
+        let greeting = answer
+            .map_err(|error| channel.reject(&format!("the adapter refused `initialize`: {}", error.message())))?
+            .map_err(|version| {
+                channel.reject(&format!(
+                    "the adapter speaks protocol version {version}, and this harness speaks version {VERSION}"
+                ))
+            })?;
+        let claims = greeting
+            .claims()
+            .map_err(|cause| channel.reject(&format!("in the answer to `initialize`, {cause}")))?;
+        Ok(Self { channel: Arc::new(channel), greeting: Arc::new(greeting), claims, timeout })
+    }
+
+    pub(crate) fn unknown_capabilities(&self) -> Vec<String> {
+        self.greeting.unknown_capabilities()
+    }
+
+    pub(crate) fn kill(&self) {
+        self.channel.kill();
+    }
+
+    pub(crate) fn is_alive(&self) -> bool {
+        self.channel.is_alive()
+    }
+
+    fn ask<T>(
+        &self,
+        method: &str,
+        params: Json,
+        decode: impl FnOnce(&[u8]) -> serde_json::Result<T>,
+    ) -> Result<T> {
+        self.channel.receive(self.channel.send(method, params)?, self.timeout, decode)
+    }
+}
+
+impl Backend for Adapter {
+    fn name(&self) -> String {
+        self.greeting.name.clone()
+    }
+
+    fn claims(&self) -> Claims {
+        self.claims.clone()
+    }
+
+    fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
+        let conn = self.ask("connect", serde_json::to_value(place)?, message::decode_conn)?;
+        Ok(Box::new(Layered(Remote { adapter: self.clone(), conn, connected: true })))
+    }
+
+    fn destroy(&self, place: &Place) -> Result<()> {
+        if self.claims.has(crate::Capability::Server) {
+            self.ask("destroy", serde_json::to_value(place)?, message::result::<IgnoredAny>)?;
+        }
+        Ok(())
+    }
+}
+
+struct Remote {
+    adapter: Adapter,
+    conn: String,
+    connected: bool,
+}
+
+impl Remote {
+    fn send(&mut self, call: &Call) -> Result<Pending> {
+        self.connected &= !matches!(call, Call::Disconnect {});
+        let (method, mut params) = message::encode_call(call)?;
+        params["conn"] = self.conn.as_str().into();
+        self.adapter.channel.send(&method, params)
+    }
+
+    fn receive(&self, call: &Call, pending: Pending) -> Result<Reply> {
+        let Adapter { channel, claims, timeout, .. } = &self.adapter;
+        channel.receive(pending, *timeout, |line| message::decode_reply(call, claims, line))
+    }
+}
+
+impl Layer for Remote {
+    fn call(&mut self, call: Call) -> Result<Reply> {
+        let pending = self.send(&call)?;
+        self.receive(&call, pending)
+    }
+
+    fn pipeline(&mut self, calls: &[Call]) -> Vec<Result<Reply>> {
+        let sent: Vec<_> = calls.iter().map(|call| self.send(call)).collect();
+        calls.iter().zip(sent).map(|(call, pending)| self.receive(call, pending?)).collect()
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        // The process goes on to serve other rules, and must not keep this one's files open.
+        if self.connected {
+            let _ = self.call(Call::Disconnect {});
+        }
+    }
+}

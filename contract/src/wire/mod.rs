@@ -1,0 +1,17 @@
+//! The stdio protocol of `specs/protocol.md`, in both directions.
+
+mod adapter;
+mod channel;
+mod message;
+mod process;
+mod serve;
+
+pub use adapter::Adapter;
+pub(crate) use process::Launch;
+pub use serve::serve;
+
+/// The protocol version that this release speaks.
+const VERSION: u64 = 1;
+
+/// The longest line that either side reads.
+const LINE_LIMIT: usize = 256 << 20;

@@ -1,0 +1,135 @@
+//! Starting and ending an adapter's process.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::cleanup::Cleanup;
+use crate::sync::Locked;
+
+/// A command that can be started many times.
+#[derive(Clone, Debug)]
+pub(crate) struct Launch {
+    program: OsString,
+    args: Vec<OsString>,
+    env: Vec<(OsString, Option<OsString>)>,
+    dir: Option<std::path::PathBuf>,
+}
+
+impl From<&Command> for Launch {
+    fn from(command: &Command) -> Self {
+        Self {
+            program: command.get_program().into(),
+            args: command.get_args().map(Into::into).collect(),
+            env: command.get_envs().map(|(key, value)| (key.into(), value.map(Into::into))).collect(),
+            dir: command.get_current_dir().map(Into::into),
+        }
+    }
+}
+
+impl Launch {
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        for (key, value) in &self.env {
+            match value {
+                Some(value) => command.env(key, value),
+                None => command.env_remove(key),
+            };
+        }
+        if let Some(dir) = &self.dir {
+            command.current_dir(dir);
+        }
+        command
+    }
+
+    pub fn program(&self) -> std::borrow::Cow<'_, str> {
+        self.program.to_string_lossy()
+    }
+
+    pub fn spawn(&self) -> io::Result<Spawned> {
+        let mut command = self.command();
+        // A group of its own lets one signal end whatever a wrapper script started.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command.spawn()?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(io::Error::other("the process has no pipes"));
+        };
+        let process = Arc::new(Plain { child: Mutex::new(child), killed: std::sync::Once::new() });
+        Ok(Spawned::new(process, stdin, stdout, stderr))
+    }
+}
+
+/// A running process, plain or traced.
+pub(crate) trait Process: Send + Sync {
+    /// How it ended, if it does within the time.
+    fn wait(&self, limit: Duration) -> Option<String>;
+
+    /// Ends it and all that it started, and waits for that.
+    fn kill(&self);
+}
+
+/// A process that was just started, and its pipes.
+pub(crate) struct Spawned {
+    pub process: Arc<dyn Process>,
+    pub killer: Cleanup,
+    pub stdin: Box<dyn Write + Send>,
+    pub stdout: Box<dyn Read + Send>,
+    pub stderr: Box<dyn Read + Send>,
+}
+
+impl Spawned {
+    pub fn new(
+        process: Arc<dyn Process>,
+        stdin: impl Write + Send + 'static,
+        stdout: impl Read + Send + 'static,
+        stderr: impl Read + Send + 'static,
+    ) -> Self {
+        let doomed = Arc::clone(&process);
+        Self {
+            process,
+            killer: Cleanup::new(move || doomed.kill()),
+            stdin: Box::new(stdin),
+            stdout: Box::new(stdout),
+            stderr: Box::new(stderr),
+        }
+    }
+}
+
+struct Plain {
+    child: Mutex<Child>,
+    /// Once the group is gone, its id may be given to a stranger.
+    killed: std::sync::Once,
+}
+
+impl Process for Plain {
+    fn wait(&self, limit: Duration) -> Option<String> {
+        let deadline = Instant::now() + limit;
+        loop {
+            match self.child.locked().try_wait() {
+                Ok(Some(status)) => return Some(status.to_string()),
+                Ok(None) if Instant::now() < deadline => {}
+                _ => return None,
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    fn kill(&self) {
+        self.killed.call_once(|| {
+            let mut child = self.child.locked();
+            // Each of these fails only if the process has already ended.
+            #[cfg(unix)]
+            let _ = rustix::process::kill_process_group(
+                rustix::process::Pid::from_child(&child),
+                rustix::process::Signal::KILL,
+            );
+            let _ = child.kill();
+            let _ = child.wait();
+        });
+    }
+}
