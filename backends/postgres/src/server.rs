@@ -1,0 +1,95 @@
+//! Reaching the server, and setting up a connection.
+
+use std::error::Error as _;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use postgres::config::SslMode;
+use postgres::{Client, Config, NoTls};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use sessionproof::{Error, ErrorKind, Result};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::error::{connect_failed, failed};
+use crate::url::{self, Target};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Every statement is a walk along one index. Left to choose, the planner would go by the size
+/// that a table had when the statement was prepared, and scan all of it ever after.
+const SETTINGS: &str = "
+    SET search_path = pg_catalog;
+    SET plan_cache_mode = force_generic_plan;
+    SET enable_seqscan = off;
+    SET enable_bitmapscan = off;
+    SET enable_hashjoin = off;
+    SET enable_mergejoin = off;
+    SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off';";
+
+#[derive(Clone)]
+pub(crate) struct Server {
+    config: Config,
+    tls: MakeRustlsConnect,
+    pub lock_timeout: Duration,
+}
+
+impl Server {
+    pub fn new(url: &str) -> Result<Self> {
+        let Target { mut config, root_certificates } = url::parse(url)?;
+        if config.get_connect_timeout().is_none() {
+            config.connect_timeout(CONNECT_TIMEOUT);
+        }
+        if config.get_application_name().is_none() {
+            config.application_name("sessionproof");
+        }
+        let tls = verifier(root_certificates.as_deref())?;
+        Ok(Self { config, tls, lock_timeout: Duration::from_secs(5) })
+    }
+
+    pub fn connect(&self) -> Result<Client> {
+        let attempt = match self.config.connect(self.tls.clone()) {
+            Err(cause) if self.config.get_ssl_mode() == SslMode::Prefer && is_tls(&cause) => {
+                self.config.connect(NoTls)
+            }
+            attempt => attempt,
+        };
+        let mut client = attempt.map_err(connect_failed)?;
+        // To PostgreSQL, 0 means no limit.
+        let millis = self.lock_timeout.as_millis().clamp(1, i32::MAX as u128);
+        client.batch_execute(&format!("{SETTINGS} SET lock_timeout = {millis}")).map_err(failed)?;
+        Ok(client)
+    }
+}
+
+fn is_tls(cause: &postgres::Error) -> bool {
+    let inner = cause.source().and_then(|source| source.downcast_ref::<io::Error>()?.get_ref());
+    inner.is_some_and(|inner| inner.is::<rustls::Error>())
+}
+
+fn verifier(root_certificates: Option<&Path>) -> Result<MakeRustlsConnect> {
+    let invalid = |reason| Error::new(ErrorKind::Invalid, format!("bad sslrootcert: {reason}"));
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(match root_certificates {
+        Some(path) => CertificateDer::pem_file_iter(path)
+            .and_then(Iterator::collect)
+            .map_err(|cause| invalid(cause.to_string()))?,
+        None => rustls_native_certs::load_native_certs().certs,
+    });
+    if root_certificates.is_some() && roots.is_empty() {
+        return Err(invalid("the file holds no PEM certificate".into()));
+    }
+    // Named here, because a program that links two providers has no default one.
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(Error::io)?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    Ok(MakeRustlsConnect::new(config))
+}
