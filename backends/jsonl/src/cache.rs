@@ -29,8 +29,8 @@ impl Cache {
             Some(cached) => cached,
             None => {
                 let locked = Handle::acquire(&folder.path(id), &mut patience)?;
-                let (handle, metadata) = locked.ok_or_else(|| not_found(id))?;
-                (id.to_owned(), LogFile::load(handle, &metadata, id)?)
+                let (handle, length) = locked.ok_or_else(|| not_found(id))?;
+                (id.to_owned(), LogFile::load(handle, length, id)?)
             }
         };
         let outcome = work(&mut log);
@@ -49,8 +49,8 @@ impl Cache {
     fn lock_cached(&mut self, id: &str, wait: &mut Patience) -> Result<Option<(String, LogFile)>> {
         let Some((id, mut log)) = self.take(id) else { return Ok(None) };
         match log.handle.lock(wait)? {
-            Some(metadata) if metadata.len() >= log.replay.end => {
-                log.catch_up(&metadata)?;
+            Some(length) if length >= log.replay.end => {
+                log.catch_up(length)?;
                 Ok(Some((id, log)))
             }
             _ => Ok(None),

@@ -98,12 +98,11 @@ impl Folder {
             Ok(true)
         };
         let outcome = fill_and_rename();
-        if outcome == Ok(true) {
-            self.sync()?;
-        } else {
+        if outcome != Ok(true) {
             let _ = fs::remove_file(&draft.path);
         }
-        outcome
+        // A taken name is synced too: this may be the retry of a call whose sync failed.
+        outcome.and_then(|published| self.sync().map(|()| published))
     }
 
     /// Removes a session without reading it, so a damaged one can go too.
@@ -169,4 +168,33 @@ fn stem(id: &str) -> String {
         }
     }
     stem
+}
+
+#[cfg(test)]
+mod tests {
+    use std::iter;
+
+    use sessionproof::Error;
+
+    use super::*;
+
+    #[test]
+    fn a_failed_publication_leaves_no_draft_and_keeps_the_file_in_the_way() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder::open(dir.path()).unwrap();
+        let header = |created| Header::new(Meta::new("s", None), created, 1, 0);
+        assert_eq!(folder.publish(&header(1), iter::empty(), false), Ok(true));
+        let before = fs::read(folder.path("s")).unwrap();
+
+        let lines = [Ok("x".repeat(1 << 17)), Err(Error::io("the disk is full"))];
+        assert!(folder.publish(&header(2), lines.into_iter(), true).is_err());
+        assert_eq!(folder.publish(&header(3), iter::empty(), false), Ok(false));
+        assert_eq!(fs::read(folder.path("s")).unwrap(), before);
+
+        fs::create_dir(folder.path("d")).unwrap();
+        let onto_folder = Header::new(Meta::new("d", None), 4, 1, 0);
+        assert!(folder.publish(&onto_folder, iter::empty(), true).is_err());
+        assert!(folder.path("d").is_dir());
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
+    }
 }

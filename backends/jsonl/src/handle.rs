@@ -48,11 +48,8 @@ pub(crate) struct Handle {
 }
 
 impl Handle {
-    /// Opens and locks the file that has this name, if one has.
-    pub(crate) fn acquire(
-        path: &Path,
-        patience: &mut Patience,
-    ) -> Result<Option<(Self, Metadata)>> {
+    /// Opens and locks the file that has this name, if one has. Also gives its length.
+    pub(crate) fn acquire(path: &Path, patience: &mut Patience) -> Result<Option<(Self, u64)>> {
         loop {
             let opened = match OpenOptions::new().read(true).write(true).open(path) {
                 Err(why) if matches!(why.kind(), Os::PermissionDenied | Os::ReadOnlyFilesystem) => {
@@ -62,8 +59,8 @@ impl Handle {
             };
             let Some(file) = if_present(opened).map_err(failed(path))? else { return Ok(None) };
             let handle = Self::new(file, path)?;
-            if let Some(metadata) = handle.lock(patience)? {
-                return Ok(Some((handle, metadata)));
+            if let Some(length) = handle.lock(patience)? {
+                return Ok(Some((handle, length)));
             }
             patience.wait(path)?;
         }
@@ -74,8 +71,8 @@ impl Handle {
         Ok(Self { file, path: path.into(), opened })
     }
 
-    /// Takes the lock, then gives the file's metadata, or `None` if it has lost its name.
-    pub(crate) fn lock(&self, patience: &mut Patience) -> Result<Option<Metadata>> {
+    /// Takes the lock, then gives the file's length, or `None` if it has lost its name.
+    pub(crate) fn lock(&self, patience: &mut Patience) -> Result<Option<u64>> {
         loop {
             match self.file.try_lock() {
                 Ok(()) => return self.if_still_named().map_err(failed(&self.path)),
@@ -85,7 +82,7 @@ impl Handle {
         }
     }
 
-    fn if_still_named(&self) -> io::Result<Option<Metadata>> {
+    fn if_still_named(&self) -> io::Result<Option<u64>> {
         let Some(named) = if_present(fs::metadata(&self.path))? else { return Ok(None) };
         #[cfg(unix)]
         let same = {
@@ -96,7 +93,7 @@ impl Handle {
         let same = self.opened.file_type() == named.file_type()
             && if_present(same_file::Handle::from_path(&self.path))?
                 == Some(same_file::Handle::from_file(self.file.try_clone()?)?);
-        Ok(same.then_some(named))
+        Ok(same.then_some(named.len()))
     }
 }
 

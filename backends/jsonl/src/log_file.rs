@@ -4,9 +4,7 @@
 //! complete line is never removed once the lock has been released, and nothing is appended until
 //! all that comes before it is durable. So a crash can only ever tear the last line.
 
-use std::fs::Metadata;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write as _};
-use std::time::SystemTime;
 
 use sessionproof::{Entry, Error, ErrorKind, Receipt, Result, Write};
 use sessionproof_state::{Log, Logged, Session};
@@ -21,60 +19,83 @@ use crate::{failed, refuse};
 pub(crate) struct LogFile {
     pub(crate) handle: Handle,
     pub(crate) replay: Replay,
-    /// The file's time when this connection last made all of it durable.
-    settled_at: Option<SystemTime>,
-    settled: bool,
+    /// Bytes of a torn line follow the good prefix.
+    torn: bool,
+    last_append: Safety,
     name_is_durable: bool,
 }
 
+/// What this connection knows of a line, whose writer may have died or failed before syncing it.
+#[derive(Clone, Copy, PartialEq)]
+enum Safety {
+    Unknown,
+    /// Durable, unless an earlier sync of it failed.
+    Synced,
+    Durable,
+}
+
 impl LogFile {
-    /// Reads and verifies a whole file, which must hold the session `id`.
-    pub(crate) fn load(handle: Handle, metadata: &Metadata, id: &str) -> Result<Self> {
-        let mut reader = reader(&handle, 0, metadata.len())?;
-        let mut replay = Replay::start(&mut reader, &handle.path)?;
+    /// Reads and verifies a whole file of `length` bytes, which must hold the session `id`.
+    pub(crate) fn load(handle: Handle, length: u64, id: &str) -> Result<Self> {
+        let replay = Replay::start(&mut reader(&handle, 0, length, 1 << 10)?, &handle.path)?;
         let found = replay.header.meta().id;
         if found != id {
             let why = format!("the file holds session {found:?}, not {id:?}");
             return Err(refuse(ErrorKind::Corrupt, &handle.path, 1, why));
         }
-        replay.resume(reader, &handle.path)?;
-        let log = Self { handle, replay, settled_at: None, settled: false, name_is_durable: false };
-        log.drop_torn_tail(metadata);
+        let last_append = Safety::Durable;
+        let mut log = Self { handle, replay, torn: false, last_append, name_is_durable: false };
+        log.catch_up(length)?;
         Ok(log)
     }
 
-    /// Reads what others have appended. The file must be no shorter than its good prefix.
-    pub(crate) fn catch_up(&mut self, metadata: &Metadata) -> Result<()> {
-        let grew = metadata.len() > self.replay.end;
-        // A new time alone means that someone cut a line off again, perhaps without a sync.
-        self.settled &= !grew && metadata.modified().ok() == self.settled_at;
-        if grew {
-            let reader = reader(&self.handle, self.replay.end, metadata.len())?;
-            self.replay.resume(reader, &self.handle.path)?;
-            self.drop_torn_tail(metadata);
+    /// Reads on to `length`, which must be no less than the good prefix.
+    pub(crate) fn catch_up(&mut self, length: u64) -> Result<()> {
+        let known = self.replay.end;
+        if length > known {
+            self.replay.resume(reader(&self.handle, known, length, 1 << 17)?, &self.handle.path)?;
         }
+        self.replay.check_whole(&self.handle.path)?;
+        if self.replay.end > known.max(self.replay.last_append) {
+            self.last_append = Safety::Unknown;
+        }
+        // Reading does not depend on the cut, and `settle` insists on it before any write.
+        self.torn = length > self.replay.end && self.cut_back().is_err();
         Ok(())
     }
 
-    fn drop_torn_tail(&self, metadata: &Metadata) {
-        if metadata.len() > self.replay.end {
-            // Reading does not depend on this, and `settle` insists on it before any write.
-            let _ = self.cut_back();
-        }
-    }
-
+    /// Removes what follows the good prefix.
+    ///
+    /// Until the old bytes are gone from the disk, a crash could blend them with the next line.
+    /// One zero byte stays until then, so whoever comes after a failure here repeats the cut.
     fn cut_back(&self) -> io::Result<()> {
-        self.handle.file.set_len(self.replay.end)?;
-        self.handle.file.sync_data()
+        let (file, end) = (&self.handle.file, self.replay.end);
+        file.set_len(end + 1)?;
+        self.write_at(end, &[0])?;
+        file.sync_data()?;
+        file.set_len(end)
     }
 
-    /// Makes the file's name and good prefix durable, with nothing after it. Whoever wrote them
-    /// may have died, or failed, before syncing.
+    /// Tries to keep a power loss from taking back what is about to be read. It changes no byte,
+    /// and a failing disk does not stop the read.
+    pub(crate) fn sync_for_reading(&mut self, folder: &Folder) {
+        if self.last_append == Safety::Unknown && self.handle.file.sync_data().is_ok() {
+            self.last_append = Safety::Synced;
+        }
+        self.name_is_durable = self.name_is_durable || folder.sync().is_ok();
+    }
+
+    /// Makes the file's name and good prefix durable, with nothing after it.
     pub(crate) fn settle(&mut self, folder: &Folder) -> Result<()> {
-        if !self.settled {
-            let settled = self.rewrite_last_append().and_then(|()| self.cut_back());
-            settled.map_err(failed(&self.handle.path))?;
-            self.mark_settled();
+        if self.torn {
+            let path = self.handle.path.display();
+            let stuck = |why| Error::io(format!("{path}: cannot cut off a torn last line: {why}"));
+            self.cut_back().map_err(stuck)?;
+            self.torn = false;
+        }
+        if self.last_append != Safety::Durable {
+            self.rewrite_last_append().map_err(failed(&self.handle.path))?;
+            self.last_append = Safety::Durable;
         }
         if !self.name_is_durable {
             folder.sync()?;
@@ -90,7 +111,8 @@ impl LogFile {
         let mut line = vec![0; (self.replay.end - start) as usize];
         file.seek(SeekFrom::Start(start))?;
         file.read_exact(&mut line)?;
-        self.write_at(start, &line)
+        self.write_at(start, &line)?;
+        file.sync_data()
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -99,23 +121,17 @@ impl LogFile {
         file.write_all(bytes)
     }
 
-    fn mark_settled(&mut self) {
-        self.settled_at = self.handle.file.metadata().and_then(|it| it.modified()).ok();
-        self.settled = true;
-    }
-
     /// Appends a checked commit to a settled file, and syncs it.
     pub(crate) fn append(&mut self, writes: &[Write], time: u64) -> Result<Receipt> {
         if !writes.is_empty() {
             let line = record::encode(writes, self.session().next_seq(), time)?;
             let written = self.write_at(self.replay.end, line.as_bytes());
             if let Err(why) = written.and_then(|()| self.handle.file.sync_data()) {
-                // If this fails too, the next writer's `settle` cuts off a part of the line, or
-                // makes a whole one durable.
+                // If this fails too, the next writer cuts off a part of the line, or makes a whole
+                // one durable.
                 let _ = self.cut_back();
                 return Err(failed(&self.handle.path)(why));
             }
-            self.mark_settled();
             // The index is built from the line itself, so it is the one that a reopen would build.
             let (body, start) = frame::unseal(line.as_bytes()).map_err(Error::io)?;
             self.replay.apply(body, start, line.len()).map_err(Error::io)?;
@@ -154,8 +170,45 @@ impl LogFile {
     }
 }
 
-fn reader(handle: &Handle, from: u64, to: u64) -> Result<impl BufRead> {
+fn reader(handle: &Handle, from: u64, to: u64, buffer: u64) -> Result<impl BufRead> {
     let mut file = &handle.file;
     file.seek(SeekFrom::Start(from)).map_err(failed(&handle.path))?;
-    Ok(BufReader::with_capacity((to - from).clamp(1, 1 << 17) as usize, file.take(to - from)))
+    Ok(BufReader::with_capacity((to - from).clamp(1, buffer) as usize, file.take(to - from)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+
+    use sessionproof::{Backend, Place, Scan};
+
+    use super::*;
+    use crate::Jsonl;
+
+    #[test]
+    fn a_failed_cut_allows_reads_and_no_write_until_it_succeeds() {
+        let dir = tempfile::tempdir().unwrap();
+        let entry = |id| [Write::from(Entry::new(id, None, "message", "1"))];
+        let mut repo = Jsonl::new().connect(&Place::new(dir.path(), "test")).unwrap();
+        repo.create("s").unwrap();
+        repo.commit("s", &entry("e1")).unwrap();
+        let path = repo.locate("s").unwrap();
+        let good = fs::read(&path).unwrap();
+        let torn = [&good[..], br#"{"size":90,"seq":2"#].concat();
+        fs::write(&path, &torn).unwrap();
+
+        let folder = Folder::open(dir.path()).unwrap();
+        let read_only = Handle::new(File::open(&path).unwrap(), &path).unwrap();
+        let mut log = LogFile::load(read_only, torn.len() as u64, "s").unwrap();
+        assert_eq!(log.entries(|log| Ok(log.scan(&Scan::default()))).unwrap().len(), 1);
+        let stuck = log.settle(&folder).unwrap_err();
+        assert!(stuck.message().contains("s-s.jsonl: cannot cut off a torn last line"), "{stuck}");
+        assert_eq!(fs::read(&path).unwrap(), torn);
+
+        log.handle.file = File::options().read(true).write(true).open(&path).unwrap();
+        log.settle(&folder).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), good);
+        log.append(&entry("e2"), 0).unwrap();
+        assert_eq!(repo.entries("s").unwrap().len(), 2);
+    }
 }

@@ -13,6 +13,8 @@ use crate::format::{frame, record};
 use crate::payloads::Span;
 use crate::{failed, refuse};
 
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
 /// A session as the good prefix of its file gives it. After an error it must be thrown away.
 pub(crate) struct Replay {
     pub(crate) header: Header,
@@ -22,6 +24,8 @@ pub(crate) struct Replay {
     /// Where the last appended line starts; `end` if there is none.
     pub(crate) last_append: u64,
     lines: u64,
+    /// The lines that hold a commit.
+    records: u64,
     last_seq: u64,
 }
 
@@ -30,9 +34,9 @@ impl Replay {
     pub(crate) fn start(reader: &mut impl BufRead, path: &Path) -> Result<Self> {
         let mut line = Vec::new();
         reader.read_until(b'\n', &mut line).map_err(failed(path))?;
-        let header = Header::decode(&line, path)?;
+        let header = Header::decode(line.strip_prefix(BOM).unwrap_or(&line), path)?;
         let (session, end) = (Session::new(header.next), line.len() as u64);
-        Ok(Self { header, session, end, last_append: end, lines: 1, last_seq: 0 })
+        Ok(Self { header, session, end, last_append: end, lines: 1, records: 0, last_seq: 0 })
     }
 
     /// Reads on from `end`. What lies past `end` afterwards is a torn tail.
@@ -46,22 +50,28 @@ impl Replay {
                 }
                 (Some(_), _) => {}
                 (None, Ok((body, start))) => damage = self.apply(body, start, line.len()).err(),
+                (None, Err(_)) if matches!(line, b"\n" | b"\r\n") => self.pass(line.len()),
                 (None, Err(why)) if frame::is_torn(line) => torn = Some(why),
                 (None, Err(why)) => damage = Some(why.into()),
             }
             Ok(damage.is_none())
         };
         reader.for_byte_record_with_terminator(b'\n', each_line).map_err(failed(path))?;
-        if damage.is_none() && self.in_base() {
-            damage =
-                Some(torn.unwrap_or("the file ends within the log it was created with").into());
-        }
         damage.map_or(Ok(()), |why| Err(refuse(ErrorKind::Corrupt, path, self.lines + 1, why)))
+    }
+
+    /// Refuses a file that has lost some of the lines it was published with.
+    pub(crate) fn check_whole(&self, path: &Path) -> Result<()> {
+        if self.in_base() {
+            let why = "the log that the file was created with is cut short or damaged";
+            return Err(refuse(ErrorKind::Corrupt, path, self.lines + 1, why));
+        }
+        Ok(())
     }
 
     /// Whether the next line is one that was published with the header.
     fn in_base(&self) -> bool {
-        self.lines <= self.header.base
+        self.records < self.header.base
     }
 
     /// Applies the next line, which is `length` bytes long and has its body at `start`.
@@ -85,8 +95,13 @@ impl Replay {
             cursor.skip(record::SEPARATOR).ok_or("a record has fields that its kind does not")?;
         }
         self.last_append = if self.in_base() { self.end + length as u64 } else { self.end };
+        self.records += 1;
+        self.pass(length);
+        Ok(())
+    }
+
+    fn pass(&mut self, length: usize) {
         self.end += length as u64;
         self.lines += 1;
-        Ok(())
     }
 }

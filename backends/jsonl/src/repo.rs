@@ -29,18 +29,22 @@ impl Repo {
         Self { folder, cache: Cache::default(), clock }
     }
 
-    fn with<T>(&mut self, id: &str, work: impl FnOnce(&mut LogFile) -> Result<T>) -> Result<T> {
-        self.cache.with(&self.folder, id, work)
+    fn read_file<T>(&mut self, id: &str, read: impl FnOnce(&LogFile) -> Result<T>) -> Result<T> {
+        self.cache.with(&self.folder, id, |log| {
+            log.sync_for_reading(&self.folder);
+            read(log)
+        })
     }
 
     fn read<T>(&mut self, id: &str, read: impl FnOnce(&Session<Span>) -> T) -> Result<T> {
-        self.with(id, |log| Ok(read(log.session())))
+        self.read_file(id, |log| Ok(read(log.session())))
     }
 
     fn append(&mut self, id: &str, expected_seq: Option<u64>, writes: &[Write]) -> Result<Receipt> {
         self.cache.with(&self.folder, id, |log| {
-            log.session().check(expected_seq, writes)?;
+            // First, because a caller who retries takes "the id is taken" to mean that it is saved.
             log.settle(&self.folder)?;
+            log.session().check(expected_seq, writes)?;
             log.append(writes, self.clock.now())
         })
     }
@@ -109,7 +113,7 @@ impl SessionRepo for Repo {
     }
 
     fn open(&mut self, session: &str) -> Result<Meta> {
-        self.with(session, |log| Ok(log.replay.header.meta()))
+        self.read_file(session, |log| Ok(log.replay.header.meta()))
     }
 
     fn list(&mut self) -> Result<Vec<Meta>> {
@@ -189,15 +193,16 @@ impl SessionRepo for Repo {
     }
 
     fn entry(&mut self, session: &str, id: &str) -> Result<Option<Entry>> {
-        let found = self.with(session, |file| file.entries(|log| Ok(Vec::from_iter(log.get(id)))));
+        let found =
+            self.read_file(session, |file| file.entries(|log| Ok(Vec::from_iter(log.get(id)))));
         Ok(found?.pop())
     }
 
     fn scan(&mut self, session: &str, scan: &Scan) -> Result<Vec<Entry>> {
-        self.with(session, |file| file.entries(|log| Ok(log.scan(scan))))
+        self.read_file(session, |file| file.entries(|log| Ok(log.scan(scan))))
     }
 
     fn branch(&mut self, session: &str, branch: &Branch) -> Result<Vec<Entry>> {
-        self.with(session, |file| file.entries(|log| log.branch(branch)))
+        self.read_file(session, |file| file.entries(|log| log.branch(branch)))
     }
 }

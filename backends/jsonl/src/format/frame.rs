@@ -29,7 +29,8 @@ impl Frame {
 
     /// The frame that the end of a terminated line declares.
     fn from_end(line: &[u8]) -> Option<Self> {
-        let array = line.ends_with(b"]\n");
+        let line = without_ending(line)?;
+        let array = line.ends_with(b"]");
         let rest = line.strip_suffix(Self { array, size: 0 }.close().as_bytes())?;
         let rest = rest.get(..rest.len().checked_sub(CRC_DIGITS)?)?.strip_suffix(b"-")?;
         let (rest, digits) = rest.split_at(rest.rfind_not_byteset(b"0123456789")? + 1);
@@ -42,7 +43,7 @@ impl Frame {
     }
 
     fn close(self) -> &'static str {
-        if self.array { "\"}]\n" } else { "\"}\n" }
+        if self.array { "\"}]" } else { "\"}" }
     }
 
     /// The length of `N,` and of `N-`.
@@ -54,7 +55,7 @@ impl Frame {
         self.open().len() + self.size_field()
     }
 
-    /// The whole line's length, with its newline.
+    /// The whole line's length, without its ending.
     fn length(self) -> usize {
         let trailer = CHECK.len() + self.size_field() + CRC_DIGITS + self.close().len();
         self.size.saturating_add(self.body_start() + trailer)
@@ -65,19 +66,17 @@ impl Frame {
 pub(crate) fn seal(body: &str, array: bool) -> String {
     let frame = Frame { array, size: body.len() };
     let size = frame.size.to_string();
-    let mut line = String::with_capacity(frame.length());
+    let mut line = String::with_capacity(frame.length() + 1);
     line.extend([frame.open(), &size, ",", body, CHECK, &size, "-"]);
     let crc = format!("{:08x}", crc32fast::hash(line.as_bytes()));
-    line.extend([&crc, frame.close()]);
+    line.extend([&crc, frame.close(), "\n"]);
     line
 }
 
 /// The body of an intact line and where it starts, or what is wrong with the line.
 pub(crate) fn unseal(line: &[u8]) -> Result<(&[u8], usize), &'static str> {
     let frame = Frame::from_start(line).ok_or("the line does not start as a record does")?;
-    if !line.ends_with(b"\n") {
-        return Err("the line is cut short");
-    }
+    let line = without_ending(line).ok_or("the line is cut short")?;
     if line.len() != frame.length() || !line.ends_with(frame.close().as_bytes()) {
         return Err("the line does not end where it says it does");
     }
@@ -93,9 +92,13 @@ pub(crate) fn unseal(line: &[u8]) -> Result<(&[u8], usize), &'static str> {
 /// and zeros after it. Only asked of a line that is not intact.
 pub(crate) fn is_torn(line: &[u8]) -> bool {
     let line = &line[..line.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
-    if !line.ends_with(b"\n") {
-        return Frame::from_start(line).is_none_or(|frame| line.len() < frame.length());
-    }
+    let text = without_ending(line);
     let mut declared = Frame::from_start(line).into_iter().chain(Frame::from_end(line));
-    line.contains(&0) && declared.all(|frame| frame.length() == line.len())
+    (text.is_none() || line.contains(&0))
+        && declared.all(|frame| text.unwrap_or(line).len() <= frame.length())
+}
+
+/// A terminated line without its LF, or the CRLF that an editor or git has made of it.
+fn without_ending(line: &[u8]) -> Option<&[u8]> {
+    line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n"))
 }
