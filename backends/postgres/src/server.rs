@@ -3,7 +3,8 @@
 use std::error::Error as _;
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use postgres::config::SslMode;
@@ -53,6 +54,20 @@ impl Server {
     }
 
     pub fn connect(&self) -> Result<Client> {
+        // The library's timeout ends with the TCP handshake, so a peer that then stays silent
+        // would hold the caller for ever. It holds only this thread, until it hangs up.
+        let (sender, receiver) = mpsc::channel();
+        let server = self.clone();
+        thread::Builder::new().spawn(move || drop(sender.send(server.log_in())))?;
+        let each = self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
+        let hosts = self.config.get_hosts().len().max(self.config.get_hostaddrs().len());
+        let limit = each.saturating_mul(hosts as u32);
+        receiver.recv_timeout(limit).unwrap_or_else(|_| {
+            Err(Error::io(format!("cannot connect to PostgreSQL: no answer within {limit:?}")))
+        })
+    }
+
+    fn log_in(&self) -> Result<Client> {
         let attempt = match self.config.connect(self.tls.clone()) {
             Err(cause) if self.config.get_ssl_mode() == SslMode::Prefer && is_tls(&cause) => {
                 self.config.connect(NoTls)
@@ -85,6 +100,7 @@ fn verifier(root_certificates: Option<&Path>) -> Result<MakeRustlsConnect> {
         return Err(invalid("the file holds no PEM certificate".into()));
     }
     // Named here, because a program that links two providers has no default one.
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but builds in seconds")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
