@@ -1,6 +1,20 @@
 //! A conformance suite for the stores that hold AI agents' sessions.
 
+mod cleanup;
+mod harness;
 pub mod layer;
+mod model;
+pub mod report;
+mod rules;
+mod spec;
 mod store;
+mod suite;
+mod sync;
+mod text;
+mod wire;
 
+pub use cleanup::clean_up_on_interrupt;
+pub use spec::{Level, Rule, rules};
 pub use store::*;
+pub use suite::{CannotRun, Suite};
+pub use wire::{Adapter, serve};

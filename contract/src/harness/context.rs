@@ -19,6 +19,12 @@ pub(crate) struct Settings {
     pub corpora: Vec<PathBuf>,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        Self { seed: 0, timeout: Duration::from_secs(30), thorough: false, corpora: Vec::new() }
+    }
+}
+
 /// One run of one rule, on any kind of subject.
 pub(crate) struct Run {
     pub settings: Settings,

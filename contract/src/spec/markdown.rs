@@ -140,7 +140,7 @@ impl Rule {
     }
 
     fn need(&mut self, name: &str) {
-        if !self.needs.iter().any(|known| known == name) {
+        if !self.has_need(name) {
             self.needs.push(name.to_owned());
         }
     }

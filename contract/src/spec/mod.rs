@@ -27,12 +27,11 @@ macro_rules! pages {
 const PAGES: &[(&str, &str)] = pages![
     "lifecycle.md",
     "log.md",
+    "corpus.md",
 ];
 
 named! {
     /// How much a broken rule matters.
-    #[derive(serde::Serialize)]
-    #[serde(rename_all = "lowercase")]
     Level, "a level" {
         /// Data is lost, changed, leaked or locked away.
         Safety = "safety",
@@ -80,6 +79,10 @@ impl Rule {
             cause: None,
             blocks: Vec::new(),
         }
+    }
+
+    pub(crate) fn has_need(&self, name: &str) -> bool {
+        self.needs.iter().any(|need| need == name)
     }
 
     pub(crate) fn is_for_hosts(&self) -> bool {

@@ -1,0 +1,100 @@
+//! A report as plain text.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{BackendReport, DurabilityReport, Outcome, Report, RuleResult};
+use crate::text::counted;
+
+impl RuleResult {
+    /// The rule, its history and its diff, under a line that names the backend.
+    pub(crate) fn failure_text(&self, backend: &str) -> String {
+        let Self { rule, level, source, summary, detail, .. } = self;
+        let word = if self.outcome == Outcome::UnexpectedPass { "UNEXPECTED PASS" } else { "FAIL" };
+        format!("{word}  {backend}::{rule}   {level}   {source}\n{summary}\n\n{detail}\n")
+    }
+}
+
+impl BackendReport {
+    /// The counts of each outcome that occurred, such as "90 passed, 1 failed".
+    pub fn tally(&self) -> String {
+        let words = [
+            (Outcome::Pass, "passed"),
+            (Outcome::Fail, "failed"),
+            (Outcome::KnownFailure, "failed as known"),
+            (Outcome::UnexpectedPass, "passed unexpectedly"),
+            (Outcome::Skip, "skipped"),
+        ];
+        let occurred = words.iter().filter(|(it, _)| *it == Outcome::Pass || self.count(*it) > 0);
+        let counts: Vec<_> = occurred.map(|(it, word)| format!("{} {word}", self.count(*it))).collect();
+        counts.join(", ")
+    }
+
+    /// The skipped rules, by reason.
+    fn write_skips(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for result in self.results.iter().filter(|it| it.outcome == Outcome::Skip) {
+            by_reason.entry(&result.detail).or_default().push(&result.rule);
+        }
+        for (reason, rules) in by_reason {
+            let more = if rules.len() > 3 { format!(" and {} more", rules.len() - 3) } else { String::new() };
+            writeln!(f, "  skipped {}{more}: {reason}", rules[..rules.len().min(3)].join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for DurabilityReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "claimed {}", self.claimed)?;
+        if self.tested != self.claimed {
+            write!(f, ", tested at {}", self.tested)?;
+        }
+        match self.held {
+            Some(held) => write!(f, ", held {held}"),
+            None => write!(f, ", not measured"),
+        }
+    }
+}
+
+/// The closing summary of one store or host.
+impl fmt::Display for BackendReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.tally())?;
+        if self.crash_states > 0 {
+            write!(f, "; {}", counted(self.crash_states as usize, "crash state"))?;
+        }
+        writeln!(f)?;
+        if let Some(durability) = self.durability {
+            writeln!(f, "  durability: {durability}")?;
+        }
+        for result in self.results.iter().filter(|it| !matches!(it.outcome, Outcome::Pass | Outcome::Skip)) {
+            writeln!(f, "  {} {} ({})", result.outcome, result.rule, result.level)?;
+        }
+        self.write_skips(f)?;
+        let unmeasured = if self.unmeasured.is_empty() { "none".to_owned() } else { self.unmeasured.join("; ") };
+        writeln!(f, "  claims not measured: {unmeasured}")?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "  note: {note}"))
+    }
+}
+
+/// Every failure in full, then the closing summary.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for backend in &self.backends {
+            for result in backend.results.iter().filter(|it| it.outcome.fails_the_run()) {
+                writeln!(f, "{}", result.failure_text(&backend.name))?;
+            }
+        }
+        self.backends.iter().try_for_each(|backend| writeln!(f, "{backend}"))?;
+        self.problems.iter().try_for_each(|problem| writeln!(f, "FAIL  {problem}"))?;
+        let known = self.backends.iter().any(|it| it.count(Outcome::KnownFailure) > 0);
+        let verdict = match self.exit_status() {
+            0 if known => "Conforms, but for the known failures",
+            0 => "Conforms",
+            1 => "Does not conform",
+            _ => "No rule ran",
+        };
+        writeln!(f, "{verdict} (seed {}).", self.seed)
+    }
+}

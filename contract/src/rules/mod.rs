@@ -1,0 +1,51 @@
+//! The body of each rule: its `steps` blocks, or a function bound to it by id.
+
+mod blocks;
+mod corpus;
+
+pub(crate) use corpus::validate as validate_corpus;
+
+use crate::Rule;
+use crate::harness::{Context, Stop, Verdict};
+
+type Check = fn(&Context) -> Verdict;
+type Table = &'static [(&'static str, Check)];
+
+const TABLES: &[Table] = &[
+    corpus::RULES,
+];
+
+fn functions() -> impl Iterator<Item = (&'static str, Check)> {
+    TABLES.iter().copied().flatten().copied()
+}
+
+pub(crate) fn check(cx: &Context, rule: &Rule) -> Verdict {
+    if !rule.blocks.is_empty() {
+        return rule.blocks.iter().try_for_each(|block| blocks::check(cx, &rule.file, block));
+    }
+    let function = functions().find(|(id, _)| *id == rule.id);
+    function.ok_or_else(|| Stop::Trouble("the rule has neither steps nor a function".to_owned()))?.1(cx)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::functions;
+    use crate::{Capability, rules};
+
+    #[test]
+    fn every_text_has_one_body_and_every_function_has_a_text() {
+        let for_stores = rules().iter().filter(|rule| !rule.is_for_hosts());
+        let mut texts: Vec<_> = for_stores.filter(|it| it.blocks.is_empty()).map(|it| it.id.as_str()).collect();
+        let mut bound: Vec<_> = functions().map(|(id, _)| id).collect();
+        texts.sort_unstable();
+        bound.sort_unstable();
+        assert_eq!(texts, bound);
+    }
+
+    #[test]
+    fn every_capability_has_a_rule() {
+        for capability in Capability::ALL {
+            assert!(rules().iter().any(|rule| rule.has_need(capability.name())), "{capability}");
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The small text files that a user hands over.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+const LIMIT_MIB: u64 = 8;
+
+/// The text of a spec or a known-failures file, without a byte order mark.
+pub(super) fn read_text(path: &Path) -> Result<String, String> {
+    let (name, limit) = (path.display(), LIMIT_MIB << 20);
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    if read.map_err(|cause| format!("cannot read {name}: {cause}"))? as u64 > limit {
+        return Err(format!("{name} is larger than the limit of {LIMIT_MIB} MiB"));
+    }
+    let text = str::from_utf8(&bytes).map_err(|cause| {
+        let line = bytes[..cause.valid_up_to()].split(|byte| *byte == b'\n').count();
+        format!("{name}:{line}: the text is not UTF-8")
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

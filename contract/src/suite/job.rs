@@ -1,0 +1,118 @@
+//! One rule on one subject, on a thread that may panic or never return.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use super::plan::Plan;
+use super::subject::Subject;
+use crate::Rule;
+use crate::harness::{Failure, Run, Stop, Verdict};
+use crate::report::{Evidence, NOT_MEASURED, Outcome, RuleResult};
+use crate::spec::needs;
+use crate::sync::{Locked, catching};
+use crate::text::printable;
+
+/// A stack overflow would end every rule, and stores parse deeply nested payloads on this thread.
+const STACK_BYTES: usize = 256 << 20;
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+pub(super) struct Job {
+    /// The subject's position in the plan.
+    pub subject: usize,
+    pub rule: Arc<Rule>,
+    pub skip: Option<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Finished {
+    pub result: RuleResult,
+    pub crash_states: u64,
+}
+
+impl Job {
+    /// The reason for a skip that is known before the rule runs.
+    pub fn skip_reason(&self, plan: &Plan) -> Option<String> {
+        let no_corpus = self.rule.has_need(needs::CORPUS) && plan.suite.settings.corpora.is_empty();
+        self.skip.clone().or_else(|| no_corpus.then(|| "needs a corpus".to_owned()))
+    }
+
+    /// The result as it stands before the rule runs: a skip, or else a pass.
+    pub fn foreseen(&self, plan: &Plan) -> RuleResult {
+        let skip = self.skip_reason(plan);
+        RuleResult {
+            rule: self.rule.id.clone(),
+            level: self.rule.level,
+            outcome: if skip.is_some() { Outcome::Skip } else { Outcome::Pass },
+            detail: printable(&skip.unwrap_or_default()),
+            summary: printable(&self.rule.summary),
+            source: self.source(self.rule.line),
+            evidence: None,
+            duration: Duration::ZERO,
+        }
+    }
+
+    /// An error is the harness's own trouble.
+    pub fn run(&self, plan: &Plan) -> Result<Finished, String> {
+        let mut result = self.foreseen(plan);
+        if result.outcome == Outcome::Skip {
+            return Ok(Finished { result, crash_states: 0 });
+        }
+        let started = Instant::now();
+        let run = Arc::new(Run::new(plan.suite.settings.clone(), self.rule.id.clone()));
+        let name = &plan.names[self.subject];
+        let listed_at = plan.known_failures.origin(name, &self.rule.id);
+        let verdict = supervise(plan.subjects[self.subject].clone(), self.rule.clone(), &run);
+        let (outcome, detail) = match (verdict, listed_at) {
+            (Ok(()), None) => (Outcome::Pass, run.remark.locked().clone()),
+            (Ok(()), Some(origin)) => {
+                (Outcome::UnexpectedPass, format!("The rule held, but {origin} lists it as a known failure."))
+            }
+            (Err(Stop::NotMeasured(reason)), _) => (Outcome::Skip, format!("{NOT_MEASURED}{reason}")),
+            (Err(Stop::Trouble(cause)), _) => return Err(format!("{name}::{}: {cause}", self.rule.id)),
+            (Err(Stop::Fail(failure)), _) => {
+                result.source = self.source(failure.line.unwrap_or(self.rule.line));
+                let detail = result.evidence.insert(self.evidence(plan, *failure)).to_string();
+                (if listed_at.is_some() { Outcome::KnownFailure } else { Outcome::Fail }, detail)
+            }
+        };
+        result = RuleResult { outcome, detail: printable(&detail), duration: started.elapsed(), ..result };
+        Ok(Finished { result, crash_states: run.crash_states.load(Ordering::Relaxed) })
+    }
+
+    fn evidence(&self, plan: &Plan, failure: Failure) -> Evidence {
+        Evidence {
+            // A rule's usual cause would mislead about a store that gave no answer.
+            cause: self.rule.cause.clone().filter(|_| failure.breakdown.is_none()),
+            rerun: plan.suite.rerun.as_ref().map(|command| command(self.subject, &self.rule.id)),
+            ..failure.evidence
+        }
+        .made_printable()
+    }
+
+    fn source(&self, line: usize) -> String {
+        printable(&format!("{}:{line}", self.rule.file))
+    }
+}
+
+fn supervise(subject: Arc<dyn Subject>, rule: Arc<Rule>, run: &Arc<Run>) -> Verdict {
+    let (sender, verdict) = mpsc::channel();
+    let shared = Arc::clone(run);
+    let thread = std::thread::Builder::new().name(rule.id.clone()).stack_size(STACK_BYTES);
+    thread
+        .spawn(move || {
+            let checked = catching(|| subject.check(&rule, &shared));
+            // Nobody listens once the thread is abandoned.
+            let _ = sender.send(checked);
+        })
+        .map_err(|cause| Stop::Trouble(format!("cannot start a thread: {cause}")))?;
+    loop {
+        if let Ok(checked) = verdict.recv_timeout(WATCH_INTERVAL) {
+            return checked.unwrap_or_else(|panic| Err(Stop::Trouble(format!("the harness panicked: {panic}"))));
+        }
+        if let Some(stop) = run.watch.overdue(run.settings.timeout) {
+            run.watch.abandon();
+            return Err(stop);
+        }
+    }
+}

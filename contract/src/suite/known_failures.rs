@@ -1,0 +1,60 @@
+//! The rules that a store is expected to fail.
+
+use std::path::PathBuf;
+
+use wildmatch::WildMatch;
+
+use super::files::read_text;
+use crate::text::shortened;
+
+pub(super) struct KnownFailures(Vec<Pattern>);
+
+struct Pattern {
+    /// `file:line`.
+    origin: String,
+    text: String,
+    /// A line may be `backend::rule`, so that one file serves several stores.
+    backend: Option<String>,
+    rule: WildMatch,
+}
+
+impl Pattern {
+    fn matches(&self, backend: &str, rule: &str) -> bool {
+        self.backend.as_ref().is_none_or(|name| name == backend) && self.rule.matches(rule)
+    }
+}
+
+impl KnownFailures {
+    pub fn read(files: &[PathBuf]) -> Result<Self, String> {
+        let mut patterns = Vec::new();
+        for file in files {
+            for (line, number) in read_text(file)?.lines().zip(1..) {
+                let text = line.split('#').next().unwrap_or_default().trim();
+                if !text.is_empty() {
+                    patterns.push(parse(text, format!("{}:{number}", file.display()))?);
+                }
+            }
+        }
+        Ok(Self(patterns))
+    }
+
+    /// The file and line that expects this rule to fail.
+    pub fn origin(&self, backend: &str, rule: &str) -> Option<&str> {
+        self.0.iter().find(|pattern| pattern.matches(backend, rule)).map(|it| it.origin.as_str())
+    }
+
+    /// A complaint for each line that matches none of these rules.
+    pub fn unmatched<'a>(&self, ids: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+        let stale = self.0.iter().filter(|pattern| !ids.clone().any(|id| pattern.rule.matches(id)));
+        stale.map(|it| format!("{}: `{}` matches no rule", it.origin, shortened(&it.text, 80))).collect()
+    }
+}
+
+fn parse(text: &str, origin: String) -> Result<Pattern, String> {
+    let (backend, rule) = text.rsplit_once("::").map_or((None, text), |(name, rule)| (Some(name), rule));
+    if rule.is_empty() || !rule.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-*?".contains(&byte)) {
+        let text = shortened(text, 80);
+        return Err(format!("{origin}: `{text}` is not one rule id or glob; a reason goes after `#`"));
+    }
+    Ok(Pattern { origin, text: text.to_owned(), backend: backend.map(str::to_owned), rule: WildMatch::new(rule) })
+}

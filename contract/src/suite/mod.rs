@@ -1,0 +1,200 @@
+//! Choosing stores and rules, and running the one on the other.
+
+mod coverage;
+mod files;
+mod job;
+mod known_failures;
+mod libtest;
+mod plan;
+mod pool;
+mod subject;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use plan::Plan;
+use subject::Source;
+
+use crate::harness::Settings;
+use crate::report::Report;
+use crate::{Backend, Durability, Level};
+
+type Rerun = dyn Fn(usize, &str) -> String + Send + Sync;
+type Progress = dyn Fn(usize, usize) + Send + Sync;
+
+/// A run of the contract on one or more stores.
+///
+/// In a test with `harness = false`, end with [`main`](Self::main). For a [`Report`], end with
+/// [`run`](Self::run).
+#[must_use]
+pub struct Suite {
+    sources: Vec<Source>,
+    settings: Settings,
+    filters: Vec<String>,
+    exact_ids: Vec<String>,
+    level: Option<Level>,
+    durability: Option<Durability>,
+    required: Vec<String>,
+    known_failures: Vec<PathBuf>,
+    specs: Vec<PathBuf>,
+    jobs: Option<NonZeroUsize>,
+    rerun: Option<Box<Rerun>>,
+    progress: Option<Box<Progress>>,
+}
+
+/// The suite could not run: a file is malformed, an adapter does not start, or scratch space fails.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", crate::text::printable(.0))]
+pub struct CannotRun(String);
+
+impl Default for Suite {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Suite {
+    /// Every rule, seed 0, and no store yet.
+    pub fn new() -> Self {
+        Self {
+            sources: Vec::new(),
+            settings: Settings::default(),
+            filters: Vec::new(),
+            exact_ids: Vec::new(),
+            level: None,
+            durability: None,
+            required: Vec::new(),
+            known_failures: Vec::new(),
+            specs: Vec::new(),
+            jobs: None,
+            rerun: None,
+            progress: None,
+        }
+    }
+
+    /// Adds a store that runs in this process.
+    ///
+    /// Rules that restart, kill or trace it need it in another process too. [`main`](Self::main)
+    /// starts the test binary again for that; under [`run`](Self::run) they are skipped, unless
+    /// the store is added with [`backend_served_by`](Self::backend_served_by).
+    pub fn backend(mut self, backend: impl Backend + 'static) -> Self {
+        self.sources.push(Source::Backend(Arc::new(backend), None));
+        self
+    }
+
+    /// Adds a store that runs in this process, with a command that [`serve`](crate::serve)s it.
+    pub fn backend_served_by(mut self, backend: impl Backend + 'static, command: &Command) -> Self {
+        self.sources.push(Source::Backend(Arc::new(backend), Some(command.into())));
+        self
+    }
+
+    /// Adds a store behind an adapter. The command is started as often as the rules need.
+    pub fn adapter(mut self, command: &Command) -> Self {
+        self.sources.push(Source::Adapter(command.into()));
+        self
+    }
+
+    /// Runs only the rules whose id contains this, or that another filter selects.
+    pub fn filter(mut self, text: impl Into<String>) -> Self {
+        self.filters.push(text.into());
+        self
+    }
+
+    /// Runs only the rule with this id, and those that another filter selects.
+    pub fn rule(mut self, id: impl Into<String>) -> Self {
+        self.exact_ids.push(id.into());
+        self
+    }
+
+    /// Runs only the rules of this level.
+    pub fn level(mut self, level: Level) -> Self {
+        self.level = Some(level);
+        self
+    }
+
+    /// Chooses the generated histories and the crash states.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// Sets the limit for one request, by default 30 seconds.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.settings.timeout = limit;
+        self
+    }
+
+    /// Tests this level instead of the claimed one.
+    pub fn durability(mut self, level: Durability) -> Self {
+        self.durability = Some(level);
+        self
+    }
+
+    /// Explores many more histories and crash states.
+    pub fn thorough(mut self, thorough: bool) -> Self {
+        self.settings.thorough = thorough;
+        self
+    }
+
+    /// Fails the run unless this capability or durability level is declared, and was measured.
+    pub fn require(mut self, claim: impl ToString) -> Self {
+        self.required.push(claim.to_string());
+        self
+    }
+
+    /// Expects the rules in this file to fail: an id or a glob a line, with `#` comments.
+    pub fn known_failures(mut self, file: impl Into<PathBuf>) -> Self {
+        self.known_failures.push(file.into());
+        self
+    }
+
+    /// Also stores each line of this JSONL file as a payload, and reads it back.
+    pub fn corpus(mut self, file: impl Into<PathBuf>) -> Self {
+        self.settings.corpora.push(file.into());
+        self
+    }
+
+    /// Also runs the rules in this Markdown file.
+    pub fn spec(mut self, file: impl Into<PathBuf>) -> Self {
+        self.specs.push(file.into());
+        self
+    }
+
+    /// Sets how many rules [`run`](Self::run) has under way at once.
+    pub fn jobs(mut self, jobs: NonZeroUsize) -> Self {
+        self.jobs = Some(jobs);
+        self
+    }
+
+    /// Words the command that repeats a failure, from the store's position and the rule's id.
+    pub fn rerun(mut self, command: impl Fn(usize, &str) -> String + Send + Sync + 'static) -> Self {
+        self.rerun = Some(Box::new(command));
+        self
+    }
+
+    /// Tells [`run`](Self::run)'s progress: the rules that have ended, and the number in all.
+    pub fn progress(mut self, tell: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Box::new(tell));
+        self
+    }
+
+    /// Runs the rules in parallel, and prints nothing.
+    ///
+    /// # Errors
+    /// If the suite could not run. A store that breaks a rule is no error.
+    pub fn run(self) -> Result<Report, CannotRun> {
+        Plan::new(self).and_then(|plan| pool::run(&plan)).map_err(CannotRun)
+    }
+
+    /// Runs as the `main` of a test with `harness = false`, with one test for each store and rule.
+    ///
+    /// It takes the arguments of `cargo test` and `cargo nextest run`. `SESSIONPROOF_SEED` overrides
+    /// the seed. Call it before anything else that has an effect: the binary is started again to
+    /// serve the store, and does so from here.
+    pub fn main(self) -> ! {
+        libtest::main(self)
+    }
+}

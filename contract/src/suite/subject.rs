@@ -1,0 +1,127 @@
+//! What rules are run on.
+
+use std::sync::Arc;
+
+use super::Suite;
+use crate::harness::{Context, Run, Store, Verdict};
+use crate::report::NOT_MEASURED;
+use crate::spec::needs;
+use crate::sync::Locked;
+use crate::wire::Launch;
+use crate::{Backend, Capability, Durability, Rule, Writers};
+
+/// A subject as the user gave it.
+pub(super) enum Source {
+    Backend(Arc<dyn Backend>, Option<Launch>),
+    Adapter(Launch),
+}
+
+impl Source {
+    pub fn open(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
+        let timeout = suite.settings.timeout;
+        let mut store = match self {
+            Self::Backend(backend, launch) => Store::in_process(backend.clone(), launch.clone(), timeout),
+            Self::Adapter(launch) => Store::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())?,
+        };
+        store.claims.durability = suite.durability.unwrap_or(store.declared_durability);
+        Ok(Arc::new(store))
+    }
+
+    /// Gives a subject that runs in this process a way into another, unless it has one.
+    pub fn served_by(&mut self, command: Launch) {
+        if let Self::Backend(_, launch @ None) = self {
+            *launch = Some(command);
+        }
+    }
+
+    /// Answers the protocol on stdio.
+    pub fn serve(&self) -> std::io::Result<()> {
+        match self {
+            Self::Backend(backend, _) => crate::serve(&**backend),
+            Self::Adapter(_) => Err(std::io::Error::other("an adapter serves itself")),
+        }
+    }
+}
+
+/// A store or a host, ready for rules.
+pub(crate) trait Subject: Send + Sync {
+    fn name(&self) -> String;
+
+    /// Whether the rule is about this kind of subject at all.
+    fn covers(&self, rule: &Rule) -> bool;
+
+    /// The names of what it declares, but for its durability.
+    fn claims(&self) -> Vec<String>;
+
+    /// The durability that it declares, and the one that is tested.
+    fn durability(&self) -> Option<(Durability, Durability)>;
+
+    /// Why the rule is skipped, if that is known before it runs.
+    fn skip_reason(&self, rule: &Rule) -> Option<String>;
+
+    fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict;
+
+    /// Ends its processes, and gives remarks for the closing summary.
+    fn finish(&self) -> Vec<String>;
+}
+
+impl Subject for Store {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn covers(&self, rule: &Rule) -> bool {
+        !rule.is_for_hosts()
+    }
+
+    fn claims(&self) -> Vec<String> {
+        let many = (self.claims.writers == Writers::Many).then(|| Writers::Many.to_string());
+        self.claims.capabilities().map(|it| it.to_string()).chain(many).collect()
+    }
+
+    fn durability(&self) -> Option<(Durability, Durability)> {
+        Some((self.declared_durability, self.claims.durability))
+    }
+
+    fn skip_reason(&self, rule: &Rule) -> Option<String> {
+        let unclaimed = || rule.needs.iter().find_map(|need| self.unclaimed(need));
+        unclaimed().or_else(|| Some(format!("{NOT_MEASURED}{}", self.obstacle(rule)?)))
+    }
+
+    fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict {
+        crate::rules::check(&Context::new(run, &self), rule)
+    }
+
+    fn finish(&self) -> Vec<String> {
+        self.close();
+        self.notes.locked().iter().cloned().collect()
+    }
+}
+
+impl Store {
+    fn unclaimed(&self, need: &str) -> Option<String> {
+        if let Ok(capability) = need.parse::<Capability>() {
+            let mut chain = [capability].into_iter().chain(capability.prerequisite());
+            chain.find(|it| !self.claims.has(*it)).map(|it| format!("needs the claim `{it}`"))
+        } else if let Ok(level) = need.parse::<Durability>() {
+            (self.claims.durability < level).then(|| format!("needs durability `{level}`"))
+        } else {
+            (need == Writers::Many.name() && self.claims.writers != Writers::Many)
+                .then(|| "needs writers `many`".to_owned())
+        }
+    }
+
+    /// What keeps the harness from judging a rule that the claims allow.
+    fn obstacle(&self, rule: &Rule) -> Option<String> {
+        let traced = rule.has_need(needs::RECORDER);
+        if traced && self.claims.has(Capability::Server) {
+            Some("the data lives on a server, out of the recorder's sight".to_owned())
+        } else if (traced || rule.has_need(needs::NEW_PROCESS)) && self.launch.is_none() {
+            Some("the store has no command that serves it in another process".to_owned())
+        } else if traced {
+            sessionproof_faults::available().err().map(|reason| reason.to_string())
+        } else {
+            None
+        }
+    }
+}
