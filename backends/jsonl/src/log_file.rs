@@ -41,7 +41,7 @@ impl LogFile {
         let found = replay.header.meta().id;
         if found != id {
             let why = format!("the file holds session {found:?}, not {id:?}");
-            return Err(refuse(ErrorKind::Corrupt, &handle.path, 1, why));
+            return Err(refuse(ErrorKind::Corrupt, &handle.path, replay.lines, why));
         }
         let last_append = Safety::Durable;
         let mut log = Self { handle, replay, torn: false, last_append, name_is_durable: false };

@@ -23,7 +23,7 @@ pub(crate) struct Replay {
     pub(crate) end: u64,
     /// Where the last appended line starts; `end` if there is none.
     pub(crate) last_append: u64,
-    lines: u64,
+    pub(crate) lines: u64,
     /// The lines that hold a commit.
     records: u64,
     last_seq: u64,
@@ -32,11 +32,18 @@ pub(crate) struct Replay {
 impl Replay {
     /// Reads the header only.
     pub(crate) fn start(reader: &mut impl BufRead, path: &Path) -> Result<Self> {
-        let mut line = Vec::new();
-        reader.read_until(b'\n', &mut line).map_err(failed(path))?;
-        let header = Header::decode(line.strip_prefix(BOM).unwrap_or(&line), path)?;
-        let (session, end) = (Session::new(header.next), line.len() as u64);
-        Ok(Self { header, session, end, last_append: end, lines: 1, records: 0, last_seq: 0 })
+        let (mut end, mut lines) = (0, 0);
+        let header = loop {
+            let mut line = Vec::new();
+            end += reader.read_until(b'\n', &mut line).map_err(failed(path))? as u64;
+            lines += 1;
+            let line = line.strip_prefix(BOM).unwrap_or(&line);
+            if !frame::is_blank(line) {
+                break Header::decode(line, path, lines)?;
+            }
+        };
+        let session = Session::new(header.next);
+        Ok(Self { header, session, end, last_append: end, lines, records: 0, last_seq: 0 })
     }
 
     /// Reads on from `end`. What lies past `end` afterwards is a torn tail.
@@ -50,7 +57,7 @@ impl Replay {
                 }
                 (Some(_), _) => {}
                 (None, Ok((body, start))) => damage = self.apply(body, start, line.len()).err(),
-                (None, Err(_)) if matches!(line, b"\n" | b"\r\n") => self.pass(line.len()),
+                (None, Err(_)) if frame::is_blank(line) => self.pass(line.len()),
                 (None, Err(why)) if frame::is_torn(line) => torn = Some(why),
                 (None, Err(why)) => damage = Some(why.into()),
             }

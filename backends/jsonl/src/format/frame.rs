@@ -98,6 +98,11 @@ pub(crate) fn is_torn(line: &[u8]) -> bool {
         && declared.all(|frame| text.unwrap_or(line).len() <= frame.length())
 }
 
+/// Whether this is an empty line, such as an editor may add.
+pub(crate) fn is_blank(line: &[u8]) -> bool {
+    without_ending(line).is_some_and(<[u8]>::is_empty)
+}
+
 /// A terminated line without its LF, or the CRLF that an editor or git has made of it.
 fn without_ending(line: &[u8]) -> Option<&[u8]> {
     line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n"))

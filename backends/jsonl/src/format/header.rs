@@ -47,8 +47,9 @@ impl Header {
         Ok(frame::seal(&object[1..object.len() - 1], false))
     }
 
-    pub(crate) fn decode(line: &[u8], path: &Path) -> Result<Self> {
-        let corrupt = |why: &str| refuse(ErrorKind::Corrupt, path, 1, format!("bad header: {why}"));
+    pub(crate) fn decode(line: &[u8], path: &Path, number: u64) -> Result<Self> {
+        let corrupt =
+            |why: &str| refuse(ErrorKind::Corrupt, path, number, format!("bad header: {why}"));
         let intact = frame::unseal(line);
         if let Ok(Versioned { version }) = serde_json::from_slice(line)
             && version > VERSION
@@ -57,7 +58,7 @@ impl Header {
                 "format version {version} is newer than version {VERSION}, which this build reads"
             );
             return Err(match intact {
-                Ok(_) => refuse(ErrorKind::Unsupported, path, 1, newer),
+                Ok(_) => refuse(ErrorKind::Unsupported, path, number, newer),
                 Err(why) => corrupt(&format!("{why}, and {newer}")),
             });
         }
