@@ -107,7 +107,7 @@ impl Connection {
         }
     }
 
-    fn flush_session(&mut self, session: &str) -> Result<()> {
+    fn drain(&mut self, session: &str) -> Result<()> {
         self.finish(session)?;
         if let Some(buffer) = self.buffers.get_mut(session) {
             buffer.drain(&mut *self.inner, session)?;
@@ -116,17 +116,21 @@ impl Connection {
         Ok(())
     }
 
+    fn flush_session(&mut self, session: &str) -> Result<()> {
+        self.drain(session).map_err(|why| {
+            // Some commits may have been written, so this is no refusal; `busy` says to retry.
+            let kind = if why.kind() == ErrorKind::Busy { why.kind() } else { ErrorKind::Io };
+            Error::new(kind, format!("session {session:?} was not flushed: {why}"))
+        })
+    }
+
     /// Writes out every session that can be, and reports the first that cannot.
     fn flush(&mut self) -> Result<()> {
         let waiting: BTreeSet<_> =
             self.buffers.keys().chain(self.unfinished.keys()).cloned().collect();
         let mut outcome = Ok(());
         for session in &waiting {
-            outcome = outcome.and(self.flush_session(session).map_err(|why| {
-                // Other sessions may have been written, so this is no refusal; `busy` says to retry.
-                let kind = if why.kind() == ErrorKind::Busy { why.kind() } else { ErrorKind::Io };
-                Error::new(kind, format!("session {session:?} was not flushed: {why}"))
-            }));
+            outcome = outcome.and(self.flush_session(session));
         }
         if self.ids.len() > REMEMBERED {
             self.ids.retain(|session, _| self.buffers.contains_key(session));
@@ -174,6 +178,13 @@ impl Layer for Connection {
             }
             Call::List {} => self.list().map(Reply::Sessions),
             Call::Create { .. } | Call::Open { .. } => call.apply(&mut *self.inner),
+            Call::Fork { ref source, ref session, .. } => {
+                self.flush_session(source)?;
+                // Without `lifecycle`, only the buffer may know that the new id is taken.
+                self.flush_session(session)?;
+                self.ids.remove(session);
+                call.apply(&mut *self.inner)
+            }
             Call::Delete { ref session } | Call::Import { ref session, .. } => {
                 self.replace(session.clone(), call).map(done)
             }

@@ -24,14 +24,15 @@
 //!   that is not JSON. To know that, the layer reads a session's log at its first commit.
 //! - `create`, `delete` and `import` go straight to the inner store. A `delete` or `import` whose
 //!   outcome is unknown is made again before the session is next used.
+//! - A fork writes out its source first, and is then made by the inner store.
 //! - A flush sends each session's commits as one. If it fails, what was not written stays in the
 //!   buffer, and flushing again writes nothing twice.
 //! - A commit that the inner store refuses for a reason of its own holds up the later commits of
 //!   its session, and fails every flush, until that session is deleted or imported over.
 //!
 //! The layer claims `flush` and one writer. It drops `seq` and all that builds on it, since the
-//! inner store numbers a write only when it gets it; `log-file` and `checksums`, since the file is
-//! not the whole state; and `fork` and `fork-at`, since a fork would have to drain its source.
+//! inner store numbers a write only when it gets it; and `log-file` and `checksums`, since the file
+//! is not the whole state. It keeps the inner store's other claims.
 
 mod buffer;
 mod connection;
@@ -43,10 +44,12 @@ use sessionproof::layer::Layered;
 use sessionproof::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// The claims that hold for the layer whenever they hold for the inner store.
-const KEPT: [Capability; 14] = [
+const KEPT: [Capability; 16] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
+    Capability::Fork,
+    Capability::ForkAt,
     Capability::Transfer,
     Capability::Server,
     Capability::AtomicCommit,
