@@ -1,0 +1,65 @@
+//! The built-in backends, by name.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use sessionproof::Backend;
+use sessionproof_jsonl::Jsonl;
+use sessionproof_memory::Memory;
+use sessionproof_postgres::Postgres;
+use sessionproof_sqlite::Sqlite;
+use sessionproof_write_behind::WriteBehind;
+
+pub const DEFAULTS: [&str; 3] = ["memory", "jsonl", "sqlite"];
+
+const URL_VARIABLE: &str = "SESSIONPROOF_POSTGRES_URL";
+
+#[derive(clap::Args, Default)]
+pub struct Server {
+    /// The server for the postgres backend: postgresql://USER:PASSWORD@HOST/DATABASE
+    #[arg(long, value_name = "URL", env = URL_VARIABLE, hide_env_values = true)]
+    postgres_url: Option<String>,
+}
+
+pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
+    Ok(match name {
+        "memory" => Arc::new(Memory::new()),
+        "jsonl" => Arc::new(Jsonl::new()),
+        "sqlite" => Arc::new(Sqlite::new()),
+        "write-behind" => Arc::new(WriteBehind::new(Jsonl::new())),
+        "postgres" => Arc::new(postgres(server)?),
+        // Not echoed: a URL given by mistake may hold a password.
+        _ if name.contains(['@', '=', ':']) => bail!("that is not a backend; a URL goes after --postgres-url"),
+        _ => bail!(
+            "{name:?} is not a backend; use memory, jsonl, sqlite, postgres or write-behind, \
+             or put an adapter's command after `--`"
+        ),
+    })
+}
+
+fn postgres(server: &Server) -> Result<Postgres> {
+    let url = server.postgres_url.as_deref().filter(|url| !url.is_empty()).with_context(|| {
+        format!(
+            "the postgres backend needs a server: pass --postgres-url \
+             postgresql://USER:PASSWORD@HOST/DATABASE, or set {URL_VARIABLE}"
+        )
+    })?;
+    Postgres::new(url).map_err(|cause| anyhow!("{}", cause.message()))
+}
+
+/// The command that serves a built-in backend.
+pub fn serving(name: &str, server: &Server) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe().context("cannot find this program")?);
+    // In the environment, since other users can see a process's arguments.
+    command.args(["serve", name]).envs(server.postgres_url.iter().map(|url| (URL_VARIABLE, url)));
+    Ok(command)
+}
+
+/// An adapter's command, from the words after `--`.
+pub fn adapter(words: &[std::ffi::OsString]) -> Option<Command> {
+    let (program, arguments) = words.split_first()?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    Some(command)
+}

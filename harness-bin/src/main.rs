@@ -1,0 +1,59 @@
+//! The `sessionproof` command.
+
+mod backends;
+mod options;
+mod output;
+mod reports;
+mod rules;
+mod run;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+const COULD_NOT_RUN: u8 = 2;
+
+/// Checks whether a store keeps AI agents' sessions, through restarts, crashes and full disks.
+#[derive(Parser)]
+#[command(name = "sessionproof", version)]
+#[command(after_help = "Exit status: 0 conforms, 1 does not conform, 2 could not run.")]
+enum Cli {
+    /// Run the contract on built-in backends, or on a store behind an adapter
+    Run(run::Arguments),
+    /// Offer a built-in backend as an adapter, on stdin and stdout
+    Serve {
+        /// memory, jsonl, sqlite, postgres or write-behind
+        backend: String,
+        #[command(flatten)]
+        server: backends::Server,
+    },
+    /// List the rules
+    Rules {
+        /// Print them as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a rule's text
+    Explain {
+        /// The rule's id, such as tail.torn
+        rule: String,
+    },
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(execute(Cli::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        COULD_NOT_RUN
+    }))
+}
+
+fn execute(cli: Cli) -> Result<u8> {
+    match cli {
+        Cli::Run(arguments) => return run::run(&arguments),
+        Cli::Serve { backend, server } => sessionproof::serve(&*backends::named(&backend, &server)?)?,
+        Cli::Rules { json } => rules::list(json)?,
+        Cli::Explain { rule } => rules::explain(&rule)?,
+    }
+    Ok(0)
+}

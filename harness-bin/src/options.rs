@@ -1,0 +1,119 @@
+//! The options that `run` and `host` share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use sessionproof::{Durability, Level, Suite};
+
+use crate::output;
+use crate::reports::Reports;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only rules whose id contains this text; repeatable
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// Only the rule with exactly this id; repeatable
+    #[arg(long, value_name = "ID")]
+    rule: Vec<String>,
+    /// Only rules of this level: safety or convention
+    #[arg(long)]
+    level: Option<Level>,
+    /// Repeat the generated histories and crash states of an earlier run [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The limit for one request [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Test this level instead of the claimed one: none, restart, process or power
+    #[arg(long, value_name = "LEVEL")]
+    durability: Option<Durability>,
+    /// Explore many more histories and crash states
+    #[arg(long)]
+    thorough: bool,
+    /// Fail unless this capability or durability level is declared and measured; repeatable
+    #[arg(long, value_name = "CLAIM")]
+    require: Vec<String>,
+    /// Expect the rules in this file to fail: an id or a glob a line, with # comments
+    #[arg(long, value_name = "FILE")]
+    known_failures: Vec<PathBuf>,
+    /// Also store each line of this JSONL file as a payload, and read it back
+    #[arg(long, value_name = "FILE")]
+    corpus: Vec<PathBuf>,
+    /// Also run the rules in this Markdown file
+    #[arg(long, value_name = "FILE")]
+    spec: Vec<PathBuf>,
+    /// How many rules run at once [default: twice the cores, at most 8]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    reports: Reports,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|it| (0.001..=1e6).contains(it));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds from 0.001 to 1000000")
+}
+
+impl Options {
+    /// Runs the suite, shows and writes its report, and gives the exit status.
+    ///
+    /// `targets` has, for each of the suite's stores, the words that select it alone.
+    pub fn run(&self, suite: Suite, subcommand: &'static str, targets: Vec<Vec<String>>) -> Result<u8> {
+        let inputs = self.known_failures.iter().chain(&self.corpus).chain(&self.spec);
+        self.reports.check(&inputs.collect::<Vec<_>>())?;
+        sessionproof::clean_up_on_interrupt();
+        // Short enough to type, and exact in any JSON parser.
+        let seed = self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+        let repeated = self.words_to_repeat(seed);
+        let rerun = move |position: usize, rule: &str| {
+            let words = repeated.iter().chain(&targets[position]).map(String::as_str);
+            let words = ["sessionproof", subcommand, "--filter", rule].into_iter().chain(words);
+            shlex::try_join(words).unwrap_or_default()
+        };
+        let bar = output::progress_bar("rules")?;
+        let shown = bar.clone();
+        let progress = move |done: usize, total: usize| {
+            shown.set_length(total as u64);
+            shown.set_position(done as u64);
+        };
+        let report = self.configure(suite).seed(seed).rerun(rerun).progress(progress).run();
+        bar.finish_and_clear();
+        let report = report?;
+        output::print(&report)?;
+        self.reports.write(&report)?;
+        Ok(report.exit_status())
+    }
+
+    fn configure(&self, mut suite: Suite) -> Suite {
+        suite = self.filter.iter().fold(suite, Suite::filter);
+        suite = self.rule.iter().fold(suite, Suite::rule);
+        suite = self.level.into_iter().fold(suite, Suite::level);
+        suite = self.timeout.into_iter().fold(suite, Suite::timeout);
+        suite = self.durability.into_iter().fold(suite, Suite::durability);
+        suite = self.require.iter().fold(suite, Suite::require);
+        suite = self.known_failures.iter().fold(suite, Suite::known_failures);
+        suite = self.corpus.iter().fold(suite, Suite::corpus);
+        suite = self.spec.iter().fold(suite, Suite::spec);
+        suite = self.jobs.into_iter().fold(suite, Suite::jobs);
+        suite.thorough(self.thorough)
+    }
+
+    /// The options that a rule's verdict depends on.
+    fn words_to_repeat(&self, seed: u64) -> Vec<String> {
+        let mut valued = vec![("--seed", seed.to_string())];
+        valued.extend(self.timeout.map(|limit| ("--timeout", limit.as_secs_f64().to_string())));
+        valued.extend(self.durability.map(|level| ("--durability", level.to_string())));
+        valued.extend(self.corpus.iter().map(|file| ("--corpus", file.display().to_string())));
+        valued.extend(self.spec.iter().map(|file| ("--spec", file.display().to_string())));
+        let words = valued.into_iter().flat_map(|(option, value)| [option.to_owned(), value]);
+        words.chain(self.thorough.then(|| "--thorough".to_owned())).collect()
+    }
+}
+
+/// The words that select an adapter again.
+pub fn adapter_target(command: &[std::ffi::OsString]) -> Vec<String> {
+    ["--".to_owned()].into_iter().chain(command.iter().map(|word| word.to_string_lossy().into())).collect()
+}
