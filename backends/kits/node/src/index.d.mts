@@ -1,19 +1,48 @@
 /** Every kind but `io` is a refusal: it promises that nothing changed. */
 export type ErrorKind =
-  | "not_found" | "already_exists" | "invalid" | "conflict" | "busy" | "corrupt" | "unsupported"
+  | "not_found"
+  | "already_exists"
+  | "invalid"
+  | "conflict"
+  | "busy"
+  | "corrupt"
+  | "unsupported"
   | "io";
 
 /** Something a store offers beyond `commit` and `entries`. */
 export type Capability =
-  | "lifecycle" | "listing" | "delete" | "fork" | "fork-at" | "transfer" | "log-file" | "checksums"
-  | "server" | "atomic-commit" | "checked-entries" | "verbatim" | "exact-numbers" | "seq"
-  | "conditional-commit" | "values" | "binary-values" | "lists" | "usage" | "projections"
-  | "alarms" | "scans" | "flush" | "ordered";
+  | "lifecycle"
+  | "listing"
+  | "delete"
+  | "fork"
+  | "fork-at"
+  | "transfer"
+  | "log-file"
+  | "checksums"
+  | "server"
+  | "atomic-commit"
+  | "checked-entries"
+  | "verbatim"
+  | "exact-numbers"
+  | "seq"
+  | "conditional-commit"
+  | "values"
+  | "binary-values"
+  | "lists"
+  | "usage"
+  | "projections"
+  | "alarms"
+  | "scans"
+  | "flush"
+  | "ordered";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
 /** A file store keeps everything under `dir`. A `server` store keys its data by `namespace`. */
-export interface Place { dir: string; namespace: string }
+export interface Place {
+  dir: string;
+  namespace: string;
+}
 
 /** One record of a log. A store that claims `seq` adds `seq` and `timestamp`. */
 export interface Entry<P = Json> {
@@ -25,11 +54,32 @@ export interface Entry<P = Json> {
   timestamp?: number;
 }
 
-export interface Meta { id: string; forkedFrom?: string | null }
-export interface Totals { messages: number; input: number; output: number; cost: number }
-export interface Receipt { first: number; seqs: number[]; timestamp: number; totals?: Totals }
-export interface Element<P = Json> { payload: P; seq: number }
-export interface Projection<P = Json> { name: string; source: string; order: number; payload: P }
+export interface Meta {
+  id: string;
+  forkedFrom?: string | null;
+}
+export interface Totals {
+  messages: number;
+  input: number;
+  output: number;
+  cost: number;
+}
+export interface Receipt {
+  first: number;
+  seqs: number[];
+  timestamp: number;
+  totals?: Totals;
+}
+export interface Element<P = Json> {
+  payload: P;
+  seq: number;
+}
+export interface Projection<P = Json> {
+  name: string;
+  source: string;
+  order: number;
+  payload: P;
+}
 export type Data<P = Json> = { payload: P } | { bytes: Uint8Array };
 export type Value<P = Json> = { key: string; seq?: number } & Data<P>;
 
@@ -54,11 +104,23 @@ export type Write<P = Json> =
   | { kind: "alarm"; at: number | null };
 
 /** `cursor` is the sequence number of the previous page's last row. */
-export interface Page { order: "asc" | "desc"; cursor?: number; limit?: number }
+export interface Page {
+  order: "asc" | "desc";
+  cursor?: number;
+  limit?: number;
+}
 /** `from` and `to` are sequence numbers, both included. */
-export interface Window extends Page { from?: number; to?: number }
-export interface Scan extends Window { type?: string }
-export interface ForkPoint { at: string; before: boolean }
+export interface Window extends Page {
+  from?: number;
+  to?: number;
+}
+export interface Scan extends Window {
+  type?: string;
+}
+export interface ForkPoint {
+  at: string;
+  before: boolean;
+}
 
 export interface Branch {
   leaf: string;
@@ -109,7 +171,13 @@ export interface Adapter<S, P = Json, W = Write<P>> {
   locate?(store: S, session: string): Awaitable<string>;
   value?(store: S, session: string, namespace: string, key: string): Maybe<Value<P>>;
   values?(store: S, session: string, namespace: string, prefix: string): Many<Value<P>>;
-  elements?(store: S, session: string, namespace: string, key: string, page: Page): Many<Element<P>>;
+  elements?(
+    store: S,
+    session: string,
+    namespace: string,
+    key: string,
+    page: Page,
+  ): Many<Element<P>>;
   usage?(store: S, session: string, window: Window): Many<Usage>;
   totals?(store: S, session: string): Awaitable<Totals>;
   projection?(store: S, session: string, name: string): Maybe<Projection<P>>;

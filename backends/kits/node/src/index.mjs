@@ -15,6 +15,8 @@ function dispatcher(adapter) {
   /** @type {Map<string, { store: unknown, last: Promise<unknown> }>} */
   const connections = new Map();
   let connected = 0;
+  // Queueing requests here would keep the promise of `ordered` for the store.
+  const ordersItself = claims.capabilities.includes("ordered");
 
   /** @type {import("./methods.mjs").Call} */
   const call = async (name, ...args) => {
@@ -38,7 +40,8 @@ function dispatcher(adapter) {
     const connection = connections.get(params.conn);
     if (!connection) throw new StoreError("invalid", `unknown connection ${params.conn}`);
     if (method === "disconnect") connections.delete(params.conn);
-    const result = connection.last.then(() =>
+    const turn = ordersItself ? Promise.resolve() : connection.last;
+    const result = turn.then(() =>
       table[method]((name, ...args) => call(name, connection.store, ...args), params),
     );
     connection.last = result.catch(() => {});

@@ -74,7 +74,9 @@ export function methods(adapter, { decode, encode }) {
     scan: async (call, p) => ({
       entries: await many(call("scan", p.session, pick(p, [...WINDOW, "type"]))),
     }),
-    branch: async (call, p) => ({ entries: await many(call("branch", p.session, pick(p, BRANCH))) }),
+    branch: async (call, p) => ({
+      entries: await many(call("branch", p.session, pick(p, BRANCH))),
+    }),
     flush: (call) => nothing(call("flush")),
   };
 }

@@ -5,6 +5,7 @@ import itertools
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -73,7 +74,8 @@ class _Dispatcher:
             raise StoreError("invalid", f"unknown connection {conn}")
         if name == "disconnect":
             del self._connections[conn]
-        async with connection.turn:
+        # Queueing requests here would keep the promise of `ordered` for the store.
+        async with nullcontext() if "ordered" in self._claims["capabilities"] else connection.turn:
             if name == "disconnect" and not hasattr(connection.store, name):
                 return {}
             arguments = method.arguments(params)

@@ -1,0 +1,49 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { conformance } from "../src/testing.mjs";
+
+const WHOLE = "the run as a whole";
+
+/** Runs the tests that `conformance` registers, and gives the outcome of each. */
+async function outcomes(adapter, options) {
+  const tests = [];
+  const file = fileURLToPath(new URL(`adapters/${adapter}.mjs`, import.meta.url));
+  conformance((name, _, body) => tests.push([name, body]), [process.execPath, file], options);
+  const found = {};
+  for (const [name, body] of tests) {
+    found[name] = "pass";
+    const skip = (reason) => Object.assign(found, { [name]: `skip: ${reason}` });
+    await body({ skip }).catch((error) => Object.assign(found, { [name]: error.message }));
+  }
+  return found;
+}
+
+test("a store with most capabilities conforms through the kit", async () => {
+  const found = await outcomes("relay");
+  assert.deepEqual(
+    Object.values(found).filter((outcome) => !/^(pass|skip)/.test(outcome)),
+    [],
+  );
+  assert.equal(found["fork.lineage"], "pass");
+  assert.match(found["tail.torn"], /^skip: .*log-file/);
+});
+
+test("a broken rule fails its own test, with the history", async () => {
+  const found = await outcomes("forgetful", ["--rule", "log.order"]);
+  assert.match(found["log.order"], /^fail: log\.order\n.*commit/s);
+  assert.match(found["fork.lineage"], /^skip: not selected/);
+  assert.equal(found[WHOLE], "pass");
+});
+
+test("an unmet requirement fails the run as a whole", async () => {
+  const found = await outcomes("relay", ["--rule", "fork.lineage", "--require", "power"]);
+  assert.equal(found["fork.lineage"], "pass");
+  assert.match(found[WHOLE], /ended with 1.*power/s);
+});
+
+test("an adapter that cannot start fails every test", async () => {
+  for (const outcome of Object.values(await outcomes("missing"))) {
+    assert.match(outcome, /ended with 2.*missing\.mjs/s);
+  }
+});
