@@ -6,31 +6,31 @@ use std::{io, path::PathBuf};
 #[non_exhaustive]
 pub enum NotMeasured {
     /// The recorder does not exist for this platform.
-    #[error("not measured: not Linux on x86-64 or aarch64")]
+    #[error("not Linux on x86-64 or aarch64")]
     NotLinux,
     /// The kernel refused to trace, for the reason given.
-    #[error("not measured: {0}")]
+    #[error("{0}")]
     CannotTrace(String),
     /// The process did something to the folder that the disk model cannot express.
-    #[error("not measured: the disk model does not cover {0}")]
+    #[error("the disk model does not cover {0}")]
     Unmodelled(String),
     /// Writes through memory make no system call, so they cannot be seen.
-    #[error("not measured: {0:?} is written through a shared memory mapping")]
+    #[error("{0:?} is written through a shared memory mapping")]
     SharedMapping(PathBuf),
     /// Replaying the recording does not give the real folder.
-    #[error("not measured: the folder changed in a way that was not recorded ({0})")]
+    #[error("the folder changed in a way that was not recorded ({0})")]
     Mismatch(String),
     /// No call touched the folder.
-    #[error("not measured: the process changed no file in the folder")]
+    #[error("the process changed no file in the folder")]
     NoActivity,
     /// The recording would not fit in memory.
-    #[error("not measured: more than {} MiB of file data", crate::recording::MAX_BYTES >> 20)]
+    #[error("more than {} MiB of file data", crate::recording::MAX_BYTES >> 20)]
     TooLarge,
     /// The folder could not be read.
-    #[error("not measured: cannot read {0}")]
+    #[error("cannot read {0}")]
     Unreadable(String),
     /// No recording was begun, or it is already finished.
-    #[error("not measured: no recording is in progress")]
+    #[error("no recording is in progress")]
     NotRecording,
 }
 

@@ -49,6 +49,12 @@ impl Stop {
     }
 }
 
+impl From<sessionproof_faults::NotMeasured> for Stop {
+    fn from(reason: sessionproof_faults::NotMeasured) -> Self {
+        Self::NotMeasured(reason.to_string())
+    }
+}
+
 /// The harness's own I/O failed.
 impl From<std::io::Error> for Stop {
     fn from(cause: std::io::Error) -> Self {

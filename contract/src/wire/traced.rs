@@ -1,0 +1,57 @@
+//! An adapter whose changes to files are recorded.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sessionproof_faults::{NotMeasured, Recorder, SpawnError, Traced};
+
+use super::process::{Process, Spawned};
+use super::{Adapter, Launch};
+use crate::Error;
+use crate::store::Breakdown;
+
+/// `SIGKILL` cannot be refused, so this passes only if the kernel is stuck in a call.
+const DYING: Duration = Duration::from_secs(10);
+
+/// An adapter under the recorder. It can serve one recording after another.
+#[derive(Clone)]
+pub(crate) struct TracedAdapter {
+    pub adapter: Adapter,
+    pub recorder: Recorder,
+}
+
+/// Why there is no traced adapter.
+#[derive(Debug)]
+pub(crate) enum Untraced {
+    /// Tracing does not work here, which says nothing about the adapter.
+    NotMeasured(NotMeasured),
+    /// The adapter did not start, or did not shake hands.
+    Broken(Error),
+}
+
+impl TracedAdapter {
+    pub fn launch(launch: &Launch, start_up: Duration, timeout: Duration) -> Result<Self, Untraced> {
+        let Traced { recorder, stdin, stdout, stderr, .. } = match Recorder::spawn(launch.command()) {
+            Ok(traced) => traced,
+            Err(SpawnError::NotMeasured(reason)) => return Err(Untraced::NotMeasured(reason)),
+            Err(cause) => {
+                let message = format!("cannot start `{}`: {cause}", launch.program());
+                return Err(Untraced::Broken(Error::broken(Breakdown::Exited, message)));
+            }
+        };
+        let spawned = Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr);
+        let adapter = Adapter::greet(spawned, start_up, timeout).map_err(Untraced::Broken)?;
+        Ok(Self { adapter, recorder })
+    }
+}
+
+impl Process for Recorder {
+    fn wait(&self, limit: Duration) -> Option<String> {
+        Recorder::wait(self, limit).map(|status| status.to_string())
+    }
+
+    fn kill(&self) {
+        Recorder::kill(self);
+        Recorder::wait(self, DYING);
+    }
+}
