@@ -50,8 +50,8 @@ impl Cache {
         let Some((id, mut log)) = self.take(id) else { return Ok(None) };
         match log.handle.lock(wait)? {
             Some(length) if length >= log.replay.end => {
-                log.catch_up(length)?;
-                Ok(Some((id, log)))
+                // What looks like damage from here may be a sound file that was saved again in place.
+                Ok(log.catch_up(length).is_ok().then_some((id, log)))
             }
             _ => Ok(None),
         }

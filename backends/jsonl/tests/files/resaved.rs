@@ -30,6 +30,15 @@ fn crlf_a_bom_and_blank_lines_change_nothing() {
 }
 
 #[test]
+fn an_open_connection_reads_a_file_saved_again_in_place() {
+    let rig = Rig::three_commits();
+    let mut repo = rig.connect();
+    let expected = repo.entries("s").unwrap();
+    std::fs::write(&rig.path, rig.bytes().replace("\n", "\r\n")).unwrap();
+    assert_eq!(repo.entries("s").unwrap(), expected);
+}
+
+#[test]
 fn blank_lines_count_in_line_numbers() {
     let rig = Rig::three_commits();
     let spaced = [b"\n", &rig.bytes().replace("\n", "\n\n")[..]].concat();
