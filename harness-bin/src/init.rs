@@ -123,7 +123,8 @@ fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
 pub fn run(lang: Lang, dir: &Path) -> Result<()> {
     fs::create_dir_all(dir).with_context(|| format!("cannot make the folder {}", dir.display()))?;
     let files = lang.files();
-    let taken: Vec<_> = files.iter().map(|(file, _)| *file).filter(|it| is_taken(dir, it)).collect();
+    let taken: Vec<_> =
+        files.iter().map(|(file, _)| *file).filter(|it| is_taken(dir, it)).collect();
     ensure!(
         taken.is_empty(),
         "nothing was written, because something in {} is in the way of: {}",
@@ -135,6 +136,9 @@ pub fn run(lang: Lang, dir: &Path) -> Result<()> {
         write_new(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
     let steps = lang.next_steps();
-    println!("Wrote a small store and its test to {}. In that folder, run:\n\n{steps}", dir.display());
+    println!(
+        "Wrote a small store and its test to {}. In that folder, run:\n\n{steps}",
+        dir.display()
+    );
     Ok(())
 }

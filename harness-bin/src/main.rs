@@ -1,12 +1,14 @@
 //! The `sessionproof` command.
 
 mod backends;
+mod init;
 mod options;
 mod output;
 mod reports;
 mod rules;
 mod run;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -27,6 +29,14 @@ enum Cli {
         backend: String,
         #[command(flatten)]
         server: backends::Server,
+    },
+    /// Write a small working store and its test, to start from
+    Init {
+        /// The store's language
+        #[arg(long)]
+        lang: init::Lang,
+        /// The folder to write to; no file in it is replaced
+        dir: PathBuf,
     },
     /// List the rules
     Rules {
@@ -52,6 +62,7 @@ fn execute(cli: Cli) -> Result<u8> {
     match cli {
         Cli::Run(arguments) => return run::run(&arguments),
         Cli::Serve { backend, server } => sessionproof::serve(&*backends::named(&backend, &server)?)?,
+        Cli::Init { lang, dir } => init::run(lang, &dir)?,
         Cli::Rules { json } => rules::list(json)?,
         Cli::Explain { rule } => rules::explain(&rule)?,
     }

@@ -44,7 +44,8 @@ fn the_rust_scaffold_depends_on_a_crate_that_is_there() {
 
 #[test]
 fn nothing_is_written_when_a_file_is_in_the_way() {
-    for (lang, file) in [("rust", "Cargo.toml"), ("node", "store.mjs"), ("python", "sessionproof")] {
+    for (lang, file) in [("rust", "Cargo.toml"), ("node", "store.mjs"), ("python", "sessionproof")]
+    {
         let dir = tempfile::tempdir().unwrap();
         fs::write(dir.path().join(file), "mine").unwrap();
         let output = init(lang, dir.path());

@@ -53,6 +53,6 @@ fn classify(error: std::io::Error) -> Error {
     }
 }
 
-fn main() -> std::process::ExitCode {
-    sessionproof::Suite::new().backend(MyStore).main()
+fn main() {
+    sessionproof::Suite::new().backend(MyStore).main();
 }
