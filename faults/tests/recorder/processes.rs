@@ -74,7 +74,7 @@ fn tracers_do_not_nest() {
     command.arg("--list");
     let traced = Recorder::spawn(command).unwrap();
     let said = std::io::read_to_string(traced.stderr).unwrap();
-    assert!(said.starts_with("not measured: this process is already traced"), "{said}");
+    assert!(said.starts_with("this process is already traced"), "{said}");
 }
 
 fn denied_ptrace_is_the_reason_given() {
@@ -102,7 +102,7 @@ fn denied_ptrace_is_the_reason_given() {
     // SAFETY: the closure only makes system calls.
     unsafe { command.arg("--list").pre_exec(deny_ptrace) };
     let said = String::from_utf8(command.output().unwrap().stderr).unwrap();
-    assert!(said.starts_with("not measured: ptrace is denied"), "{said}");
+    assert!(said.starts_with("ptrace is denied"), "{said}");
 }
 
 fn recorders_in_parallel_threads_keep_apart() {
