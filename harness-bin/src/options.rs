@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use sessionproof::{Durability, Level, Suite};
+use sessionproof::{DiskModel, Durability, Level, Suite};
 
 use crate::output;
 use crate::reports::Reports;
@@ -30,6 +30,9 @@ pub struct Options {
     /// Test this level instead of the claimed one: none, restart, process or power
     #[arg(long, value_name = "LEVEL")]
     durability: Option<Durability>,
+    /// What makes a file's name survive power loss: posix or ext4 [default: posix]
+    #[arg(long, value_name = "MODEL")]
+    disk_model: Option<DiskModel>,
     /// Explore many more histories and crash states
     #[arg(long)]
     thorough: bool,
@@ -61,7 +64,12 @@ impl Options {
     /// Runs the suite, shows and writes its report, and gives the exit status.
     ///
     /// `targets` has, for each of the suite's stores, the words that select it alone.
-    pub fn run(&self, suite: Suite, subcommand: &'static str, targets: Vec<Vec<String>>) -> Result<u8> {
+    pub fn run(
+        &self,
+        suite: Suite,
+        subcommand: &'static str,
+        targets: Vec<Vec<String>>,
+    ) -> Result<u8> {
         let inputs = self.known_failures.iter().chain(&self.corpus).chain(&self.spec);
         self.reports.check(&inputs.collect::<Vec<_>>())?;
         sessionproof::clean_up_on_interrupt();
@@ -93,12 +101,13 @@ impl Options {
         suite = self.level.into_iter().fold(suite, Suite::level);
         suite = self.timeout.into_iter().fold(suite, Suite::timeout);
         suite = self.durability.into_iter().fold(suite, Suite::durability);
+        suite = self.disk_model.into_iter().fold(suite, Suite::disk_model);
         suite = self.require.iter().fold(suite, Suite::require);
         suite = self.known_failures.iter().fold(suite, Suite::known_failures);
         suite = self.corpus.iter().fold(suite, Suite::corpus);
         suite = self.spec.iter().fold(suite, Suite::spec);
         suite = self.jobs.into_iter().fold(suite, Suite::jobs);
-        suite.thorough(self.thorough)
+        suite.thorough(self.thorough).keep_crash_states(std::env::temp_dir())
     }
 
     /// The options that a rule's verdict depends on.
@@ -106,6 +115,7 @@ impl Options {
         let mut valued = vec![("--seed", seed.to_string())];
         valued.extend(self.timeout.map(|limit| ("--timeout", limit.as_secs_f64().to_string())));
         valued.extend(self.durability.map(|level| ("--durability", level.to_string())));
+        valued.extend(self.disk_model.map(|model| ("--disk-model", model.to_string())));
         valued.extend(self.corpus.iter().map(|file| ("--corpus", file.display().to_string())));
         valued.extend(self.spec.iter().map(|file| ("--spec", file.display().to_string())));
         let words = valued.into_iter().flat_map(|(option, value)| [option.to_owned(), value]);
@@ -115,5 +125,8 @@ impl Options {
 
 /// The words that select an adapter again.
 pub fn adapter_target(command: &[std::ffi::OsString]) -> Vec<String> {
-    ["--".to_owned()].into_iter().chain(command.iter().map(|word| word.to_string_lossy().into())).collect()
+    ["--".to_owned()]
+        .into_iter()
+        .chain(command.iter().map(|word| word.to_string_lossy().into()))
+        .collect()
 }

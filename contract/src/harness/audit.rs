@@ -26,7 +26,9 @@ impl Touched {
         for write in writes {
             match write {
                 Write::SetValue { namespace, .. } => _ = self.namespaces.insert(namespace.clone()),
-                Write::AppendElement { namespace, key, .. } => _ = self.lists.insert((namespace.clone(), key.clone())),
+                Write::AppendElement { namespace, key, .. } => {
+                    _ = self.lists.insert((namespace.clone(), key.clone()))
+                }
                 Write::Projection(row) => _ = self.projections.insert(row.name.clone()),
                 Write::Usage(_) => self.usage = true,
                 Write::Alarm { .. } => self.alarm = true,
@@ -40,18 +42,34 @@ impl Touched {
         let session = || id.to_owned();
         let mut reads = Vec::new();
         for namespace in &self.namespaces {
-            let call = Call::Values { session: session(), namespace: namespace.clone(), prefix: String::new() };
+            let call = Call::Values {
+                session: session(),
+                namespace: namespace.clone(),
+                prefix: String::new(),
+            };
             reads.push(("values", word(namespace), call));
         }
         for (namespace, key) in self.lists.iter().cloned() {
             let address = format!("{} {}", word(&namespace), word(&key));
-            reads.push(("elements", address, Call::Elements { session: session(), namespace, key, window: Window::default() }));
+            reads.push((
+                "elements",
+                address,
+                Call::Elements { session: session(), namespace, key, window: Window::default() },
+            ));
         }
         for name in &self.projections {
-            reads.push(("projection", word(name), Call::Projection { session: session(), name: name.clone() }));
+            reads.push((
+                "projection",
+                word(name),
+                Call::Projection { session: session(), name: name.clone() },
+            ));
         }
         if self.usage {
-            reads.push(("usage", String::new(), Call::Usage { session: session(), window: Window::default() }));
+            reads.push((
+                "usage",
+                String::new(),
+                Call::Usage { session: session(), window: Window::default() },
+            ));
             reads.push(("totals", String::new(), Call::Totals { session: session() }));
         }
         if self.alarm {
@@ -64,17 +82,25 @@ impl Touched {
 impl Driver<'_> {
     /// Compares all of the store with the model. A read enters the history only if it is wrong.
     pub fn audit(&mut self) -> Verdict {
+        self.audit_tolerating(Tolerance::Strict)
+    }
+
+    pub fn audit_tolerating(&mut self, tolerance: Tolerance) -> Verdict {
         let ids: Vec<String> = self.known.model.sessions().map(str::to_owned).collect();
-        ids.iter().try_for_each(|id| self.audit_session(id))?;
+        ids.iter().try_for_each(|id| self.read_session(id, tolerance))?;
         if self.can(Capability::Listing) {
-            self.read_quietly("list", &Call::List {}, Tolerance::Strict)?;
+            self.read_quietly("list", &Call::List {}, tolerance)?;
         }
         Ok(())
     }
 
     pub fn audit_session(&mut self, id: &str) -> Verdict {
+        self.read_session(id, Tolerance::Strict)
+    }
+
+    fn read_session(&mut self, id: &str, tolerance: Tolerance) -> Verdict {
         let refusable = self.known.touched.awkward_ids.contains(id) && !self.known.model.exists(id);
-        let tolerance = if refusable { Tolerance::AnyError } else { Tolerance::Strict };
+        let tolerance = if refusable { Tolerance::AnyError } else { tolerance };
         let mut reads = vec![("entries", String::new(), Call::Entries { session: id.to_owned() })];
         if self.can(Capability::Lifecycle) {
             reads.push(("open", String::new(), Call::Open { session: id.to_owned() }));

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::watch::Watch;
-use super::{Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
+use super::{DiskModel, Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
 use crate::sync::Locked;
+use crate::wire::{TracedAdapter, Untraced};
 use crate::{Adapter, Capability, Claims, Place};
 
 /// The user's choices that rules look at.
@@ -17,11 +18,21 @@ pub(crate) struct Settings {
     pub timeout: Duration,
     pub thorough: bool,
     pub corpora: Vec<PathBuf>,
+    pub disk_model: DiskModel,
+    /// Where a failed crash state is left for the user.
+    pub crash_folders: Option<PathBuf>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { seed: 0, timeout: Duration::from_secs(30), thorough: false, corpora: Vec::new() }
+        Self {
+            seed: 0,
+            timeout: Duration::from_secs(30),
+            thorough: false,
+            corpora: Vec::new(),
+            disk_model: DiskModel::Posix,
+            crash_folders: None,
+        }
     }
 }
 
@@ -29,6 +40,8 @@ impl Default for Settings {
 pub(crate) struct Run {
     pub settings: Settings,
     pub rule_id: String,
+    /// A known-failures file lists the rule, so no one will study its failure.
+    pub expected_to_fail: bool,
     pub watch: Arc<Watch>,
     /// The distinct crash states that the rule has built and judged.
     pub crash_states: AtomicU64,
@@ -38,7 +51,14 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn new(settings: Settings, rule_id: String) -> Self {
-        Self { settings, rule_id, watch: Arc::default(), crash_states: AtomicU64::new(0), remark: Mutex::default() }
+        Self {
+            settings,
+            rule_id,
+            expected_to_fail: false,
+            watch: Arc::default(),
+            crash_states: AtomicU64::new(0),
+            remark: Mutex::default(),
+        }
     }
 
     /// Depends on the user's seed and the rule alone, so that a filtered run repeats a full one.
@@ -63,11 +83,18 @@ pub(crate) struct Context<'r> {
     pub store: &'r Arc<Store>,
     usual: Mutex<Option<Reach>>,
     leased: Mutex<Vec<Adapter>>,
+    traced: Mutex<Option<TracedAdapter>>,
 }
 
 impl<'r> Context<'r> {
     pub fn new(run: &'r Run, store: &'r Arc<Store>) -> Self {
-        Self { run, store, usual: Mutex::default(), leased: Mutex::default() }
+        Self {
+            run,
+            store,
+            usual: Mutex::default(),
+            leased: Mutex::default(),
+            traced: Mutex::default(),
+        }
     }
 
     pub fn claims(&self) -> &Claims {
@@ -101,6 +128,22 @@ impl<'r> Context<'r> {
         started(self.store.start_process())
     }
 
+    /// A process under the recorder. It stays the same for the rule, unless it ends.
+    pub fn traced(&self) -> Verdict<TracedAdapter> {
+        let mut traced = self.traced.locked();
+        match &*traced {
+            Some(usual) if usual.adapter.is_alive() => Ok(usual.clone()),
+            _ => Ok(traced.insert(started_traced(self.store.lease_traced())?).clone()),
+        }
+    }
+
+    /// Replaces the process under the recorder with one that has served nobody.
+    pub fn renew_traced(&self) -> Verdict {
+        let old = self.traced.locked().replace(started_traced(self.store.start_traced())?);
+        old.iter().for_each(|old| old.adapter.kill());
+        Ok(())
+    }
+
     pub fn scratch(&self) -> Verdict<Arc<Scratch>> {
         self.scratch_in(&std::env::temp_dir())
     }
@@ -127,11 +170,25 @@ impl Drop for Context<'_> {
     fn drop(&mut self) {
         let leased = std::mem::take(&mut *self.leased.locked()).into_iter().map(Reach::Process);
         leased.chain(self.usual.locked().take()).for_each(|reach| self.store.release(reach));
+        self.traced
+            .locked()
+            .take()
+            .into_iter()
+            .for_each(|traced| self.store.release_traced(traced));
     }
 }
 
 fn started<T>(result: crate::Result<T>) -> Verdict<T> {
-    result.map_err(|error| History::default().broke_down("start the store in another process", &error))
+    result.map_err(|error| {
+        History::default().broke_down("start the store in another process", &error)
+    })
+}
+
+fn started_traced(result: Result<TracedAdapter, Untraced>) -> Verdict<TracedAdapter> {
+    result.or_else(|cause| match cause {
+        Untraced::NotMeasured(reason) => Err(reason.into()),
+        Untraced::Broken(error) => started(Err(error)),
+    })
 }
 
 fn destroy(store: &Store, watch: &Watch, place: &Place) {
@@ -140,14 +197,19 @@ fn destroy(store: &Store, watch: &Watch, place: &Place) {
     }
     let destroyed = store.lease().and_then(|reach| {
         let destroyed = match &reach {
-            Reach::InProcess(backend) => watch.during("destroy", &History::default(), || backend.destroy(place)),
+            Reach::InProcess(backend) => {
+                watch.during("destroy", &History::default(), || backend.destroy(place))
+            }
             Reach::Process(adapter) => crate::Backend::destroy(adapter, place),
         };
         store.release(reach);
         destroyed
     });
     if let Err(error) = destroyed {
-        let note = format!("`destroy` failed ({}), so namespaces named `sp_…` may be left on the server", error.kind());
+        let note = format!(
+            "`destroy` failed ({}), so namespaces named `sp_…` may be left on the server",
+            error.kind()
+        );
         store.notes.locked().insert(note);
     }
 }

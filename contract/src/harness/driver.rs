@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::audit::Touched;
-use super::link::said;
+use super::link::{outcome, said};
 use super::{Link, Reach, Stop, Verdict};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Model, Tolerance, diff};
@@ -20,7 +20,11 @@ pub(crate) struct Knowledge {
 
 impl Knowledge {
     pub fn new(claims: &Claims) -> Self {
-        Self { model: Model::new(claims.clone()), memory: Memory::default(), touched: Touched::default() }
+        Self {
+            model: Model::new(claims.clone()),
+            memory: Memory::default(),
+            touched: Touched::default(),
+        }
     }
 }
 
@@ -83,14 +87,25 @@ impl<'c> Driver<'c> {
     }
 
     /// Makes a call that the `steps` language cannot spell. `text` is how the history shows it.
-    pub fn call(&mut self, text: &str, call: &Call, tolerance: Tolerance) -> Verdict<Result<Reply>> {
+    pub fn call(
+        &mut self,
+        text: &str,
+        call: &Call,
+        tolerance: Tolerance,
+    ) -> Verdict<Result<Reply>> {
         let result = self.link.call(text, call)?;
         self.judge(text, call, &result, tolerance)?;
         Ok(result)
     }
 
     /// Judges an answer, and records it.
-    pub fn judge(&mut self, text: &str, call: &Call, result: &Result<Reply>, tolerance: Tolerance) -> Verdict {
+    pub fn judge(
+        &mut self,
+        text: &str,
+        call: &Call,
+        result: &Result<Reply>,
+        tolerance: Tolerance,
+    ) -> Verdict {
         self.judge_quietly(text, call, result, tolerance)?;
         self.link.history.step(text, outcome(result));
         self.known.touched.note(call);
@@ -101,13 +116,25 @@ impl<'c> Driver<'c> {
     }
 
     /// Judges an answer, and records it only if it is wrong.
-    pub fn judge_quietly(&mut self, text: &str, call: &Call, result: &Result<Reply>, tolerance: Tolerance) -> Verdict {
+    pub fn judge_quietly(
+        &mut self,
+        text: &str,
+        call: &Call,
+        result: &Result<Reply>,
+        tolerance: Tolerance,
+    ) -> Verdict {
         let judged = self.known.model.observe(call, result, tolerance);
         judged.map_err(|mismatch| self.mismatched(text, result, mismatch))
     }
 
-    fn check(&self, text: &str, expected: Option<&Expectation>, result: &Result<Reply>) -> Verdict<Tolerance> {
-        let checked = expected.map_or(Ok(Tolerance::Strict), |it| it.check(result, self.link.cx.claims()));
+    fn check(
+        &self,
+        text: &str,
+        expected: Option<&Expectation>,
+        result: &Result<Reply>,
+    ) -> Verdict<Tolerance> {
+        let checked =
+            expected.map_or(Ok(Tolerance::Strict), |it| it.check(result, self.link.cx.claims()));
         checked.map_err(|mismatch| self.mismatched(text, result, mismatch))
     }
 
@@ -191,16 +218,17 @@ impl<'c> Driver<'c> {
             Some(link) => link,
             None => Link::open(cx, reach.clone(), scratch.clone(), history.clone())?,
         };
-        self.others.insert(std::mem::replace(&mut self.name, name), std::mem::replace(&mut self.link, next));
+        self.others.insert(
+            std::mem::replace(&mut self.name, name),
+            std::mem::replace(&mut self.link, next),
+        );
         Ok(())
     }
 }
 
 fn parse(line: &str) -> Verdict<Step> {
     let step = Step::parse(line).and_then(|step| step.ok_or_else(|| "it is blank".to_owned()));
-    step.map_err(|cause| Stop::Trouble(format!("the step `{}`: {cause}", crate::text::shortened(line, 80))))
-}
-
-fn outcome(result: &Result<Reply>) -> &'static str {
-    result.as_ref().map_or_else(|error| error.kind().name(), |_| "ok")
+    step.map_err(|cause| {
+        Stop::Trouble(format!("the step `{}`: {cause}", crate::text::shortened(line, 80)))
+    })
 }

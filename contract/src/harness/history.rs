@@ -27,11 +27,27 @@ impl History {
         Self(Arc::new(Mutex::new(self.0.locked().clone())))
     }
 
+    /// The number of lines, steps and notes alike.
+    pub fn len(&self) -> usize {
+        self.0.locked().happenings.len()
+    }
+
+    /// A copy as it was at that length.
+    pub fn up_to(&self, length: usize) -> Self {
+        let happenings = self.0.locked().happenings[..length].to_vec();
+        let steps = happenings.iter().rev().find_map(|it| it.number).unwrap_or(0);
+        Self(Arc::new(Mutex::new(Record { happenings, steps })))
+    }
+
     pub fn step(&self, text: &str, outcome: &str) {
         let mut record = self.0.locked();
         record.steps += 1;
         let number = Some(record.steps);
-        record.happenings.push(Happening { number, text: shortened(text, 110), outcome: shortened(outcome, 40) });
+        record.happenings.push(Happening {
+            number,
+            text: shortened(text, 110),
+            outcome: shortened(outcome, 40),
+        });
     }
 
     /// Something the harness did between steps.
@@ -48,7 +64,10 @@ impl History {
         let mut history = self.0.locked().happenings.clone();
         if history.len() > HEAD + TAIL + 1 {
             let hidden = HEAD..history.len() - TAIL;
-            history.splice(hidden.clone(), [Happening::note(format!("{} lines left out", hidden.len()))]);
+            history.splice(
+                hidden.clone(),
+                [Happening::note(format!("{} lines left out", hidden.len()))],
+            );
         }
         let evidence = Evidence { history, explanation: explanation.into(), ..Evidence::default() };
         Stop::Fail(Box::new(Failure { evidence, ..Failure::default() }))
@@ -57,6 +76,7 @@ impl History {
     /// Records a step that got no answer at all, and fails.
     pub fn broke_down(&self, text: &str, error: &crate::Error) -> Stop {
         self.step(text, "no answer");
-        self.fail(crate::text::sentence(error.message())).amend(|failure| failure.breakdown = error.breakdown())
+        self.fail(crate::text::sentence(error.message()))
+            .amend(|failure| failure.breakdown = error.breakdown())
     }
 }

@@ -15,15 +15,22 @@ pub(crate) struct Link<'c> {
     repo: Option<Box<dyn SessionRepo>>,
     pub reach: Reach,
     pub scratch: Arc<Scratch>,
+    /// How long `busy` is retried.
+    pub patience: Duration,
 }
 
 impl<'c> Link<'c> {
     /// A link that is not connected yet.
     pub fn new(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Self {
-        Self { cx, history, repo: None, reach, scratch }
+        Self { cx, history, repo: None, reach, scratch, patience: cx.run.settings.timeout }
     }
 
-    pub fn open(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Verdict<Self> {
+    pub fn open(
+        cx: &'c Context<'c>,
+        reach: Reach,
+        scratch: Arc<Scratch>,
+        history: History,
+    ) -> Verdict<Self> {
         let mut link = Self::new(cx, reach, scratch, history);
         link.connect()?;
         Ok(link)
@@ -39,7 +46,9 @@ impl<'c> Link<'c> {
 
     pub fn try_connect(&mut self) -> Result<()> {
         self.close();
-        let repo = self.patiently(|| self.watched("connect", || self.reach.backend().connect(&self.scratch.place)))?;
+        let repo = self.patiently(|| {
+            self.watched("connect", || self.reach.backend().connect(&self.scratch.place))
+        })?;
         self.repo = Some(repo);
         Ok(())
     }
@@ -67,11 +76,16 @@ impl<'c> Link<'c> {
 
     /// Sends every call before it waits for any.
     pub fn pipeline(&mut self, text: &str, calls: &[Call]) -> Verdict<Vec<Result<Reply>>> {
-        let mut repo = self.repo.take().ok_or_else(|| self.history.fail("The store is not connected."))?;
+        let mut repo =
+            self.repo.take().ok_or_else(|| self.history.fail("The store is not connected."))?;
         let results = self.watched(text, || Ok(repo.pipeline(calls)));
         self.repo = Some(repo);
         let results = results.map_err(|error| self.failed(text, &error))?;
-        match results.iter().filter_map(|result| result.as_ref().err()).find(|error| error.breakdown().is_some()) {
+        match results
+            .iter()
+            .filter_map(|result| result.as_ref().err())
+            .find(|error| error.breakdown().is_some())
+        {
             Some(error) => Err(self.failed(text, error)),
             None => Ok(results),
         }
@@ -111,7 +125,9 @@ impl<'c> Link<'c> {
         let started = Instant::now();
         loop {
             match attempt() {
-                Err(error) if error.kind() == ErrorKind::Busy && started.elapsed() < self.cx.run.settings.timeout => {
+                Err(error)
+                    if error.kind() == ErrorKind::Busy && started.elapsed() < self.patience =>
+                {
                     // Uneven, so that two writers do not collide in step.
                     std::thread::sleep(Duration::from_micros(fastrand::u64(200..5_000)));
                 }
@@ -127,8 +143,14 @@ impl Drop for Link<'_> {
     }
 }
 
+/// How a history shows the end of a step.
+pub(crate) fn outcome(result: &Result<Reply>) -> &'static str {
+    result.as_ref().map_or_else(|error| error.kind().name(), |_| "ok")
+}
+
 /// A store's own words about an error.
 pub(super) fn said(error: &Error) -> String {
-    let retried = if error.kind() == ErrorKind::Busy { ", however often it was retried" } else { "" };
+    let retried =
+        if error.kind() == ErrorKind::Busy { ", however often it was retried" } else { "" };
     format!("The store said{retried}: {}", shortened(&error.to_string(), 400))
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod context;
+mod disk_model;
 mod driver;
 mod history;
 mod link;
@@ -11,9 +12,10 @@ mod store;
 mod watch;
 
 pub(crate) use context::{Context, Run, Settings};
+pub use disk_model::DiskModel;
 pub(crate) use driver::{Driver, Knowledge};
 pub(crate) use history::History;
-pub(crate) use link::Link;
+pub(crate) use link::{Link, outcome};
 pub(crate) use scratch::Scratch;
 pub(crate) use stop::{Failure, Stop, Verdict};
 pub(crate) use store::{Reach, Store};

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crate::rules::Experience;
 use crate::sync::Locked;
-use crate::wire::Launch;
+use crate::wire::{Launch, TracedAdapter, Untraced};
 use crate::{Adapter, Backend, Claims, Durability, Error, Result};
 
 /// An adapter that once started in time may take this long on a machine that the rules keep busy.
@@ -19,9 +20,11 @@ pub(crate) struct Store {
     pub launch: Option<Launch>,
     /// Remarks for the closing summary.
     pub notes: Mutex<BTreeSet<String>>,
+    pub crashes: Experience,
     in_process: Option<Arc<dyn Backend>>,
     /// Starting an adapter can take a second, so each serves one rule after another.
     idle: Mutex<Vec<Adapter>>,
+    idle_traced: Mutex<Vec<TracedAdapter>>,
     timeout: Duration,
 }
 
@@ -42,7 +45,11 @@ impl Reach {
 }
 
 impl Store {
-    pub fn in_process(backend: Arc<dyn Backend>, launch: Option<Launch>, timeout: Duration) -> Self {
+    pub fn in_process(
+        backend: Arc<dyn Backend>,
+        launch: Option<Launch>,
+        timeout: Duration,
+    ) -> Self {
         let mut store = Self::describing(&*backend, launch, timeout);
         store.in_process = Some(backend);
         store
@@ -52,7 +59,9 @@ impl Store {
         let adapter = Adapter::launch(&launch, timeout, timeout)?;
         let store = Self::describing(&adapter, Some(launch), timeout);
         let unknown = adapter.unknown_capabilities().into_iter();
-        store.notes.locked().extend(unknown.map(|name| format!("{name:?} is not a capability, and was not measured")));
+        store.notes.locked().extend(
+            unknown.map(|name| format!("{name:?} is not a capability, and was not measured")),
+        );
         store.release(Reach::Process(adapter));
         Ok(store)
     }
@@ -65,8 +74,10 @@ impl Store {
             claims,
             launch,
             notes: Mutex::default(),
+            crashes: Experience::default(),
             in_process: None,
             idle: Mutex::default(),
+            idle_traced: Mutex::default(),
             timeout,
         }
     }
@@ -86,8 +97,29 @@ impl Store {
 
     /// A process that has served nobody.
     pub fn start_process(&self) -> Result<Adapter> {
-        let launch = self.launch.as_ref().ok_or_else(|| Error::io("the store has no command to start it with"))?;
-        Adapter::launch(launch, self.start_up(), self.timeout)
+        Adapter::launch(self.command()?, self.start_up(), self.timeout)
+    }
+
+    pub fn lease_traced(&self) -> Result<TracedAdapter, Untraced> {
+        let idle =
+            std::iter::from_fn(|| self.idle_traced.locked().pop()).find(|it| it.adapter.is_alive());
+        idle.map_or_else(|| self.start_traced(), Ok)
+    }
+
+    pub fn start_traced(&self) -> Result<TracedAdapter, Untraced> {
+        TracedAdapter::launch(
+            self.command().map_err(Untraced::Broken)?,
+            self.start_up(),
+            self.timeout,
+        )
+    }
+
+    pub fn release_traced(&self, traced: TracedAdapter) {
+        self.idle_traced.locked().push(traced);
+    }
+
+    fn command(&self) -> Result<&Launch> {
+        self.launch.as_ref().ok_or_else(|| Error::io("the store has no command to start it with"))
     }
 
     pub fn start_up(&self) -> Duration {
@@ -105,5 +137,6 @@ impl Store {
     /// Ends the idle processes, even if an abandoned thread still holds the store.
     pub fn close(&self) {
         drop(std::mem::take(&mut *self.idle.locked()));
+        drop(std::mem::take(&mut *self.idle_traced.locked()));
     }
 }

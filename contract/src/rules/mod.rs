@@ -2,8 +2,10 @@
 
 mod blocks;
 mod corpus;
+mod crash;
 
 pub(crate) use corpus::validate as validate_corpus;
+pub(crate) use crash::Experience;
 
 use crate::Rule;
 use crate::harness::{Context, Stop, Verdict};
@@ -11,9 +13,7 @@ use crate::harness::{Context, Stop, Verdict};
 type Check = fn(&Context) -> Verdict;
 type Table = &'static [(&'static str, Check)];
 
-const TABLES: &[Table] = &[
-    corpus::RULES,
-];
+const TABLES: &[Table] = &[corpus::RULES, crash::RULES];
 
 fn functions() -> impl Iterator<Item = (&'static str, Check)> {
     TABLES.iter().copied().flatten().copied()
@@ -24,7 +24,9 @@ pub(crate) fn check(cx: &Context, rule: &Rule) -> Verdict {
         return rule.blocks.iter().try_for_each(|block| blocks::check(cx, &rule.file, block));
     }
     let function = functions().find(|(id, _)| *id == rule.id);
-    function.ok_or_else(|| Stop::Trouble("the rule has neither steps nor a function".to_owned()))?.1(cx)
+    function.ok_or_else(|| Stop::Trouble("the rule has neither steps nor a function".to_owned()))?.1(
+        cx,
+    )
 }
 
 #[cfg(test)]
@@ -35,7 +37,8 @@ mod tests {
     #[test]
     fn every_text_has_one_body_and_every_function_has_a_text() {
         let for_stores = rules().iter().filter(|rule| !rule.is_for_hosts());
-        let mut texts: Vec<_> = for_stores.filter(|it| it.blocks.is_empty()).map(|it| it.id.as_str()).collect();
+        let mut texts: Vec<_> =
+            for_stores.filter(|it| it.blocks.is_empty()).map(|it| it.id.as_str()).collect();
         let mut bound: Vec<_> = functions().map(|(id, _)| id).collect();
         texts.sort_unstable();
         bound.sort_unstable();

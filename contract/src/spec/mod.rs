@@ -24,11 +24,7 @@ macro_rules! pages {
 }
 
 /// In reading order.
-const PAGES: &[(&str, &str)] = pages![
-    "lifecycle.md",
-    "log.md",
-    "corpus.md",
-];
+const PAGES: &[(&str, &str)] = pages!["lifecycle.md", "log.md", "crashes.md", "corpus.md",];
 
 named! {
     /// How much a broken rule matters.
@@ -93,7 +89,9 @@ impl Rule {
 /// Every built-in rule, in the order of the specification.
 pub fn rules() -> &'static [Rule] {
     static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-        let page = |(file, text): &(&str, &str)| read(file, text).unwrap_or_else(|mistake| panic!("{mistake}"));
+        let page = |(file, text): &(&str, &str)| {
+            read(file, text).unwrap_or_else(|mistake| panic!("{mistake}"))
+        };
         PAGES.iter().flat_map(page).collect()
     });
     &RULES
@@ -107,16 +105,23 @@ fn read(file: &str, text: &str) -> Result<Vec<Rule>, String> {
 pub(crate) fn extend(known: &mut Vec<Rule>, file: &str, text: &str) -> Result<(), String> {
     let rules = read(file, text)?;
     if rules.is_empty() {
-        return Err(format!("{file}:1: there is no rule; one starts with a heading such as \"## `my.rule`\""));
+        return Err(format!(
+            "{file}:1: there is no rule; one starts with a heading such as \"## `my.rule`\""
+        ));
     }
     for rule in rules {
         let Rule { id, line, .. } = &rule;
         if let Some(other) = known.iter().find(|other| other.id == *id) {
-            return Err(format!("{file}:{line}: the id `{id}` is taken by {}:{}", other.file, other.line));
+            return Err(format!(
+                "{file}:{line}: the id `{id}` is taken by {}:{}",
+                other.file, other.line
+            ));
         } else if rule.blocks.is_empty() {
             return Err(format!("{file}:{line}: the rule `{id}` has no fenced `steps` block"));
         } else if rule.is_for_hosts() {
-            return Err(format!("{file}:{line}: steps run on a store, and the group `host.` is for runtimes"));
+            return Err(format!(
+                "{file}:{line}: steps run on a store, and the group `host.` is for runtimes"
+            ));
         }
         known.push(rule);
     }

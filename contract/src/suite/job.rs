@@ -59,24 +59,35 @@ impl Job {
             return Ok(Finished { result, crash_states: 0 });
         }
         let started = Instant::now();
-        let run = Arc::new(Run::new(plan.suite.settings.clone(), self.rule.id.clone()));
         let name = &plan.names[self.subject];
         let listed_at = plan.known_failures.origin(name, &self.rule.id);
+        let run = Run::new(plan.suite.settings.clone(), self.rule.id.clone());
+        let run = Arc::new(Run { expected_to_fail: listed_at.is_some(), ..run });
         let verdict = supervise(plan.subjects[self.subject].clone(), self.rule.clone(), &run);
         let (outcome, detail) = match (verdict, listed_at) {
             (Ok(()), None) => (Outcome::Pass, run.remark.locked().clone()),
-            (Ok(()), Some(origin)) => {
-                (Outcome::UnexpectedPass, format!("The rule held, but {origin} lists it as a known failure."))
+            (Ok(()), Some(origin)) => (
+                Outcome::UnexpectedPass,
+                format!("The rule held, but {origin} lists it as a known failure."),
+            ),
+            (Err(Stop::NotMeasured(reason)), _) => {
+                (Outcome::Skip, format!("{NOT_MEASURED}{reason}"))
             }
-            (Err(Stop::NotMeasured(reason)), _) => (Outcome::Skip, format!("{NOT_MEASURED}{reason}")),
-            (Err(Stop::Trouble(cause)), _) => return Err(format!("{name}::{}: {cause}", self.rule.id)),
+            (Err(Stop::Trouble(cause)), _) => {
+                return Err(format!("{name}::{}: {cause}", self.rule.id));
+            }
             (Err(Stop::Fail(failure)), _) => {
                 result.source = self.source(failure.line.unwrap_or(self.rule.line));
                 let detail = result.evidence.insert(self.evidence(plan, *failure)).to_string();
                 (if listed_at.is_some() { Outcome::KnownFailure } else { Outcome::Fail }, detail)
             }
         };
-        result = RuleResult { outcome, detail: printable(&detail), duration: started.elapsed(), ..result };
+        result = RuleResult {
+            outcome,
+            detail: printable(&detail),
+            duration: started.elapsed(),
+            ..result
+        };
         Ok(Finished { result, crash_states: run.crash_states.load(Ordering::Relaxed) })
     }
 
@@ -108,7 +119,9 @@ fn supervise(subject: Arc<dyn Subject>, rule: Arc<Rule>, run: &Arc<Run>) -> Verd
         .map_err(|cause| Stop::Trouble(format!("cannot start a thread: {cause}")))?;
     loop {
         if let Ok(checked) = verdict.recv_timeout(WATCH_INTERVAL) {
-            return checked.unwrap_or_else(|panic| Err(Stop::Trouble(format!("the harness panicked: {panic}"))));
+            return checked.unwrap_or_else(|panic| {
+                Err(Stop::Trouble(format!("the harness panicked: {panic}")))
+            });
         }
         if let Some(stop) = run.watch.overdue(run.settings.timeout) {
             run.watch.abandon();

@@ -49,14 +49,19 @@ fn test(suite: Suite) -> Result<i32, String> {
 
 fn prepared(mut suite: Suite) -> Result<Suite, String> {
     if let Ok(seed) = env::var(SEED) {
-        suite.settings.seed = seed.parse().map_err(|_| format!("{SEED} is not a whole number: {seed}"))?;
+        suite.settings.seed =
+            seed.parse().map_err(|_| format!("{SEED} is not a whole number: {seed}"))?;
     }
-    let this_binary = env::current_exe().map_err(|cause| format!("cannot find the test binary: {cause}"))?;
+    let this_binary =
+        env::current_exe().map_err(|cause| format!("cannot find the test binary: {cause}"))?;
     for (position, source) in suite.sources.iter_mut().enumerate() {
         source.served_by((&*Command::new(&this_binary).env(SERVE, position.to_string())).into());
     }
+    suite.settings.crash_folders.get_or_insert_with(env::temp_dir);
     let seed = suite.settings.seed;
-    suite.rerun.get_or_insert_with(|| Box::new(move |_, rule| format!("{SEED}={seed} cargo test ::{rule}")));
+    suite.rerun.get_or_insert_with(|| {
+        Box::new(move |_, rule| format!("{SEED}={seed} cargo test ::{rule}"))
+    });
     Ok(suite)
 }
 
@@ -103,7 +108,8 @@ fn set_up_trial(plan: &Arc<Plan>) -> Trial {
             let own = foreseen.iter().filter(|(job, _)| job.subject == position);
             let results = own.map(|(job, result)| (&*job.rule, result)).collect();
             let coverage = Coverage { subject: &**subject, results };
-            problems.extend(plan.suite.required.iter().filter_map(|claim| coverage.unmet(name, claim)));
+            problems
+                .extend(plan.suite.required.iter().filter_map(|claim| coverage.unmet(name, claim)));
         }
         if foreseen.iter().all(|(_, result)| result.outcome == Outcome::Skip) {
             problems.push("every rule is skipped".to_owned());

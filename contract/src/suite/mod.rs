@@ -20,7 +20,7 @@ use subject::Source;
 
 use crate::harness::Settings;
 use crate::report::Report;
-use crate::{Backend, Durability, Level};
+use crate::{Backend, DiskModel, Durability, Level};
 
 type Rerun = dyn Fn(usize, &str) -> String + Send + Sync;
 type Progress = dyn Fn(usize, usize) + Send + Sync;
@@ -133,6 +133,21 @@ impl Suite {
         self
     }
 
+    /// Sets the disk that power losses are simulated on, by default [`DiskModel::Posix`].
+    pub fn disk_model(mut self, model: DiskModel) -> Self {
+        self.settings.disk_model = model;
+        self
+    }
+
+    /// Has each rule that fails on a crash state leave that state in a new folder under this one.
+    ///
+    /// By default [`main`](Self::main) uses the system's temporary folder, and [`run`](Self::run)
+    /// leaves nothing. A known failure never leaves anything.
+    pub fn keep_crash_states(mut self, parent: impl Into<PathBuf>) -> Self {
+        self.settings.crash_folders = Some(parent.into());
+        self
+    }
+
     /// Explores many more histories and crash states.
     pub fn thorough(mut self, thorough: bool) -> Self {
         self.settings.thorough = thorough;
@@ -170,7 +185,10 @@ impl Suite {
     }
 
     /// Words the command that repeats a failure, from the store's position and the rule's id.
-    pub fn rerun(mut self, command: impl Fn(usize, &str) -> String + Send + Sync + 'static) -> Self {
+    pub fn rerun(
+        mut self,
+        command: impl Fn(usize, &str) -> String + Send + Sync + 'static,
+    ) -> Self {
         self.rerun = Some(Box::new(command));
         self
     }

@@ -1,0 +1,159 @@
+//! A crash, in words.
+
+use sessionproof_faults::{Call, CallKind, CrashState, Event, Fate, Unsynced};
+
+use super::judge::Finding;
+use super::recorded::{Recorded, Stage};
+use crate::harness::{Context, History, Stop};
+use crate::report::{Moment, MomentKind};
+use crate::text::shortened;
+
+const MOST_MOMENTS: usize = 30;
+const MOST_UNSYNCED: usize = 6;
+const LABEL_CHARS: usize = 160;
+
+/// The steps up to the crash.
+pub(super) fn history(recorded: &Recorded, state: &CrashState) -> History {
+    let stage = recorded.stage_of(state);
+    let history = recorded.history.up_to(stage.happened);
+    if stage.outcome.is_none() {
+        history.step(&stage.text, "cut short");
+    }
+    history.note(format!("{}; connected from another process", cause(recorded, state)));
+    history
+}
+
+fn cause(recorded: &Recorded, state: &CrashState) -> String {
+    let stage = recorded.stage_of(state);
+    match state.power_loss() {
+        Some(model) => format!("power failed (disk model {model})"),
+        None if stage.text == "disconnect" && stage.outcome.is_some() => {
+            "the process ended".to_owned()
+        }
+        None => "the process died".to_owned(),
+    }
+}
+
+/// Adds the crash point, what was not synced there, and the timeline.
+pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop {
+    let events = recorded.recording.events();
+    let before = &events[..state.point()];
+    let calls =
+        |events: &[Event]| events.iter().filter(|event| matches!(event, Event::Call(_))).count();
+    let mut lines = injected(before);
+    lines.push(format!(
+        "Crash point: {} after {} of {} file calls.",
+        cause(recorded, state),
+        calls(before),
+        calls(events)
+    ));
+    lines.extend(unsynced(events, state.unsynced()));
+
+    let cut_write = state.unsynced().iter().any(|change| change.event == state.point());
+    let mut timeline = timeline(
+        &events[..state.point() + usize::from(cut_write)],
+        &recorded.stages,
+        state.unsynced(),
+    );
+    let label = match events.get(state.point()) {
+        Some(Event::Call(next)) if !cut_write => {
+            format!("{}, before {}", cause(recorded, state), label(next))
+        }
+        _ => cause(recorded, state),
+    };
+    timeline.push(Moment { kind: MomentKind::Cut, label, lost: false });
+    stop.explained(lines.join("\n")).amend(|failure| failure.evidence.timeline = timeline)
+}
+
+fn injected(events: &[Event]) -> Vec<String> {
+    let first = events.iter().find_map(|event| match event {
+        Event::Call(call) if call.injected().is_some() => Some(call),
+        _ => None,
+    });
+    first.map(|call| format!("Fault: {}.", label(call))).into_iter().collect()
+}
+
+/// What was harmed comes first.
+fn unsynced(events: &[Event], changes: &[Unsynced]) -> Vec<String> {
+    let mut changes = changes.to_vec();
+    changes.sort_by_key(|change| change.fate == Fate::Kept);
+    let line = |change: &Unsynced| format!("  {}: {}", label(&events[change.event]), change.fate);
+    let title = changes.first().map(|_| "Not safely on the disk:".to_owned());
+    let more = (changes.len() > MOST_UNSYNCED)
+        .then(|| format!("  and {} more", changes.len() - MOST_UNSYNCED));
+    title.into_iter().chain(changes.iter().take(MOST_UNSYNCED).map(line)).chain(more).collect()
+}
+
+/// The events as moments. A run of like writes is one moment; of too many, the latest are kept.
+pub(super) fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Moment> {
+    let is_lost = |index: usize| {
+        unsynced.iter().any(|change| change.event == index && change.fate != Fate::Kept)
+    };
+    let indexed: Vec<_> =
+        events.iter().enumerate().map(|(index, event)| (event, is_lost(index))).collect();
+    let runs = indexed.chunk_by(|one, next| match (one.0, next.0) {
+        (Event::Call(a), Event::Call(b)) => {
+            [a, b].map(kind) == [MomentKind::Write; 2]
+                && (a.kind(), a.path(), one.1) == (b.kind(), b.path(), next.1)
+        }
+        _ => false,
+    });
+    let mut moments = Vec::new();
+    for run in runs {
+        let (event, lost) = run[0];
+        let (kind, label) = match event {
+            Event::Mark(mark) => match &stages[*mark as usize] {
+                Stage { text, outcome: None, .. } => (MomentKind::Request, text.clone()),
+                Stage { outcome: Some(outcome), .. } => (MomentKind::Ack, (*outcome).to_owned()),
+            },
+            Event::Call(call) if run.len() > 1 => {
+                (kind(call), format!("{}, and {} more", label(call), run.len() - 1))
+            }
+            Event::Call(call) => (kind(call), label(call)),
+            _ => continue,
+        };
+        moments.push(Moment { kind, label, lost });
+    }
+    // The fault and the losses say most, so they are the last to go.
+    while moments.len() > MOST_MOMENTS {
+        let earlier = &moments[..moments.len() - MOST_MOMENTS / 2];
+        moments.remove(
+            earlier.iter().position(|it| !it.lost && it.kind != MomentKind::Fault).unwrap_or(1),
+        );
+    }
+    moments
+}
+
+fn kind(call: &Call) -> MomentKind {
+    match call.kind() {
+        _ if call.injected().is_some() => MomentKind::Fault,
+        CallKind::Write | CallKind::Truncate => MomentKind::Write,
+        CallKind::Sync => MomentKind::Sync,
+        _ => MomentKind::Name,
+    }
+}
+
+fn label(call: &impl ToString) -> String {
+    shortened(&call.to_string(), LABEL_CHARS)
+}
+
+/// Ends the rule, and leaves the folder of a failure's crash state if someone will look at it.
+pub(super) fn conclude(cx: &Context, Finding { stop, crash }: Finding) -> Stop {
+    let Some((state, _)) = crash else { return stop };
+    let stop = stop.explained("A new process at the original path confirmed this.");
+    let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !cx.run.expected_to_fail)
+    else {
+        return stop;
+    };
+    let prefix = format!("sessionproof-{}-", cx.run.rule_id);
+    let built = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent).and_then(|folder| {
+        state.build(&folder)?;
+        Ok(folder.keep())
+    });
+    stop.explained(match built {
+        Ok(folder) => format!("The store's folder, as the crash left it: {}", folder.display()),
+        Err(cause) => {
+            format!("The store's folder could not be kept in {}: {cause}", parent.display())
+        }
+    })
+}
