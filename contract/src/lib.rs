@@ -2,6 +2,7 @@
 
 mod cleanup;
 mod harness;
+pub mod host;
 pub mod layer;
 mod model;
 pub mod report;
@@ -10,6 +11,7 @@ mod spec;
 mod store;
 mod suite;
 mod sync;
+pub mod testkit;
 mod text;
 mod wire;
 
