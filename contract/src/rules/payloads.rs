@@ -1,0 +1,176 @@
+//! Payloads that must be kept, and those that must be kept or refused.
+
+use super::Table;
+use crate::harness::{Context, Verdict};
+use crate::layer::Call;
+use crate::model::Tolerance;
+use crate::{Entry, Payload};
+
+pub(super) const RULES: Table = &[
+    ("payload.ordinary", ordinary),
+    ("payload.nul", |cx| awkward(cx, NUL)),
+    ("payload.line-breaks", |cx| awkward(cx, LINE_BREAKS)),
+    ("payload.surrogates", |cx| awkward(cx, SURROGATES)),
+    ("payload.lookalikes", |cx| awkward(cx, LOOKALIKES)),
+    ("payload.unicode", |cx| awkward(cx, UNICODE)),
+    ("payload.falsy", |cx| awkward(cx, FALSY)),
+    ("payload.scalars", |cx| awkward(cx, SCALARS)),
+    ("payload.floats", floats),
+    ("payload.exact-numbers", |cx| awkward(cx, EXACT_NUMBERS)),
+    ("payload.nesting", |cx| awkward(cx, &[nested(100), nested(200), nested(1_100)])),
+    ("payload.large", |cx| awkward(cx, &[long_text(1 << 20), long_text(5 << 20)])),
+    ("payload.markers", |cx| awkward(cx, MARKERS)),
+    ("payload.verbatim", verbatim),
+    ("payload.values", as_values),
+];
+
+const ORDINARY: &[&str] = &[
+    r#"{"role":"user","content":"Grüße, привет, مرحبا, 你好 👋🏽"}"#,
+    r#"{"role":"user","content":"\u00e9 \ud83d\ude00"}"#,
+    r#"{"role":"assistant","content":"```sh\n\techo \"it's\" 100% $HOME ${x} C:\\new\\table\n```\n"}"#,
+    r#"{"role":"user","content":"'); DROP TABLE entries; -- ? :id $1 %s <b>&amp;</b>"}"#,
+    r#"{"role":"assistant","calls":[{"name":"find","arguments":{"path":"a/b","depth":3,"ratio":-0.5,"all":true}}]}"#,
+    r#"{"role":"tool","content":"{\"nested\":\"json\",\"list\":[1,2]}","at":1767225600123}"#,
+];
+
+const NUL: &[&str] = &[
+    r#"{"text":"a\u0000b"}"#,
+    r#"{"a\u0000b":1,"a\u0000c":2}"#,
+    r#"{"text":"\u0000"}"#,
+    "{\"text\":\"\\u0001\\b\\u001a\\u001b[31m\u{7f}\"}",
+];
+
+const LINE_BREAKS: &[&str] = &[
+    "{\"text\":\"a\u{2028}b\"}",
+    "{\"text\":\"a\u{2029}b\"}",
+    "{\"text\":\"a\u{85}b\"}",
+    r#"{"text":"a\u2028b\u2029c\u0085d"}"#,
+    r#"{"text":"a\r\nb\rc\n\nd\u000b\f\u001c\u001e\n"}"#,
+    "{\n  \"text\": \"printed prettily\"\n}",
+    "{\r\n\"a\":\r1}\n",
+];
+
+const SURROGATES: &[&str] =
+    &[r#"{"text":"cut \ud83d"}"#, r#"{"text":"\ude00 cut"}"#, r#"{"text":"\ude00\ud83d"}"#, r#"{"\ud800":1}"#];
+
+const LOOKALIKES: &[&str] = &[
+    r#"{"text":"write \\u0000 for NUL"}"#,
+    r#"{"text":"[\\ud800-\\udfff]"}"#,
+    r#"{"text":"\\\\ud83d \\n \\x00 \\v \\"}"#,
+    r#"{"text":"%00 &#0; \\0"}"#,
+];
+
+const UNICODE: &[&str] = &[
+    "{\"text\":\"\u{feff}a\u{feff}b\"}",
+    "{\"\u{feff}k\":1,\"k\":2}",
+    "{\"text\":\"\u{fffd} \u{fffe} \u{ffff} \u{10ffff}\"}",
+    "{\"\u{e9}\":\"e\u{301}\",\"e\u{301}\":\"\u{212b} \u{fb01}\"}",
+    "{\"text\":\"  \u{a0}\u{200b}\u{202e}edges \\t \"}",
+];
+
+const FALSY: &[&str] = &[
+    r#"{"a":false,"b":0,"c":"","d":null}"#,
+    r#"{"a":[],"b":{},"c":[null,false,0,"",[],{}],"d":{"e":null}}"#,
+    r#"{"":1,"a":"null","b":"false","c":"0"}"#,
+    "{}",
+];
+
+const SCALARS: &[&str] =
+    &["null", "false", "0", r#""""#, "[]", "true", "1.5", r#""text""#, r#""123""#, r#""{\"a\":1}""#, "[1,[2]]"];
+
+const EXACT_NUMBERS: &[&str] = &[
+    r#"{"n":9007199254740993,"m":-9007199254740993}"#,
+    r#"{"n":9223372036854775807,"m":18446744073709551615}"#,
+    r#"{"n":18446744073709551617}"#,
+    r#"{"n":123456789012345678901234567890123456789012345}"#,
+];
+
+const MARKERS: &[&str] = &[
+    r#"{"data":{"type":"Buffer","data":[1,2]}}"#,
+    r#"{"a":{"$date":1},"b":{"$oid":"x"},"c":{"$ref":"/a"},"d.e":1}"#,
+    r#"{"a":{"__type":"Date","value":"x"},"b":{"__class__":"x"},"c":{"py/tuple":[1]}}"#,
+    r#"{"a":{"lc":1,"type":"constructor","id":["x"],"kwargs":{}}}"#,
+    r#"{"a":{"$serde_json::private::Number":"1"},"b":{"$serde_json::private::RawValue":"1"}}"#,
+    r#"{"__proto__":{"a":1},"constructor":{"b":2},"toJSON":3}"#,
+    r#"{"a":"2026-01-02T03:04:05+01:00","b":"NaN","c":"undefined","d":"123n"}"#,
+    r#"{"id":"other","parent":"none","type":"header","kind":"header","seq":1,"timestamp":2,"version":99}"#,
+];
+
+const SPELLINGS: &[&str] = &[r#"{"b": 1,  "a": [ 1.0, 1e2, -0, 0.10 ]}"#, r#"{"a":"\u0041\/é\u00E9"}"#];
+const AMBIGUOUS: &[&str] = &[r#"{"a":1,"a":2}"#, r#"{"n":1e400,"m":1e-400}"#, " {\"a\":\t1} "];
+
+fn nested(depth: usize) -> String {
+    format!("{}1{}", r#"{"a":["#.repeat(depth / 2), "]}".repeat(depth / 2))
+}
+
+/// Characters of every width, so that some of them straddle any chunk's edge.
+fn long_text(bytes: usize) -> String {
+    const PIECE: &str = "aé€😀 line\\n.";
+    format!(r#"{{"text":"{}"}}"#, PIECE.repeat(bytes / PIECE.len() + 1))
+}
+
+/// One payload of each sort that stores are known to refuse.
+pub(super) fn likely_refused() -> impl Iterator<Item = String> {
+    let listed = [NUL[0], SURROGATES[0], SCALARS[0], EXACT_NUMBERS[3]].map(String::from);
+    listed.into_iter().chain([nested(1_100)])
+}
+
+/// Commits the payload between two ordinary entries, and says whether it was accepted.
+fn try_payload(cx: &Context, payload: &str, tolerance: Tolerance) -> Verdict<bool> {
+    let mut driver = cx.fast_driver()?;
+    driver.steps("create s1\ncommit s1 e1")?;
+    let entry = Entry::new("e2", Some("e1".to_owned()), "message", Payload::from(payload));
+    let call = Call::Commit { session: "s1".to_owned(), writes: vec![entry.into()], expected_seq: None };
+    let accepted = driver.call(&format!("commit s1 e2(payload={payload})"), &call, tolerance)?.is_ok();
+    driver.steps("commit s1 e3")?;
+    driver.conclude()?;
+    Ok(accepted)
+}
+
+fn required(cx: &Context, payloads: &[&str]) -> Verdict {
+    payloads.iter().try_for_each(|payload| try_payload(cx, payload, Tolerance::Strict).map(drop))
+}
+
+fn awkward(cx: &Context, payloads: &[impl AsRef<str>]) -> Verdict {
+    let mut kept = 0;
+    for payload in payloads {
+        kept += usize::from(try_payload(cx, payload.as_ref(), Tolerance::AnyError)?);
+    }
+    cx.run.remark(format!("{kept} kept, {} refused", payloads.len() - kept));
+    Ok(())
+}
+
+fn ordinary(cx: &Context) -> Verdict {
+    required(cx, ORDINARY)?;
+    required(cx, &[&long_text(200_000)])
+}
+
+fn verbatim(cx: &Context) -> Verdict {
+    required(cx, SPELLINGS)?;
+    awkward(cx, AMBIGUOUS)
+}
+
+fn floats(cx: &Context) -> Verdict {
+    let mut rng = cx.run.rng();
+    let random: Vec<_> = (0..300).map(|_| format!("{:e}", rng.f64() * 10_f64.powi(rng.i32(-12..12)))).collect();
+    let payloads = [
+        r#"{"n":[0.1,0.30000000000000004,1.0000000000000002,123456.78901234567,16777217]}"#.to_owned(),
+        r#"{"n":[9007199254740991,-9007199254740991,4294967296,1e21]}"#.to_owned(),
+        r#"{"n":[1.7976931348623157e308,2.2250738585072014e-308,5e-324]}"#.to_owned(),
+        format!(r#"{{"n":[{}]}}"#, random.join(",")),
+    ];
+    awkward(cx, &payloads)
+}
+
+fn as_values(cx: &Context) -> Verdict {
+    for table in [ORDINARY, NUL, LINE_BREAKS, SURROGATES, LOOKALIKES, UNICODE, FALSY, SCALARS, MARKERS] {
+        let mut driver = cx.fast_driver()?;
+        driver.steps("create s1\ncommit s1 e1")?;
+        for (number, payload) in table.iter().enumerate() {
+            driver.step(format!("commit s1 set(ui k{number} {payload}) -> any")).map(drop)?;
+            driver.audit()?;
+        }
+        driver.conclude()?;
+    }
+    Ok(())
+}

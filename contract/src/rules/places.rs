@@ -1,0 +1,92 @@
+//! What a place is, and what survives in one.
+
+use std::sync::Arc;
+
+use super::Table;
+use super::every_kind::side_writes;
+use crate::harness::{Context, Driver, Scratch, Stop, Verdict};
+use crate::{Capability, Place};
+
+pub(super) const RULES: Table = &[
+    ("log.places", two_places),
+    ("restart.everything", everything_survives),
+    ("server.namespace", found_by_namespace),
+    ("server.destroy", destroy),
+];
+
+fn two_places(cx: &Context) -> Verdict {
+    let (mut first, mut second) = side_by_side(cx, cx.scratch()?, cx.scratch()?)?;
+    second.conclude()?;
+    first.link.history.note("in the first place");
+    first.conclude()
+}
+
+/// Two places that each hold a different session `s1`, with one history between them.
+fn side_by_side<'c>(cx: &'c Context, one: Arc<Scratch>, other: Arc<Scratch>) -> Verdict<(Driver<'c>, Driver<'c>)> {
+    let mut first = cx.driver_at(cx.reach()?, one)?;
+    first.steps("create s1\ncommit s1 e1 e2")?;
+    first.settle()?;
+    let mut second = cx.driver_at(cx.reach()?, other)?;
+    second.link.history = first.link.history.clone();
+    second.link.history.note("in a second place");
+    second.steps("entries s1 -> missing\ncreate s1\ncommit s1 e3")?;
+    second.settle()?;
+    Ok((first, second))
+}
+
+fn everything_survives(cx: &Context) -> Verdict {
+    let mut driver = cx.driver()?;
+    driver.steps(format!("create s1\ncommit s1 e1 {}", side_writes(cx, "e1", 1)))?;
+    for (capability, steps) in [
+        (Capability::Fork, "fork s1 s2"),
+        (Capability::ForkAt, "fork s1 s3 at=e1"),
+        (Capability::Transfer, "import s4 e1 e2"),
+        (Capability::Delete, "create s5\ncommit s5 e1\ndelete s5"),
+    ] {
+        if cx.can(capability) {
+            driver.steps(steps)?;
+        }
+    }
+    driver.steps("restart")?;
+    driver.audit()?;
+    driver.steps(format!("commit s1 e2 {}", side_writes(cx, "e2", 2)))?;
+    driver.conclude()
+}
+
+/// A new scratch folder that goes by another place. Its own namespace is still the one destroyed.
+fn posing_as(cx: &Context, place: impl FnOnce(&mut Place)) -> Verdict<Arc<Scratch>> {
+    let mut scratch = cx.scratch()?;
+    let unshared = Arc::get_mut(&mut scratch).ok_or_else(|| Stop::Trouble("a new place is in use".into()))?;
+    place(&mut unshared.place);
+    Ok(scratch)
+}
+
+fn found_by_namespace(cx: &Context) -> Verdict {
+    let home = cx.scratch()?;
+    let same_folder = posing_as(cx, |place| place.dir.clone_from(&home.place.dir))?;
+    let (mut first, mut second) = side_by_side(cx, home.clone(), same_folder)?;
+    second.disconnect()?;
+    first.disconnect()?;
+    first.link.history.note("connected to the first namespace, with another folder");
+    first.link.scratch = posing_as(cx, |place| place.namespace.clone_from(&home.place.namespace))?;
+    first.link.connect()?;
+    first.audit()
+}
+
+fn destroy(cx: &Context) -> Verdict {
+    let spared = cx.scratch()?;
+    // A prefix of the other, to catch a pattern. It is still random enough to be ours alone.
+    let doomed = posing_as(cx, |place| {
+        place.namespace.clone_from(&spared.place.namespace);
+        place.namespace.pop();
+    })?;
+    let _in_any_case = cx.destroy_later(&doomed.place);
+    let (mut first, mut second) = side_by_side(cx, spared, doomed.clone())?;
+    second.disconnect()?;
+    second.link.destroy()?;
+    let mut reborn = cx.driver_at(cx.reach()?, doomed)?;
+    reborn.link.history = first.link.history.clone();
+    reborn.steps("entries s1 -> missing")?;
+    first.link.history.note("in the first place");
+    first.conclude()
+}
