@@ -101,15 +101,18 @@ impl Driver<'_> {
     fn read_session(&mut self, id: &str, tolerance: Tolerance) -> Verdict {
         let refusable = self.known.touched.awkward_ids.contains(id) && !self.known.model.exists(id);
         let tolerance = if refusable { Tolerance::AnyError } else { tolerance };
+        self.reads_of(id).iter().try_for_each(|(text, call)| self.read_quietly(text, call, tolerance))
+    }
+
+    /// The calls that show all of a session, each with its step.
+    pub fn reads_of(&self, id: &str) -> Vec<(String, Call)> {
         let mut reads = vec![("entries", String::new(), Call::Entries { session: id.to_owned() })];
         if self.can(Capability::Lifecycle) {
             reads.push(("open", String::new(), Call::Open { session: id.to_owned() }));
         }
         reads.extend(self.known.touched.reads(id));
-        for (verb, rest, call) in reads {
-            self.read_quietly(format!("{verb} {} {rest}", word(id)).trim_end(), &call, tolerance)?;
-        }
-        Ok(())
+        let step = |verb, rest| format!("{verb} {} {rest}", word(id)).trim_end().to_owned();
+        reads.into_iter().map(|(verb, rest, call)| (step(verb, rest), call)).collect()
     }
 
     fn read_quietly(&mut self, text: &str, call: &Call, tolerance: Tolerance) -> Verdict {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::watch::Watch;
 use super::{DiskModel, Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
+use crate::cleanup::Cleanup;
 use crate::sync::Locked;
 use crate::wire::{TracedAdapter, Untraced};
 use crate::{Adapter, Capability, Claims, Place};
@@ -105,6 +106,11 @@ impl<'r> Context<'r> {
         self.claims().can(capability)
     }
 
+    /// Whether data outlives a connection.
+    pub fn is_durable(&self) -> bool {
+        self.claims().durability > crate::Durability::None
+    }
+
     /// The cheapest way to the store. It stays the same for the rule, unless its process ends.
     pub fn reach(&self) -> Verdict<Reach> {
         let mut usual = self.usual.locked();
@@ -148,6 +154,19 @@ impl<'r> Context<'r> {
         self.scratch_in(&std::env::temp_dir())
     }
 
+    /// A place in memory where the system has a folder for that, for rules that use thousands.
+    pub fn fast_scratch(&self) -> Verdict<Arc<Scratch>> {
+        self.scratch_in(Path::new("/dev/shm")).or_else(|_| self.scratch())
+    }
+
+    /// Destroys a namespace that no scratch folder owns, when the result is dropped.
+    pub fn destroy_later(&self, place: &Place) -> Cleanup {
+        let (store, watch, place) = (Arc::clone(self.store), Arc::clone(&self.run.watch), place.clone());
+        let cleanup = Cleanup::new(move || destroy(&store, &watch, &place));
+        self.run.watch.adopt(&cleanup);
+        cleanup
+    }
+
     pub fn scratch_in(&self, parent: &Path) -> Verdict<Arc<Scratch>> {
         let (store, watch) = (Arc::clone(self.store), Arc::clone(&self.run.watch));
         let scratch = Scratch::new(parent, move |place| destroy(&store, &watch, place))?;
@@ -160,9 +179,19 @@ impl<'r> Context<'r> {
         self.driver_at(self.reach()?, self.scratch()?)
     }
 
+    /// The same, in a [`fast_scratch`](Self::fast_scratch).
+    pub fn fast_driver(&self) -> Verdict<Driver<'_>> {
+        self.driver_at(self.reach()?, self.fast_scratch()?)
+    }
+
     pub fn driver_at(&self, reach: Reach, scratch: Arc<Scratch>) -> Verdict<Driver<'_>> {
-        let link = Link::open(self, reach, scratch, History::default())?;
-        Ok(Driver::new(link, Knowledge::new(self.claims())))
+        let mut driver = self.unconnected_driver(reach, scratch);
+        driver.link.connect()?;
+        Ok(driver)
+    }
+
+    pub fn unconnected_driver(&self, reach: Reach, scratch: Arc<Scratch>) -> Driver<'_> {
+        Driver::new(Link::new(self, reach, scratch, History::default()), Knowledge::new(self.claims()))
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Link, Reach, Stop, Verdict};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Model, Tolerance, diff};
 use crate::spec::{Action, Expectation, Memory, Step};
-use crate::{Capability, Claims, Durability, Result};
+use crate::{Capability, Claims, Result};
 
 /// All that is known of a place. A copy can judge a copy of that place.
 #[derive(Clone, Debug)]
@@ -179,7 +179,7 @@ impl<'c> Driver<'c> {
     /// Checks everything that is stored, and on a durable store does so again after a reconnect.
     pub fn conclude(&mut self) -> Verdict {
         self.audit()?;
-        if self.link.cx.claims().durability == Durability::None {
+        if !self.link.cx.is_durable() {
             return Ok(());
         }
         self.reconnect()?;

@@ -91,6 +91,14 @@ impl<'c> Link<'c> {
         }
     }
 
+    /// Removes the place's data from the server.
+    pub fn destroy(&mut self) -> Verdict {
+        let destroyed = self.watched("destroy", || self.reach.backend().destroy(&self.scratch.place));
+        destroyed.map_err(|error| self.failed("destroy", &error))?;
+        self.history.step("destroy", "ok");
+        Ok(())
+    }
+
     /// Records a step that had to succeed, and fails.
     pub fn failed(&self, text: &str, error: &Error) -> Stop {
         if error.breakdown().is_some() {

@@ -166,6 +166,12 @@ impl Model {
         first.session()?.entries.iter().rev().map(|entry| &**entry).find(everywhere)
     }
 
+    /// The ids of the session's log, in one of the states that it could be in.
+    pub fn entry_ids(&self, session: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
+        let session = self.worlds(session).first().and_then(World::session);
+        session.into_iter().flat_map(|it| &it.entries).map(|entry| entry.id.as_str())
+    }
+
     /// The number of the entry or usage row with this id.
     pub fn seq_of(&self, session: &str, id: &str) -> Option<u64> {
         let session = self.worlds(session).first()?.session()?;

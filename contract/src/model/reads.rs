@@ -53,7 +53,20 @@ pub(super) fn judge(
         {
             learn_numbers(session, read).map(World::from)
         }
+        (_, Reply::Value(found)) => Ok(issued(world, found.iter().filter_map(|it| it.seq))),
+        (_, Reply::Values(found)) => Ok(issued(world, found.iter().filter_map(|it| it.seq))),
+        (_, Reply::Elements(found)) => Ok(issued(world, found.iter().map(|it| it.seq))),
         _ => Ok(world.clone()),
+    }
+}
+
+/// Notes that these numbers are taken. The model may not have known them, as after a fork.
+fn issued(world: &World, numbers: impl Iterator<Item = u64>) -> World {
+    match (world.session(), numbers.max().map(after)) {
+        (Some(session), Some(next_seq)) if next_seq > session.next_seq => {
+            Session { next_seq, next_seq_is_exact: false, ..session.clone() }.into()
+        }
+        _ => world.clone(),
     }
 }
 

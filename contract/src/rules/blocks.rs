@@ -1,6 +1,5 @@
 //! Running a `steps` block.
 
-use crate::Durability;
 use crate::harness::{Context, Driver, Reach, Stop, Verdict};
 use crate::spec::{Action, Block};
 
@@ -20,7 +19,7 @@ pub(super) fn check(cx: &Context, file: &str, block: &Block) -> Verdict {
     drop(driver);
     // A block that handles its own connections means them as written.
     let only_calls = actions.iter().all(|action| matches!(action, Action::Call(_)));
-    if only_calls && cx.claims().durability > Durability::None {
+    if only_calls && cx.is_durable() {
         let mut driver = cx.driver()?;
         play(&mut driver, file, block, true)?;
         driver.conclude()?;

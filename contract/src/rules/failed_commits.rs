@@ -3,7 +3,7 @@
 use super::Table;
 use super::every_kind::side_writes;
 use super::payloads::likely_refused;
-use crate::harness::{Context, Driver, Verdict};
+use crate::harness::{Context, Driver, Verdict, outcome};
 use crate::layer::{Call, Reply};
 use crate::model::Mismatch;
 use crate::text::counted;
@@ -26,7 +26,7 @@ fn stumble(driver: &mut Driver, write: &str) -> Verdict<bool> {
     let text = format!("commit s1 first(parent=e1) {write} second(parent=first)");
     let call = driver.plan(&text)?;
     let result = driver.link.call(&text, &call)?;
-    driver.link.history.step(&text, result.as_ref().map_or_else(|error| error.kind().name(), |_| "ok"));
+    driver.link.history.step(&text, outcome(&result));
     driver.known.model.forget("s1");
     Ok(result.is_err())
 }

@@ -1,8 +1,19 @@
 //! The body of each rule: its `steps` blocks, or a function bound to it by id.
 
 mod blocks;
+mod concurrency;
 mod corpus;
 mod crash;
+mod every_kind;
+mod failed_commits;
+mod generated;
+mod ids;
+mod log_file;
+mod ordered;
+mod payloads;
+mod places;
+mod scale;
+mod tail;
 
 pub(crate) use corpus::validate as validate_corpus;
 pub(crate) use crash::Experience;
@@ -13,7 +24,19 @@ use crate::harness::{Context, Stop, Verdict};
 type Check = fn(&Context) -> Verdict;
 type Table = &'static [(&'static str, Check)];
 
-const TABLES: &[Table] = &[corpus::RULES, crash::RULES];
+const TABLES: &[Table] = &[
+    concurrency::RULES,
+    corpus::RULES,
+    crash::RULES,
+    failed_commits::RULES,
+    generated::RULES,
+    ids::RULES,
+    ordered::RULES,
+    payloads::RULES,
+    places::RULES,
+    scale::RULES,
+    tail::RULES,
+];
 
 fn functions() -> impl Iterator<Item = (&'static str, Check)> {
     TABLES.iter().copied().flatten().copied()

@@ -24,7 +24,22 @@ macro_rules! pages {
 }
 
 /// In reading order.
-const PAGES: &[(&str, &str)] = pages!["lifecycle.md", "log.md", "crashes.md", "corpus.md",];
+const PAGES: &[(&str, &str)] = pages![
+    "lifecycle.md",
+    "log.md",
+    "restart.md",
+    "forks.md",
+    "tail.md",
+    "ids.md",
+    "payloads.md",
+    "commits.md",
+    "state.md",
+    "scans.md",
+    "concurrency.md",
+    "generated.md",
+    "crashes.md",
+    "corpus.md",
+];
 
 named! {
     /// How much a broken rule matters.
