@@ -30,7 +30,9 @@ pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
         "write-behind" => Arc::new(WriteBehind::new(Jsonl::new())),
         "postgres" => Arc::new(postgres(server)?),
         // Not echoed: a URL given by mistake may hold a password.
-        _ if name.contains(['@', '=', ':']) => bail!("that is not a backend; a URL goes after --postgres-url"),
+        _ if name.contains(['@', '=', ':']) => {
+            bail!("that is not a backend; a URL goes after --postgres-url")
+        }
         _ => bail!(
             "{name:?} is not a backend; use memory, jsonl, sqlite, postgres or write-behind, \
              or put an adapter's command after `--`"

@@ -61,7 +61,9 @@ fn main() -> ExitCode {
 fn execute(cli: Cli) -> Result<u8> {
     match cli {
         Cli::Run(arguments) => return run::run(&arguments),
-        Cli::Serve { backend, server } => sessionproof::serve(&*backends::named(&backend, &server)?)?,
+        Cli::Serve { backend, server } => {
+            sessionproof::serve(&*backends::named(&backend, &server)?)?
+        }
         Cli::Init { lang, dir } => init::run(lang, &dir)?,
         Cli::Rules { json } => rules::list(json)?,
         Cli::Explain { rule } => rules::explain(&rule)?,

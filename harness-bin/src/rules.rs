@@ -13,15 +13,18 @@ pub fn list(as_json: bool) -> Result<()> {
         return Ok(print(serde_json::to_string_pretty(&objects)? + "\n")?);
     }
     let width = rules().iter().map(|rule| rule.id.len()).max().unwrap_or(0);
-    let line = |Rule { id, level, summary, .. }: &Rule| format!("{id:width$}  {level:10}  {summary}\n");
+    let line =
+        |Rule { id, level, summary, .. }: &Rule| format!("{id:width$}  {level:10}  {summary}\n");
     Ok(print(rules().iter().map(line).collect::<String>())?)
 }
 
 /// Takes an id, or a test's name such as `jsonl::tail.torn`.
 pub fn explain(name: &str) -> Result<()> {
     let id = name.rsplit("::").next().unwrap_or(name);
-    let Some(Rule { id, needs, text, file, line, .. }) = rules().iter().find(|rule| rule.id == id) else {
-        let near: Vec<_> = rules().iter().map(|it| it.id.as_str()).filter(|it| it.contains(id)).take(12).collect();
+    let Some(Rule { id, needs, text, file, line, .. }) = rules().iter().find(|rule| rule.id == id)
+    else {
+        let near: Vec<_> =
+            rules().iter().map(|it| it.id.as_str()).filter(|it| it.contains(id)).take(12).collect();
         if near.is_empty() {
             bail!("there is no rule {id:?}; `sessionproof rules` lists them");
         }

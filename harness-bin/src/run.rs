@@ -29,7 +29,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut suite = Suite::new();
     let mut targets = Vec::new();
     for name in names {
-        suite = suite.backend_served_by(backends::named(name, server)?, &backends::serving(name, server)?);
+        suite = suite
+            .backend_served_by(backends::named(name, server)?, &backends::serving(name, server)?);
         targets.push(vec![name.clone()]);
     }
     if let Some(adapter) = backends::adapter(command) {

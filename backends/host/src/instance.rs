@@ -53,7 +53,10 @@ impl Host for Instance {
     fn call_nested(&self, session: &str, parent: &str, call: &ToolCall) -> Result<String> {
         // With no outer call under way, there is no checkpoint to rely on.
         if !self.turns.is_running(session, parent) {
-            return Err(Error::new(ErrorKind::Invalid, format!("the call {parent:?} is not running")));
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                format!("the call {parent:?} is not running"),
+            ));
         }
         let nested = Some(Nested { parent: parent.to_owned(), call: call.clone() });
         self.stack.record(session, Record { nested, ..Record::default() })?;
@@ -84,7 +87,8 @@ impl Host for Instance {
     }
 
     fn set_state(&self, session: &str, key: &str, data: &Data) -> Result<()> {
-        let write = Write::SetValue { namespace: STATE.into(), key: key.into(), data: data.clone() };
+        let write =
+            Write::SetValue { namespace: STATE.into(), key: key.into(), data: data.clone() };
         let mut storage = self.stack.storage();
         storage.commit(session, &[write])?;
         storage.flush()

@@ -64,10 +64,12 @@ pub(crate) fn encode(body: &impl Serialize) -> Result<Payload> {
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(payload: &Payload) -> Result<T> {
-    let foreign = |cause| Error::new(ErrorKind::Corrupt, format!("not this host's record: {cause}"));
+    let foreign =
+        |cause| Error::new(ErrorKind::Corrupt, format!("not this host's record: {cause}"));
     let Versioned { v, body } = serde_json::from_str(payload.as_str()).map_err(foreign)?;
     if v != VERSION {
-        let cause = format!("a record has format version {v}, and this host reads version {VERSION}");
+        let cause =
+            format!("a record has format version {v}, and this host reads version {VERSION}");
         return Err(Error::new(ErrorKind::Unsupported, cause));
     }
     serde_json::from_value(body).map_err(foreign)

@@ -63,8 +63,10 @@ impl Storage {
     /// Buffers a record, in one commit with the row derived from it.
     pub fn append(&mut self, session: &str, record: Record) -> Result<()> {
         let records = &self.log(session)?.records;
-        let (id, parent) = (format!("e{}", records.len() + 1), records.last().map(|it| it.0.clone()));
-        let mut writes = vec![Entry::new(&id, parent, record.kind(), record::encode(&record)?).into()];
+        let (id, parent) =
+            (format!("e{}", records.len() + 1), records.last().map(|it| it.0.clone()));
+        let mut writes =
+            vec![Entry::new(&id, parent, record.kind(), record::encode(&record)?).into()];
         if self.claims.has(Capability::Projections) {
             writes.extend(context::row(&id, &record)?.map(Write::Projection));
         }

@@ -23,7 +23,12 @@ struct Progress {
 }
 
 impl Turns {
-    pub fn begin<'a>(&'a self, setup: &'a Setup, stack: &'a Stack, session: &'a str) -> Result<Turn<'a>> {
+    pub fn begin<'a>(
+        &'a self,
+        setup: &'a Setup,
+        stack: &'a Stack,
+        session: &'a str,
+    ) -> Result<Turn<'a>> {
         let mut turns = locked(&self.0);
         // A cancelled turn that only awaits the model will add nothing to the transcript.
         let is_over = |it: &Progress| it.cancelled && it.awaits_model;
@@ -72,8 +77,11 @@ impl Turn<'_> {
     /// Nobody knows whether their bodies ran, so they are not run again.
     fn close_interrupted_calls(&self) -> Result<()> {
         let messages = self.messages()?;
-        let Some(reply) = messages.iter().rposition(|it| !it.calls().is_empty()) else { return Ok(()) };
-        let is_open = |call: &&ToolCall| messages[reply..].iter().all(|it| it.result_of(&call.id).is_none());
+        let Some(reply) = messages.iter().rposition(|it| !it.calls().is_empty()) else {
+            return Ok(());
+        };
+        let is_open =
+            |call: &&ToolCall| messages[reply..].iter().all(|it| it.result_of(&call.id).is_none());
         let close = |call| self.close(call, ToolStatus::Unknown, "outcome unknown".to_owned());
         messages[reply].calls().iter().filter(is_open).try_for_each(close)
     }
@@ -110,7 +118,8 @@ impl Turn<'_> {
         let context = reply.as_ref().ok().map(|reply| LatestContext::of(&request, reply));
         let wanted = reply.as_ref().ok().filter(|_| is_wanted);
         let calls = wanted.map(|reply| reply.calls.clone()).unwrap_or_default();
-        let message = wanted.map(|it| Message::Assistant { text: it.text.clone(), calls: calls.clone() });
+        let message =
+            wanted.map(|it| Message::Assistant { text: it.text.clone(), calls: calls.clone() });
         let attempt = Some(Attempt { number, context });
         self.stack.record(self.session, Record { message, attempt, nested: None })?;
         // The user's message is kept, so the model's error is no refusal of the turn.

@@ -101,7 +101,9 @@ impl Driver<'_> {
     fn read_session(&mut self, id: &str, tolerance: Tolerance) -> Verdict {
         let refusable = self.known.touched.awkward_ids.contains(id) && !self.known.model.exists(id);
         let tolerance = if refusable { Tolerance::AnyError } else { tolerance };
-        self.reads_of(id).iter().try_for_each(|(text, call)| self.read_quietly(text, call, tolerance))
+        self.reads_of(id)
+            .iter()
+            .try_for_each(|(text, call)| self.read_quietly(text, call, tolerance))
     }
 
     /// The calls that show all of a session, each with its step.

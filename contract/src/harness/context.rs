@@ -161,7 +161,8 @@ impl<'r> Context<'r> {
 
     /// Destroys a namespace that no scratch folder owns, when the result is dropped.
     pub fn destroy_later(&self, place: &Place) -> Cleanup {
-        let (store, watch, place) = (Arc::clone(self.store), Arc::clone(&self.run.watch), place.clone());
+        let (store, watch, place) =
+            (Arc::clone(self.store), Arc::clone(&self.run.watch), place.clone());
         let cleanup = Cleanup::new(move || destroy(&store, &watch, &place));
         self.run.watch.adopt(&cleanup);
         cleanup
@@ -191,7 +192,10 @@ impl<'r> Context<'r> {
     }
 
     pub fn unconnected_driver(&self, reach: Reach, scratch: Arc<Scratch>) -> Driver<'_> {
-        Driver::new(Link::new(self, reach, scratch, History::default()), Knowledge::new(self.claims()))
+        Driver::new(
+            Link::new(self, reach, scratch, History::default()),
+            Knowledge::new(self.claims()),
+        )
     }
 }
 

@@ -16,7 +16,8 @@ impl Folder {
         for item in WalkDir::new(dir).min_depth(1) {
             let item = item?;
             if item.file_type().is_dir() || item.file_type().is_file() {
-                let bytes = item.file_type().is_file().then(|| fs::read(item.path())).transpose()?;
+                let bytes =
+                    item.file_type().is_file().then(|| fs::read(item.path())).transpose()?;
                 items.push((relative(item.path(), dir), bytes));
             }
         }
@@ -32,7 +33,8 @@ impl Folder {
 
     /// The relative paths under `dir`, without `except` and what it holds.
     pub fn names(dir: &Path, except: &Path) -> io::Result<BTreeSet<PathBuf>> {
-        let items = WalkDir::new(dir).min_depth(1).into_iter().filter_entry(|item| item.path() != except);
+        let items =
+            WalkDir::new(dir).min_depth(1).into_iter().filter_entry(|item| item.path() != except);
         items.map(|item| Ok(relative(item?.path(), dir))).collect()
     }
 }

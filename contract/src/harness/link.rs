@@ -93,7 +93,8 @@ impl<'c> Link<'c> {
 
     /// Removes the place's data from the server.
     pub fn destroy(&mut self) -> Verdict {
-        let destroyed = self.watched("destroy", || self.reach.backend().destroy(&self.scratch.place));
+        let destroyed =
+            self.watched("destroy", || self.reach.backend().destroy(&self.scratch.place));
         destroyed.map_err(|error| self.failed("destroy", &error))?;
         self.history.step("destroy", "ok");
         Ok(())

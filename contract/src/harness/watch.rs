@@ -24,8 +24,17 @@ struct OpenCall {
 }
 
 impl Watch {
-    pub fn during<T>(&self, text: &str, history: &History, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let open = OpenCall { since: Instant::now(), text: crate::text::shortened(text, 110), history: history.clone() };
+    pub fn during<T>(
+        &self,
+        text: &str,
+        history: &History,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let open = OpenCall {
+            since: Instant::now(),
+            text: crate::text::shortened(text, 110),
+            history: history.clone(),
+        };
         let id = {
             let (last_id, calls) = &mut *self.calls.locked();
             *last_id += 1;
@@ -34,7 +43,9 @@ impl Watch {
         };
         let result = catching(call);
         self.calls.locked().1.remove(&id);
-        result.unwrap_or_else(|panic| Err(Error::broken(Breakdown::Panicked, format!("it panicked: {panic}"))))
+        result.unwrap_or_else(|panic| {
+            Err(Error::broken(Breakdown::Panicked, format!("it panicked: {panic}")))
+        })
     }
 
     /// Makes sure that this runs even if the rule's thread is abandoned.
@@ -48,7 +59,8 @@ impl Watch {
     pub fn overdue(&self, limit: Duration) -> Option<Stop> {
         let calls = self.calls.locked();
         let oldest = calls.1.values().next().filter(|call| call.since.elapsed() > limit)?;
-        let error = Error::broken(Breakdown::TimedOut, format!("the call did not return within {limit:?}"));
+        let error =
+            Error::broken(Breakdown::TimedOut, format!("the call did not return within {limit:?}"));
         Some(oldest.history.broke_down(&oldest.text, &error))
     }
 

@@ -9,7 +9,11 @@ use super::session::{Session, after};
 use crate::{Capability, Claims, Entry, Receipt, UsageRow, Write};
 
 /// Whether the store must accept these writes, or must refuse them; none if that is unspecified.
-pub(super) fn validity(session: Option<&Session>, writes: &[Write], claims: &Claims) -> Option<bool> {
+pub(super) fn validity(
+    session: Option<&Session>,
+    writes: &[Write],
+    claims: &Claims,
+) -> Option<bool> {
     let mut entries: HashSet<&str> = HashSet::new();
     let mut rows: HashSet<&str> = HashSet::new();
     if let Some(session) = session {
@@ -95,7 +99,9 @@ pub(super) fn check_receipt(
     claims: &Claims,
 ) -> Result<(), Mismatch> {
     let Receipt { first, seqs, .. } = receipt;
-    let due = |what: String| Err(Mismatch::Expected(format!("{what}; it has first={first} seqs={seqs:?}")));
+    let due = |what: String| {
+        Err(Mismatch::Expected(format!("{what}; it has first={first} seqs={seqs:?}")))
+    };
     if seqs.len() != count || seqs.first().is_some_and(|seq| seq != first) {
         return due(format!("a receipt with {count} numbers, starting at its `first`"));
     }
@@ -104,7 +110,9 @@ pub(super) fn check_receipt(
     }
     if *first < before.next_seq {
         let lowest = before.next_seq;
-        return due(format!("a receipt that starts at {lowest} or above, since lower numbers were issued before"));
+        return due(format!(
+            "a receipt that starts at {lowest} or above, since lower numbers were issued before"
+        ));
     }
     if let Some(promised) = promised.filter(|promised| promised != first) {
         return due(format!("a receipt that starts at {promised}, as the empty commit reported"));

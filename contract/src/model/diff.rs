@@ -13,7 +13,9 @@ const MOST_LINES: usize = 30;
 /// Lines that start with `-` (due, and missing), `+` (returned, and not due) or a space.
 pub(crate) fn diff(expected: &[Row], actual: &[Row], claims: &Claims) -> Vec<String> {
     let keys = |rows: &[Row]| -> Vec<String> {
-        rows.iter().map(|row| if row.label.is_empty() { row.notation() } else { row.label.clone() }).collect()
+        rows.iter()
+            .map(|row| if row.label.is_empty() { row.notation() } else { row.label.clone() })
+            .collect()
     };
     let mut lines = Vec::new();
     for op in capture_diff_slices(Algorithm::Myers, &keys(expected), &keys(actual)) {
@@ -59,7 +61,8 @@ fn changed(due: &Row, got: &Row, claims: &Claims) -> [String; 2] {
         if !due.admits(got, claims) {
             let any = matches!(due, Field::Issued(None));
             let (due, got) = (if any { "(a number)".to_owned() } else { shown(due) }, shown(got));
-            let common = due.chars().zip(got.chars()).take_while(|(one, other)| one == other).count();
+            let common =
+                due.chars().zip(got.chars()).take_while(|(one, other)| one == other).count();
             for (line, text) in lines.iter_mut().zip([due, got]) {
                 line.push_str(&format!("  {name}={}", around(&text, common)));
             }
@@ -84,6 +87,7 @@ fn around(text: &str, at: usize) -> String {
     let start = if length <= 100 { 0 } else { at.saturating_sub(30) };
     let part: String = text.chars().skip(start).take(100).collect();
     let before = if start > 0 { "…" } else { "" };
-    let after = if start + 100 < length { format!("… ({length} characters)") } else { String::new() };
+    let after =
+        if start + 100 < length { format!("… ({length} characters)") } else { String::new() };
     format!("{before}{}{after}", part.replace('\n', "\\u000a"))
 }

@@ -16,7 +16,9 @@ impl Model {
             let agrees = |world: &&World| match (world, shown) {
                 (World::Unspecified, _) => true,
                 (_, None) => self.may_be_absent(world),
-                (_, Some(meta)) => world.session().is_some_and(|it| it.forked_from == meta.forked_from),
+                (_, Some(meta)) => {
+                    world.session().is_some_and(|it| it.forked_from == meta.forked_from)
+                }
             };
             let live: Vec<World> = slot.live.iter().filter(agrees).cloned().collect();
             if live.is_empty() {

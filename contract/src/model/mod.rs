@@ -154,14 +154,18 @@ impl Model {
     pub fn specifies(&self, call: &Call) -> bool {
         let Call::Commit { session, writes, .. } = call else { return true };
         let worlds = self.worlds(session).iter();
-        worlds.map(|world| commit::validity(world.session(), writes, &self.claims)).all(|it| it.is_some())
+        worlds
+            .map(|world| commit::validity(world.session(), writes, &self.claims))
+            .all(|it| it.is_some())
     }
 
     /// The latest entry that the session certainly has.
     pub fn last_entry(&self, session: &str) -> Option<&Entry> {
         let (first, others) = self.worlds(session).split_first()?;
         let everywhere = |entry: &&Entry| {
-            others.iter().all(|world| world.session().is_some_and(|it| it.entry(&entry.id).is_some()))
+            others
+                .iter()
+                .all(|world| world.session().is_some_and(|it| it.entry(&entry.id).is_some()))
         };
         first.session()?.entries.iter().rev().map(|entry| &**entry).find(everywhere)
     }
@@ -212,9 +216,12 @@ impl Model {
             }
             _ => None,
         };
-        let changed = result.is_ok() && after.iter().all(|new| before.iter().all(|old| !new.same_data(old)));
-        let defers = self.claims.has(Capability::Flush) || self.claims.durability < Durability::Process;
-        let undone = (changed && defers && self.expects_crashes).then(|| self.partial_outcomes(&before, call));
+        let changed =
+            result.is_ok() && after.iter().all(|new| before.iter().all(|old| !new.same_data(old)));
+        let defers =
+            self.claims.has(Capability::Flush) || self.claims.durability < Durability::Process;
+        let undone = (changed && defers && self.expects_crashes)
+            .then(|| self.partial_outcomes(&before, call));
         let slot = self.slots.entry(id.to_owned()).or_default();
         if unknown {
             merge(&mut slot.doubted, after.clone());

@@ -36,10 +36,14 @@ pub(super) fn judge(
     let vacant = session.entries.is_empty() && expected.as_ref().is_none_or(Vec::is_empty);
     let reply = match answer {
         Ok(reply) => reply,
-        Err(ErrorKind::NotFound) if !explicit && (vacant || *session == blank) => return Ok(world.clone()),
+        Err(ErrorKind::NotFound) if !explicit && (vacant || *session == blank) => {
+            return Ok(world.clone());
+        }
         Err(_) => {
             return Err(match expected {
-                Some(expected) if !expected.is_empty() => Mismatch::Rows { expected, actual: Vec::new() },
+                Some(expected) if !expected.is_empty() => {
+                    Mismatch::Rows { expected, actual: Vec::new() }
+                }
                 _ => Mismatch::expected("ok"),
             });
         }
@@ -73,7 +77,9 @@ fn issued(world: &World, numbers: impl Iterator<Item = u64>) -> World {
 pub(super) fn check_meta(expected: &Meta, reply: &Reply) -> Result<(), Mismatch> {
     match reply {
         Reply::Meta(meta) if meta == expected => Ok(()),
-        _ => Err(Mismatch::Rows { expected: vec![rows::meta_row(expected)], actual: rows_of(reply) }),
+        _ => {
+            Err(Mismatch::Rows { expected: vec![rows::meta_row(expected)], actual: rows_of(reply) })
+        }
     }
 }
 
@@ -87,11 +93,14 @@ fn expected_rows(session: &Session, call: &Call) -> Option<Vec<Row>> {
         Some(matching.map(|((_, key), (data, seq))| rows::value_row(key, data, *seq)).collect())
     };
     Some(match call {
-        Call::Open { session: id } => vec![rows::meta_row(&Meta::new(id, session.forked_from.clone()))],
+        Call::Open { session: id } => {
+            vec![rows::meta_row(&Meta::new(id, session.forked_from.clone()))]
+        }
         Call::Entries { .. } | Call::Export { .. } => entry_rows(entries()),
         Call::Entry { id, .. } => entry_rows(session.entry(id)),
         Call::Scan { scan, .. } => {
-            let typed = entries().filter(|entry| scan.kind.as_ref().is_none_or(|it| *it == entry.kind));
+            let typed =
+                entries().filter(|entry| scan.kind.as_ref().is_none_or(|it| *it == entry.kind));
             entry_rows(within(&scan.window, typed.map(|entry| (entry, entry.seq)))?)
         }
         Call::Branch { branch, .. } => entry_rows(walk(session, branch)?),
@@ -122,7 +131,9 @@ fn within<T>(window: &Window, items: impl Iterator<Item = (T, Option<u64>)>) -> 
         let outside = [
             window.from.map(|from| Some(seq? < from)),
             window.to.map(|to| Some(seq? > to)),
-            window.cursor.map(|cursor| Some(if descending { seq? >= cursor } else { seq? <= cursor })),
+            window
+                .cursor
+                .map(|cursor| Some(if descending { seq? >= cursor } else { seq? <= cursor })),
         ];
         if !outside.into_iter().flatten().collect::<Option<Vec<_>>>()?.contains(&true) {
             kept.push(item);
@@ -138,20 +149,29 @@ fn within<T>(window: &Window, items: impl Iterator<Item = (T, Option<u64>)>) -> 
 fn walk<'a>(session: &'a Session, branch: &Branch) -> Option<Vec<&'a Entry>> {
     let mut path = session.ancestry(&branch.leaf);
     let stops = |entry: &&Arc<Entry>| {
-        branch.stop_at_id.as_ref() == Some(&entry.id) || branch.stop_at_type.as_ref() == Some(&entry.kind)
+        branch.stop_at_id.as_ref() == Some(&entry.id)
+            || branch.stop_at_type.as_ref() == Some(&entry.kind)
     };
     if let Some(stop) = path.iter().position(stops) {
         path.truncate(stop + 1);
     }
     path.retain(|entry| branch.kind.as_ref().is_none_or(|kind| *kind == entry.kind));
-    let window = Window { cursor: branch.cursor, limit: branch.limit, order: Order::Desc, ..Window::default() };
+    let window = Window {
+        cursor: branch.cursor,
+        limit: branch.limit,
+        order: Order::Desc,
+        ..Window::default()
+    };
     within(&window, path.into_iter().rev().map(|entry| (&**entry, entry.seq)))
 }
 
 fn learn_numbers(session: &Session, read: &[Entry]) -> Result<Session, Mismatch> {
     if let Some(pair) = read.windows(2).find(|pair| pair[0].seq >= pair[1].seq) {
-        let [earlier, later] = [0, 1].map(|at| format!("{} has {}", pair[at].id, pair[at].seq.unwrap_or(0)));
-        return Err(Mismatch::Expected(format!("numbers that rise along the log, but {earlier} and {later}")));
+        let [earlier, later] =
+            [0, 1].map(|at| format!("{} has {}", pair[at].id, pair[at].seq.unwrap_or(0)));
+        return Err(Mismatch::Expected(format!(
+            "numbers that rise along the log, but {earlier} and {later}"
+        )));
     }
     let mut learnt = session.clone();
     for (entry, Entry { seq, timestamp, .. }) in learnt.entries.iter_mut().zip(read) {

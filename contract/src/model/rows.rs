@@ -29,9 +29,12 @@ impl Field {
     pub fn admits(&self, actual: &Self, claims: &Claims) -> bool {
         match (self, actual) {
             (Self::Text(expected), Self::Text(actual)) => expected == actual,
-            (Self::Json(expected), Self::Json(actual)) => Fidelity::of(claims).equal(expected, actual),
+            (Self::Json(expected), Self::Json(actual)) => {
+                Fidelity::of(claims).equal(expected, actual)
+            }
             (Self::Issued(expected), Self::Issued(actual)) => {
-                !claims.has(Capability::Seq) || (actual.is_some() && (expected.is_none() || expected == actual))
+                !claims.has(Capability::Seq)
+                    || (actual.is_some() && (expected.is_none() || expected == actual))
             }
             // A sum of costs depends, in its last digits, on the order of adding.
             (Self::Amount(expected), Self::Amount(actual)) => {
@@ -60,7 +63,11 @@ impl Row {
     pub(crate) fn admits(&self, actual: &Self, claims: &Claims) -> bool {
         self.label == actual.label
             && self.fields.len() == actual.fields.len()
-            && self.fields.iter().zip(&actual.fields).all(|((_, due), (_, got))| due.admits(got, claims))
+            && self
+                .fields
+                .iter()
+                .zip(&actual.fields)
+                .all(|((_, due), (_, got))| due.admits(got, claims))
     }
 
     /// The row as a spec writes it.
@@ -69,7 +76,11 @@ impl Row {
     }
 }
 
-pub(super) fn compare(expected: Vec<Row>, actual: Vec<Row>, claims: &Claims) -> Result<(), Mismatch> {
+pub(super) fn compare(
+    expected: Vec<Row>,
+    actual: Vec<Row>,
+    claims: &Claims,
+) -> Result<(), Mismatch> {
     let same = expected.len() == actual.len()
         && expected.iter().zip(&actual).all(|(due, got)| due.admits(got, claims));
     if same { Ok(()) } else { Err(Mismatch::Rows { expected, actual }) }
@@ -89,7 +100,9 @@ pub(crate) fn rows_of(reply: &Reply) -> Vec<Row> {
         }
         Reply::Value(found) => found.iter().map(value).collect(),
         Reply::Values(found) => found.iter().map(value).collect(),
-        Reply::Elements(list) => list.iter().map(|it| element_row(&it.payload, Some(it.seq))).collect(),
+        Reply::Elements(list) => {
+            list.iter().map(|it| element_row(&it.payload, Some(it.seq))).collect()
+        }
         Reply::Usage(rows) => rows.iter().map(usage_row).collect(),
         Reply::Totals(totals) => vec![totals_row(totals)],
         Reply::Projection(row) => row.iter().map(projection_row).collect(),

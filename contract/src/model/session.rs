@@ -31,7 +31,9 @@ impl World {
     pub fn same_data(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Present(one), Self::Present(other)) => {
-                one.entries == other.entries && one.beside == other.beside && one.usage == other.usage
+                one.entries == other.entries
+                    && one.beside == other.beside
+                    && one.usage == other.usage
             }
             _ => self == other,
         }
@@ -130,7 +132,8 @@ impl Session {
 
     /// A session that holds just this log, whose numbers are the store's to choose.
     pub fn imported(entries: &[Entry], forked_from: Option<String>) -> Self {
-        let unnumbered = |entry: &Entry| Arc::new(Entry { seq: None, timestamp: None, ..entry.clone() });
+        let unnumbered =
+            |entry: &Entry| Arc::new(Entry { seq: None, timestamp: None, ..entry.clone() });
         Self { forked_from, entries: entries.iter().map(unnumbered).collect(), ..Self::default() }
     }
 }

@@ -9,7 +9,12 @@ pub(super) type Outcomes = Result<Vec<World>, Mismatch>;
 
 impl Model {
     /// The states that agree with the answer, or the closest miss.
-    pub(super) fn outcomes(&self, before: &[World], call: &Call, result: &Result<Reply>) -> Outcomes {
+    pub(super) fn outcomes(
+        &self,
+        before: &[World],
+        call: &Call,
+        result: &Result<Reply>,
+    ) -> Outcomes {
         let answer = result.as_ref().map_err(crate::Error::kind);
         any_of(before.iter().map(|world| match (world, call) {
             (World::Unspecified, Call::Delete { .. }) if answer.is_ok() => Ok(vec![World::Missing]),
@@ -23,10 +28,11 @@ impl Model {
                 Err(ErrorKind::NotFound) if self.may_be_absent(world) => Ok(vec![world.clone()]),
                 Err(_) => Err(Mismatch::expected("ok")),
             },
-            (_, Call::Fork { source, session, point }) => any_of(
-                (self.worlds(source).iter())
-                    .map(|from| self.fork((source, from), (session, world), point.as_ref(), answer)),
-            ),
+            (_, Call::Fork { source, session, point }) => {
+                any_of((self.worlds(source).iter()).map(|from| {
+                    self.fork((source, from), (session, world), point.as_ref(), answer)
+                }))
+            }
             (_, Call::Import { entries, .. }) => match answer {
                 Ok(_) => Ok(imports(world, entries)),
                 Err(_) => Err(Mismatch::expected("ok")),
@@ -41,7 +47,8 @@ impl Model {
         let lengths = |count: usize| if atomic { vec![0, count] } else { (0..=count).collect() };
         let prefixes = |whole: Session| {
             let cuts = if atomic { 0..0 } else { 0..whole.entries.len() };
-            let cut = |length| Session { entries: whole.entries[..length].to_vec(), ..whole.clone() };
+            let cut =
+                |length| Session { entries: whole.entries[..length].to_vec(), ..whole.clone() };
             cuts.map(cut).chain([whole.clone()]).map(World::from).collect::<Vec<_>>()
         };
         let mut after = before.to_vec();
@@ -59,12 +66,17 @@ impl Model {
                 },
                 Call::Create { .. } if *world == World::Missing => vec![Session::default().into()],
                 Call::Delete { .. } => vec![World::Missing],
-                Call::Fork { source, point, .. } if self.may_be_absent(world) => (self.worlds(source).iter())
-                    .flat_map(|from| match (from, self.base(from)) {
-                        (World::Unspecified, _) => vec![World::Unspecified],
-                        (_, base) => base.and_then(|it| it.forked(source, point.as_ref())).map(prefixes).unwrap_or_default(),
-                    })
-                    .collect(),
+                Call::Fork { source, point, .. } if self.may_be_absent(world) => {
+                    (self.worlds(source).iter())
+                        .flat_map(|from| match (from, self.base(from)) {
+                            (World::Unspecified, _) => vec![World::Unspecified],
+                            (_, base) => base
+                                .and_then(|it| it.forked(source, point.as_ref()))
+                                .map(prefixes)
+                                .unwrap_or_default(),
+                        })
+                        .collect()
+                }
                 Call::Import { entries, .. } if *world == World::Missing => {
                     prefixes(Session::imported(entries, None))
                 }
@@ -78,7 +90,9 @@ impl Model {
 
     /// Without `lifecycle`, a store need not tell a session with no entries from a missing one.
     pub(super) fn may_be_absent(&self, world: &World) -> bool {
-        world.session().is_none_or(|it| it.entries.is_empty() && !self.claims.has(Capability::Lifecycle))
+        world
+            .session()
+            .is_none_or(|it| it.entries.is_empty() && !self.claims.has(Capability::Lifecycle))
     }
 
     /// The session that a commit builds on; without `lifecycle`, a commit creates it.
@@ -138,8 +152,12 @@ impl Model {
         let base = self.base(from);
         let fork = base.as_ref().and_then(|base| base.forked(source, point));
         match (answer, fork) {
-            (Err(kind), _) if kind.is_refusal() && *onto != World::Missing => Ok(vec![onto.clone()]),
-            _ if !self.may_be_absent(onto) => Err(Mismatch::expected("a refusal, since the id is taken")),
+            (Err(kind), _) if kind.is_refusal() && *onto != World::Missing => {
+                Ok(vec![onto.clone()])
+            }
+            _ if !self.may_be_absent(onto) => {
+                Err(Mismatch::expected("a refusal, since the id is taken"))
+            }
             (Err(ErrorKind::NotFound), _) if self.may_be_absent(from) => Ok(vec![onto.clone()]),
             (_, None) if base.is_none() => refusal(onto, answer, &[ErrorKind::NotFound]),
             (_, None) => refusal(onto, answer, &[ErrorKind::Invalid, ErrorKind::NotFound]),

@@ -80,7 +80,8 @@ impl Evidence {
     pub(crate) fn made_printable(mut self) -> Self {
         let steps = self.history.iter_mut().flat_map(|it| [&mut it.text, &mut it.outcome]);
         let labels = self.timeline.iter_mut().map(|moment| &mut moment.label);
-        let prose = [&mut self.explanation].into_iter().chain(&mut self.cause).chain(&mut self.rerun);
+        let prose =
+            [&mut self.explanation].into_iter().chain(&mut self.cause).chain(&mut self.rerun);
         for text in steps.chain(labels).chain(&mut self.diff).chain(prose) {
             *text = printable(text);
         }
@@ -110,7 +111,8 @@ impl Evidence {
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cause = self.cause.iter().map(|cause| format!("Usual cause: {cause}"));
-        let advice: Vec<_> = cause.chain(self.rerun.iter().map(|it| format!("Rerun: {it}"))).collect();
+        let advice: Vec<_> =
+            cause.chain(self.rerun.iter().map(|it| format!("Rerun: {it}"))).collect();
         let mut paragraphs = vec![
             self.history_lines().join("\n"),
             self.explanation.clone(),

@@ -26,7 +26,8 @@ impl BackendReport {
             (Outcome::Skip, "skipped"),
         ];
         let occurred = words.iter().filter(|(it, _)| *it == Outcome::Pass || self.count(*it) > 0);
-        let counts: Vec<_> = occurred.map(|(it, word)| format!("{} {word}", self.count(*it))).collect();
+        let counts: Vec<_> =
+            occurred.map(|(it, word)| format!("{} {word}", self.count(*it))).collect();
         counts.join(", ")
     }
 
@@ -37,7 +38,11 @@ impl BackendReport {
             by_reason.entry(&result.detail).or_default().push(&result.rule);
         }
         for (reason, rules) in by_reason {
-            let more = if rules.len() > 3 { format!(" and {} more", rules.len() - 3) } else { String::new() };
+            let more = if rules.len() > 3 {
+                format!(" and {} more", rules.len() - 3)
+            } else {
+                String::new()
+            };
             writeln!(f, "  skipped {}{more}: {reason}", rules[..rules.len().min(3)].join(", "))?;
         }
         Ok(())
@@ -68,11 +73,14 @@ impl fmt::Display for BackendReport {
         if let Some(durability) = self.durability {
             writeln!(f, "  durability: {durability}")?;
         }
-        for result in self.results.iter().filter(|it| !matches!(it.outcome, Outcome::Pass | Outcome::Skip)) {
+        for result in
+            self.results.iter().filter(|it| !matches!(it.outcome, Outcome::Pass | Outcome::Skip))
+        {
             writeln!(f, "  {} {} ({})", result.outcome, result.rule, result.level)?;
         }
         self.write_skips(f)?;
-        let unmeasured = if self.unmeasured.is_empty() { "none".to_owned() } else { self.unmeasured.join("; ") };
+        let unmeasured =
+            if self.unmeasured.is_empty() { "none".to_owned() } else { self.unmeasured.join("; ") };
         writeln!(f, "  claims not measured: {unmeasured}")?;
         self.notes.iter().try_for_each(|note| writeln!(f, "  note: {note}"))
     }

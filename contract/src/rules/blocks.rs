@@ -30,7 +30,9 @@ pub(super) fn check(cx: &Context, file: &str, block: &Block) -> Verdict {
 fn play(driver: &mut Driver, file: &str, block: &Block, reconnecting: bool) -> Verdict {
     for (line, step) in block {
         let mut perform = || {
-            let action = driver.resolve(step).map_err(|cause| Stop::Trouble(format!("{file}:{line}: {cause}")))?;
+            let action = driver
+                .resolve(step)
+                .map_err(|cause| Stop::Trouble(format!("{file}:{line}: {cause}")))?;
             if reconnecting && driver.link.history.steps() > 0 {
                 driver.reconnect()?;
             }

@@ -29,19 +29,25 @@ fn payloads(path: &Path) -> Result<impl Iterator<Item = Result<(usize, Payload),
     let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
     let lines = (1..).map_while(move |number| match read_line(&mut reader, LINE_LIMIT_MIB << 20) {
         Ok(Line::Read(line)) => Some((number, Ok(line))),
-        Ok(Line::TooLong) => Some((number, Err(format!("the line is over the limit of {LINE_LIMIT_MIB} MiB")))),
+        Ok(Line::TooLong) => {
+            Some((number, Err(format!("the line is over the limit of {LINE_LIMIT_MIB} MiB"))))
+        }
         Ok(Line::End) => None,
         Err(cause) => Some((number, Err(cause.to_string()))),
     });
-    let filled = lines.filter(|(_, line)| !line.as_ref().is_ok_and(|it| it.trim_ascii().is_empty()));
+    let filled =
+        lines.filter(|(_, line)| !line.as_ref().is_ok_and(|it| it.trim_ascii().is_empty()));
     Ok(filled.map(move |(number, line)| {
         let payload = line.and_then(|line| parse(&line));
-        payload.map(|payload| (number, payload)).map_err(|cause| format!("{name}:{number}: {cause}"))
+        payload
+            .map(|payload| (number, payload))
+            .map_err(|cause| format!("{name}:{number}: {cause}"))
     }))
 }
 
 fn parse(line: &[u8]) -> Result<Payload, String> {
-    let payload = Payload::from(str::from_utf8(line.trim_ascii()).map_err(|_| "the text is not UTF-8")?);
+    let payload =
+        Payload::from(str::from_utf8(line.trim_ascii()).map_err(|_| "the text is not UTF-8")?);
     // The parser sees one line, so its own line number says nothing.
     payload.validate().map_err(|cause| cause.message().replace(" line 1 column", " column"))?;
     Ok(payload)
@@ -68,7 +74,9 @@ fn round_trip(cx: &Context) -> Verdict {
         let mut lines = payloads(path).map_err(Stop::Trouble)?.peekable();
         while lines.peek().is_some() {
             let (mut part, mut bytes) = (Vec::new(), 0);
-            while let Some(line) = lines.next_if(|_| bytes < PLACE_BYTES && part.len() < PLACE_LINES) {
+            while let Some(line) =
+                lines.next_if(|_| bytes < PLACE_BYTES && part.len() < PLACE_LINES)
+            {
                 let (number, payload) = line.map_err(Stop::Trouble)?;
                 bytes += payload.as_str().len();
                 part.push((number, payload));
@@ -107,7 +115,12 @@ fn store(mut driver: Driver, lines: Vec<(usize, Payload)>, tally: &mut Tally) ->
     driver.conclude()
 }
 
-fn commit(driver: &mut Driver, lines: Vec<(usize, Payload)>, tolerance: Tolerance, tally: &mut Tally) -> Verdict {
+fn commit(
+    driver: &mut Driver,
+    lines: Vec<(usize, Payload)>,
+    tolerance: Tolerance,
+    tally: &mut Tally,
+) -> Verdict {
     let (Some((first, _)), Some((last, _))) = (lines.first(), lines.last()) else { return Ok(()) };
     let range = if first == last { String::new() } else { format!(" … line-{last}") };
     let (text, count) = (format!("commit s1 line-{first}{range}"), lines.len());

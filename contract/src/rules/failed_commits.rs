@@ -17,7 +17,10 @@ pub(super) const RULES: Table = &[
 /// Writes that one store or another balks at, in a session that holds `e1`.
 fn stumbling_blocks() -> Vec<String> {
     let malformed = ["e1(parent=null)", "odd(parent=nowhere)", "\"a\\u0000b\""].map(String::from);
-    malformed.into_iter().chain(likely_refused().map(|payload| format!("odd(payload={payload})"))).collect()
+    malformed
+        .into_iter()
+        .chain(likely_refused().map(|payload| format!("odd(payload={payload})")))
+        .collect()
 }
 
 /// Commits the write between two others, and says whether that failed.
@@ -54,10 +57,12 @@ fn all_or_none(cx: &Context) -> Verdict {
 fn expect_all_or_none(driver: &mut Driver) -> Verdict {
     let result = driver.link.call("entries s1", &Call::Entries { session: "s1".to_owned() })?;
     let due = match &result {
-        Ok(Reply::Entries(entries)) => match ["first", "second"].map(|id| entries.iter().any(|it| it.id == id)) {
-            [true, true] | [false, false] => return Ok(()),
-            _ => "both `first` and `second` or neither, and the log has one of them",
-        },
+        Ok(Reply::Entries(entries)) => {
+            match ["first", "second"].map(|id| entries.iter().any(|it| it.id == id)) {
+                [true, true] | [false, false] => return Ok(()),
+                _ => "both `first` and `second` or neither, and the log has one of them",
+            }
+        }
         _ => "ok",
     };
     Err(driver.mismatched("entries s1", &result, Mismatch::Expected(due.to_owned())))
@@ -88,7 +93,9 @@ fn frees_lock(cx: &Context) -> Verdict {
         if stumble(&mut driver, &write)? {
             failed += 1;
             driver.steps("switch b")?;
-            writable.iter().try_for_each(|it| driver.steps(format!("commit {it} e3(parent=e2) -> ok")))?;
+            writable
+                .iter()
+                .try_for_each(|it| driver.steps(format!("commit {it} e3(parent=e2) -> ok")))?;
         }
     }
     cx.run.remark(format!("{} failed", counted(failed, "commit")));

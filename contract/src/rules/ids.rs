@@ -40,7 +40,8 @@ const ALIKE: &[&[&str]] = &[
 
 fn groups() -> impl Iterator<Item = Vec<String>> {
     let listed = ALIKE.iter().map(|group| group.iter().map(|id| (*id).to_owned()).collect());
-    let long = [70, 130, 240, 300, 1_100].map(|length| ["1", "2"].map(|end| "x".repeat(length) + end).to_vec());
+    let long = [70, 130, 240, 300, 1_100]
+        .map(|length| ["1", "2"].map(|end| "x".repeat(length) + end).to_vec());
     listed.chain(long)
 }
 
@@ -87,7 +88,10 @@ fn independent(cx: &Context) -> Verdict {
         for id in &group {
             if !try_start(&mut driver, id)? && try_start(&mut cx.fast_driver()?, id)? {
                 let id = shortened(&word(id), 60);
-                return Err(driver.link.history.fail(format!("In an empty place, the id {id} is accepted.")));
+                return Err(driver
+                    .link
+                    .history
+                    .fail(format!("In an empty place, the id {id} is accepted.")));
             }
         }
     }
@@ -96,10 +100,16 @@ fn independent(cx: &Context) -> Verdict {
 
 fn contained(cx: &Context) -> Verdict {
     // The last is made absolute, inside the scratch folder.
-    for escape in ["../x", "../../x", "..", "../..", "a/../../x", "..\\x", "%2e%2e%2fx", "....//x", "x"] {
+    for escape in
+        ["../x", "../../x", "..", "../..", "a/../../x", "..\\x", "%2e%2e%2fx", "....//x", "x"]
+    {
         let mut driver = cx.fast_driver()?;
         let scratch = driver.link.scratch.clone();
-        let id = if escape == "x" { scratch.root.join(escape).display().to_string() } else { escape.to_owned() };
+        let id = if escape == "x" {
+            scratch.root.join(escape).display().to_string()
+        } else {
+            escape.to_owned()
+        };
         // A bystander, for a delete to hit.
         std::fs::write(scratch.place.dir.with_file_name("bystander"), "")?;
         driver.steps("create s1\ncommit s1 e0")?;
@@ -113,13 +123,18 @@ fn contained(cx: &Context) -> Verdict {
             let verb = if after.contains(name) { "made" } else { "removed" };
             let place = scratch.place.dir.strip_prefix(&scratch.root).unwrap_or(&scratch.place.dir);
             let (name, place) = (name.display(), place.display());
-            Err(driver.link.history.fail(format!("The store {verb} {name}, which is outside its folder {place}.")))
+            Err(driver
+                .link
+                .history
+                .fail(format!("The store {verb} {name}, which is outside its folder {place}.")))
         };
         try_start(&mut driver, &id)?;
         unchanged(&mut driver)?;
         try_delete(&mut driver, &id)?;
         unchanged(&mut driver)?;
-        for (capability, step) in [(Capability::Fork, "fork s1 ID"), (Capability::Transfer, "import ID e1")] {
+        for (capability, step) in
+            [(Capability::Fork, "fork s1 ID"), (Capability::Transfer, "import ID e1")]
+        {
             if cx.can(capability) {
                 driver.steps(format!("{} -> any", step.replace("ID", &word(&id))))?;
                 unchanged(&mut driver)?;
@@ -133,7 +148,9 @@ fn contained(cx: &Context) -> Verdict {
 fn forks(cx: &Context) -> Verdict {
     let mut driver = cx.fast_driver()?;
     driver.steps("create s1\ncommit s1 e1")?;
-    for (number, id) in ["a:b", "c/d", "Ef", "g%h", "i j", "k'l", "\u{e9}", "m\n", ""].into_iter().enumerate() {
+    for (number, id) in
+        ["a:b", "c/d", "Ef", "g%h", "i j", "k'l", "\u{e9}", "m\n", ""].into_iter().enumerate()
+    {
         driver.known.touched.awkward_ids.insert(id.to_owned());
         if driver.step(format!("fork s1 {} -> any", word(id)))?.is_ok() {
             driver.steps(format!("fork {} f{number} -> any", word(id)))?;
@@ -160,8 +177,10 @@ fn entry_ids(cx: &Context) -> Verdict {
 }
 
 fn keys(cx: &Context) -> Verdict {
-    let joined = [":", "/", ".", "|", "\u{0}"].map(|by| [(format!("a{by}b"), "c".into()), ("a".into(), format!("b{by}c"))]);
-    let under_one_namespace = groups().map(|group| group.into_iter().map(|key| ("ui".to_owned(), key)).collect());
+    let joined = [":", "/", ".", "|", "\u{0}"]
+        .map(|by| [(format!("a{by}b"), "c".into()), ("a".into(), format!("b{by}c"))]);
+    let under_one_namespace =
+        groups().map(|group| group.into_iter().map(|key| ("ui".to_owned(), key)).collect());
     for addresses in [joined.concat()].into_iter().chain(under_one_namespace) {
         let mut driver = cx.fast_driver()?;
         driver.steps("create s1\ncommit s1 e0")?;

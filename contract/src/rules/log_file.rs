@@ -96,7 +96,8 @@ fn located(driver: &mut Driver) -> Result<(PathBuf, Vec<u8>), String> {
         Ok(_) => return Err("`locate` did not give an absolute path.".to_owned()),
         Err(error) => return Err(format!("`locate` failed: {error}")),
     };
-    let unreadable = |cause| format!("`locate` gave {}, which cannot be read: {cause}", path.display());
+    let unreadable =
+        |cause| format!("`locate` gave {}, which cannot be read: {cause}", path.display());
     let real = path.canonicalize().map_err(unreadable)?;
     match real.strip_prefix(&driver.link.scratch.place.dir) {
         Ok(relative) => Ok((relative.to_owned(), fs::read(&real).map_err(unreadable)?)),
@@ -118,24 +119,41 @@ impl Edited<'_> {
         Ok((call, result))
     }
 
-    fn expect_error(&self, result: &Result<Reply>, allowed: fn(ErrorKind) -> bool, due: &str) -> Verdict {
+    fn expect_error(
+        &self,
+        result: &Result<Reply>,
+        allowed: fn(ErrorKind) -> bool,
+        due: &str,
+    ) -> Verdict {
         match result {
             Err(error) if allowed(error.kind()) => {
                 self.driver.link.history.step("entries s1", error.kind().name());
                 Ok(())
             }
-            _ => Err(self.driver.mismatched("entries s1", result, Mismatch::Expected(due.to_owned()))),
+            _ => Err(self.driver.mismatched(
+                "entries s1",
+                result,
+                Mismatch::Expected(due.to_owned()),
+            )),
         }
     }
 
     /// Expects an allowed error or at least this many entries, whatever they hold. True if it was an error.
-    pub fn read(&mut self, entries: usize, allowed: fn(ErrorKind) -> bool, due: &str) -> Verdict<bool> {
+    pub fn read(
+        &mut self,
+        entries: usize,
+        allowed: fn(ErrorKind) -> bool,
+        due: &str,
+    ) -> Verdict<bool> {
         let (_, result) = self.entries()?;
-        let Ok(reply) = &result else { return self.expect_error(&result, allowed, due).map(|()| true) };
+        let Ok(reply) = &result else {
+            return self.expect_error(&result, allowed, due).map(|()| true);
+        };
         let actual: Vec<_> = rows_of(reply).into_iter().map(|row| Row::plain(row.label)).collect();
         if actual.len() < entries {
             let expected = (1..=entries).map(|number| Row::plain(format!("e{number}"))).collect();
-            let stop = self.driver.mismatched("entries s1", &result, Mismatch::Rows { expected, actual });
+            let stop =
+                self.driver.mismatched("entries s1", &result, Mismatch::Rows { expected, actual });
             return Err(stop.explained(format!("Expected {due}.")));
         }
         self.driver.link.history.step("entries s1", "ok");
@@ -149,7 +167,9 @@ impl Edited<'_> {
             return self.expect_error(&result, allowed, due);
         }
         let judged = self.driver.judge("entries s1", &call, &result, Tolerance::Strict);
-        judged.and_then(|()| self.driver.audit()).map_err(|stop| stop.explained(format!("Expected {due}.")))
+        judged
+            .and_then(|()| self.driver.audit())
+            .map_err(|stop| stop.explained(format!("Expected {due}.")))
     }
 
     /// How the damaged session is listed is unspecified.
@@ -159,8 +179,13 @@ impl Edited<'_> {
         driver.audit_session("s2")?;
         if driver.can(Capability::Listing) {
             let result = driver.link.call("list", &Call::List {})?;
-            if !matches!(&result, Ok(Reply::Sessions(listed)) if listed.iter().any(|it| it.id == "s2")) {
-                return Err(driver.mismatched("list", &result, Mismatch::Expected("a list with s2".to_owned())));
+            if !matches!(&result, Ok(Reply::Sessions(listed)) if listed.iter().any(|it| it.id == "s2"))
+            {
+                return Err(driver.mismatched(
+                    "list",
+                    &result,
+                    Mismatch::Expected("a list with s2".to_owned()),
+                ));
             }
         }
         Ok(())
@@ -175,7 +200,10 @@ impl Edited<'_> {
         match fs::read(&self.file) {
             Ok(now) if now.starts_with(&self.bytes) => Ok(()),
             Err(cause) if cause.kind() != NotFound => Err(cause.into()),
-            _ => Err(driver.link.history.fail("The store could not read the file, and then changed or removed it.")),
+            _ => Err(driver
+                .link
+                .history
+                .fail("The store could not read the file, and then changed or removed it.")),
         }
     }
 }

@@ -27,7 +27,12 @@ fn rounds(cx: &Context, between: fn(usize) -> String) -> Verdict {
         for ((step, call), result) in steps.iter().zip(&calls).zip(&results) {
             // Trying again would change the order.
             let busy = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Busy);
-            driver.judge(step, call, result, if busy { Tolerance::AnyError } else { Tolerance::Strict })?;
+            driver.judge(
+                step,
+                call,
+                result,
+                if busy { Tolerance::AnyError } else { Tolerance::Strict },
+            )?;
         }
         driver.audit()?;
     }

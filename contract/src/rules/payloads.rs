@@ -50,8 +50,12 @@ const LINE_BREAKS: &[&str] = &[
     "{\r\n\"a\":\r1}\n",
 ];
 
-const SURROGATES: &[&str] =
-    &[r#"{"text":"cut \ud83d"}"#, r#"{"text":"\ude00 cut"}"#, r#"{"text":"\ude00\ud83d"}"#, r#"{"\ud800":1}"#];
+const SURROGATES: &[&str] = &[
+    r#"{"text":"cut \ud83d"}"#,
+    r#"{"text":"\ude00 cut"}"#,
+    r#"{"text":"\ude00\ud83d"}"#,
+    r#"{"\ud800":1}"#,
+];
 
 const LOOKALIKES: &[&str] = &[
     r#"{"text":"write \\u0000 for NUL"}"#,
@@ -75,8 +79,19 @@ const FALSY: &[&str] = &[
     "{}",
 ];
 
-const SCALARS: &[&str] =
-    &["null", "false", "0", r#""""#, "[]", "true", "1.5", r#""text""#, r#""123""#, r#""{\"a\":1}""#, "[1,[2]]"];
+const SCALARS: &[&str] = &[
+    "null",
+    "false",
+    "0",
+    r#""""#,
+    "[]",
+    "true",
+    "1.5",
+    r#""text""#,
+    r#""123""#,
+    r#""{\"a\":1}""#,
+    "[1,[2]]",
+];
 
 const EXACT_NUMBERS: &[&str] = &[
     r#"{"n":9007199254740993,"m":-9007199254740993}"#,
@@ -96,7 +111,8 @@ const MARKERS: &[&str] = &[
     r#"{"id":"other","parent":"none","type":"header","kind":"header","seq":1,"timestamp":2,"version":99}"#,
 ];
 
-const SPELLINGS: &[&str] = &[r#"{"b": 1,  "a": [ 1.0, 1e2, -0, 0.10 ]}"#, r#"{"a":"\u0041\/é\u00E9"}"#];
+const SPELLINGS: &[&str] =
+    &[r#"{"b": 1,  "a": [ 1.0, 1e2, -0, 0.10 ]}"#, r#"{"a":"\u0041\/é\u00E9"}"#];
 const AMBIGUOUS: &[&str] = &[r#"{"a":1,"a":2}"#, r#"{"n":1e400,"m":1e-400}"#, " {\"a\":\t1} "];
 
 fn nested(depth: usize) -> String {
@@ -120,8 +136,10 @@ fn try_payload(cx: &Context, payload: &str, tolerance: Tolerance) -> Verdict<boo
     let mut driver = cx.fast_driver()?;
     driver.steps("create s1\ncommit s1 e1")?;
     let entry = Entry::new("e2", Some("e1".to_owned()), "message", Payload::from(payload));
-    let call = Call::Commit { session: "s1".to_owned(), writes: vec![entry.into()], expected_seq: None };
-    let accepted = driver.call(&format!("commit s1 e2(payload={payload})"), &call, tolerance)?.is_ok();
+    let call =
+        Call::Commit { session: "s1".to_owned(), writes: vec![entry.into()], expected_seq: None };
+    let accepted =
+        driver.call(&format!("commit s1 e2(payload={payload})"), &call, tolerance)?.is_ok();
     driver.steps("commit s1 e3")?;
     driver.conclude()?;
     Ok(accepted)
@@ -152,9 +170,11 @@ fn verbatim(cx: &Context) -> Verdict {
 
 fn floats(cx: &Context) -> Verdict {
     let mut rng = cx.run.rng();
-    let random: Vec<_> = (0..300).map(|_| format!("{:e}", rng.f64() * 10_f64.powi(rng.i32(-12..12)))).collect();
+    let random: Vec<_> =
+        (0..300).map(|_| format!("{:e}", rng.f64() * 10_f64.powi(rng.i32(-12..12)))).collect();
     let payloads = [
-        r#"{"n":[0.1,0.30000000000000004,1.0000000000000002,123456.78901234567,16777217]}"#.to_owned(),
+        r#"{"n":[0.1,0.30000000000000004,1.0000000000000002,123456.78901234567,16777217]}"#
+            .to_owned(),
         r#"{"n":[9007199254740991,-9007199254740991,4294967296,1e21]}"#.to_owned(),
         r#"{"n":[1.7976931348623157e308,2.2250738585072014e-308,5e-324]}"#.to_owned(),
         format!(r#"{{"n":[{}]}}"#, random.join(",")),
@@ -163,7 +183,9 @@ fn floats(cx: &Context) -> Verdict {
 }
 
 fn as_values(cx: &Context) -> Verdict {
-    for table in [ORDINARY, NUL, LINE_BREAKS, SURROGATES, LOOKALIKES, UNICODE, FALSY, SCALARS, MARKERS] {
+    for table in
+        [ORDINARY, NUL, LINE_BREAKS, SURROGATES, LOOKALIKES, UNICODE, FALSY, SCALARS, MARKERS]
+    {
         let mut driver = cx.fast_driver()?;
         driver.steps("create s1\ncommit s1 e1")?;
         for (number, payload) in table.iter().enumerate() {

@@ -22,7 +22,11 @@ fn two_places(cx: &Context) -> Verdict {
 }
 
 /// Two places that each hold a different session `s1`, with one history between them.
-fn side_by_side<'c>(cx: &'c Context, one: Arc<Scratch>, other: Arc<Scratch>) -> Verdict<(Driver<'c>, Driver<'c>)> {
+fn side_by_side<'c>(
+    cx: &'c Context,
+    one: Arc<Scratch>,
+    other: Arc<Scratch>,
+) -> Verdict<(Driver<'c>, Driver<'c>)> {
     let mut first = cx.driver_at(cx.reach()?, one)?;
     first.steps("create s1\ncommit s1 e1 e2")?;
     first.settle()?;
@@ -56,7 +60,8 @@ fn everything_survives(cx: &Context) -> Verdict {
 /// A new scratch folder that goes by another place. Its own namespace is still the one destroyed.
 fn posing_as(cx: &Context, place: impl FnOnce(&mut Place)) -> Verdict<Arc<Scratch>> {
     let mut scratch = cx.scratch()?;
-    let unshared = Arc::get_mut(&mut scratch).ok_or_else(|| Stop::Trouble("a new place is in use".into()))?;
+    let unshared =
+        Arc::get_mut(&mut scratch).ok_or_else(|| Stop::Trouble("a new place is in use".into()))?;
     place(&mut unshared.place);
     Ok(scratch)
 }

@@ -15,7 +15,8 @@ fn long_log<'c>(cx: &'c Context, commits: usize, entries_each: usize) -> Verdict
     let mut driver = cx.fast_driver()?;
     driver.steps("create s1")?;
     for commit in 0..commits {
-        let ids: Vec<_> = (1..=entries_each).map(|at| format!("e{}", commit * entries_each + at)).collect();
+        let ids: Vec<_> =
+            (1..=entries_each).map(|at| format!("e{}", commit * entries_each + at)).collect();
         driver.steps(format!("commit s1 {}", ids.join(" ")))?;
     }
     Ok(driver)

@@ -19,7 +19,8 @@ pub(super) const RULES: Table = &[
     ("tail.checksums", checksums),
 ];
 
-const WIDE_CHARACTERS: &str = r#"commit s1 e2(payload={"text":"é € 😀, and longer than the next"})"#;
+const WIDE_CHARACTERS: &str =
+    r#"commit s1 e2(payload={"text":"é € 😀, and longer than the next"})"#;
 const SEVERAL_WRITES: &str = "commit s1 e2 e3";
 
 /// What is written over a record: each breaks some format's parser.
@@ -32,13 +33,15 @@ fn offsets(cx: &Context, range: Range<usize>, most: usize) -> Vec<usize> {
         return range.collect();
     }
     let ends = most / 4;
-    let mut middle = cx.run.rng().choose_multiple(range.start + ends..range.end - ends, most - 2 * ends);
+    let mut middle =
+        cx.run.rng().choose_multiple(range.start + ends..range.end - ends, most - 2 * ends);
     middle.sort_unstable();
     (range.start..range.start + ends).chain(middle).chain(range.end - ends..range.end).collect()
 }
 
 fn append_only(cx: &Context) -> Verdict {
-    let log = LogFile::write(cx, &["commit s1 e1", SEVERAL_WRITES, "commit s1 e4(parent=e1)"], false)?;
+    let log =
+        LogFile::write(cx, &["commit s1 e1", SEVERAL_WRITES, "commit s1 e4(parent=e1)"], false)?;
     log.edited("copied", |_| {})?.driver.conclude()
 }
 
@@ -52,7 +55,11 @@ fn goes_on(edited: Edited, reads_first: bool) -> Verdict {
 
 fn torn(cx: &Context) -> Verdict {
     let mut cuts = 0;
-    for commits in [&["commit s1 e1", WIDE_CHARACTERS][..], &["commit s1 e1", SEVERAL_WRITES], &["commit s1 e1"]] {
+    for commits in [
+        &["commit s1 e1", WIDE_CHARACTERS][..],
+        &["commit s1 e1", SEVERAL_WRITES],
+        &["commit s1 e1"],
+    ] {
         let log = LogFile::write(cx, commits, false)?;
         let last = log.last_record();
         // With no header of its own, the first record may hold one.
@@ -60,7 +67,11 @@ fn torn(cx: &Context) -> Verdict {
             continue;
         }
         for cut in offsets(cx, last.start + 1..last.end, 600) {
-            let note = format!("log cut {} into step {}", counted(cut - last.start, "byte"), log.last_step);
+            let note = format!(
+                "log cut {} into step {}",
+                counted(cut - last.start, "byte"),
+                log.last_step
+            );
             for reads_first in [false, true] {
                 goes_on(log.torn(&note, |bytes| bytes.truncate(cut))?, reads_first)?;
             }
@@ -80,7 +91,11 @@ fn zeros(cx: &Context) -> Verdict {
             goes_on(log.edited(&note, |bytes| bytes.resize(bytes.len() + count, 0))?, reads_first)?;
         }
         for from in offsets(cx, last.clone(), 40) {
-            let note = format!("log zeroed from {} into step {}", counted(from - last.start, "byte"), log.last_step);
+            let note = format!(
+                "log zeroed from {} into step {}",
+                counted(from - last.start, "byte"),
+                log.last_step
+            );
             goes_on(log.torn(&note, |bytes| bytes[from..].fill(0))?, reads_first)?;
         }
     }
@@ -99,9 +114,17 @@ fn padding(id: &str) -> String {
     std::iter::repeat_with(|| rng.lowercase()).take(400).collect()
 }
 
-fn overwritten<'c>(log: &LogFile<'c>, what: &str, at: usize, garbage: &[u8]) -> Verdict<Edited<'c>> {
-    let note = format!("\"{}\" written over byte {at} of the log, in {what}", garbage.escape_ascii());
-    log.edited(&note, |bytes| bytes.iter_mut().skip(at).zip(garbage).for_each(|(byte, new)| *byte = *new))
+fn overwritten<'c>(
+    log: &LogFile<'c>,
+    what: &str,
+    at: usize,
+    garbage: &[u8],
+) -> Verdict<Edited<'c>> {
+    let note =
+        format!("\"{}\" written over byte {at} of the log, in {what}", garbage.escape_ascii());
+    log.edited(&note, |bytes| {
+        bytes.iter_mut().skip(at).zip(garbage).for_each(|(byte, new)| *byte = *new)
+    })
 }
 
 fn each_damage(cx: &Context, judge: fn(Edited) -> Verdict) -> Verdict {
@@ -117,7 +140,8 @@ fn each_damage(cx: &Context, judge: fn(Edited) -> Verdict) -> Verdict {
 
 fn damage(cx: &Context) -> Verdict {
     each_damage(cx, |mut edited| {
-        let refused = edited.read(3, |kind| kind != ErrorKind::NotFound, "corrupt, or every entry")?;
+        let refused =
+            edited.read(3, |kind| kind != ErrorKind::NotFound, "corrupt, or every entry")?;
         edited.others_work()?;
         if refused { edited.bytes_are_kept() } else { Ok(()) }
     })
@@ -125,7 +149,9 @@ fn damage(cx: &Context) -> Verdict {
 
 fn damage_is_corrupt(cx: &Context) -> Verdict {
     // Entries that are lost without an error are the other rule's matter.
-    each_damage(cx, |mut edited| edited.read(0, |kind| kind == ErrorKind::Corrupt, "corrupt").map(drop))
+    each_damage(cx, |mut edited| {
+        edited.read(0, |kind| kind == ErrorKind::Corrupt, "corrupt").map(drop)
+    })
 }
 
 fn header(cx: &Context) -> Verdict {
@@ -137,12 +163,18 @@ fn header(cx: &Context) -> Verdict {
     }
     // A header that lacks only its terminator is as good as whole.
     for cut in offsets(cx, 1..length.saturating_sub(1), 24) {
-        let mut edited = log.edited(&format!("log cut {} into its header", counted(cut, "byte")), |it| it.truncate(cut))?;
+        let mut edited = log
+            .edited(&format!("log cut {} into its header", counted(cut, "byte")), |it| {
+                it.truncate(cut)
+            })?;
         edited.read(3, |_| true, "an error")?;
         edited.others_work()?;
     }
-    for (garbage, at) in GARBAGE.into_iter().flat_map(|it| [0, length / 3, length / 2].map(|at| (it, at))) {
-        let mut edited = overwritten(&log, "its header", at, &garbage[..garbage.len().min(length - at)])?;
+    for (garbage, at) in
+        GARBAGE.into_iter().flat_map(|it| [0, length / 3, length / 2].map(|at| (it, at)))
+    {
+        let mut edited =
+            overwritten(&log, "its header", at, &garbage[..garbage.len().min(length - at)])?;
         let refused = edited.read(3, |_| true, "an error, or every entry")?;
         edited.others_work()?;
         if refused {
@@ -160,11 +192,15 @@ fn garbled_last(cx: &Context) -> Verdict {
 }
 
 fn checksums(cx: &Context) -> Verdict {
-    let second = if cx.can(Capability::Values) { "commit s1 e2 set(ui k 1) e3" } else { SEVERAL_WRITES };
+    let second =
+        if cx.can(Capability::Values) { "commit s1 e2 set(ui k 1) e3" } else { SEVERAL_WRITES };
     let log = LogFile::write(cx, &["commit s1 e1", second, "commit s1 e4"], false)?;
     let earlier = offsets(cx, log.record(0).start..log.last_record().start, 600);
     for (at, bit) in earlier.iter().flat_map(|at| [0x01, 0x20].map(|bit| (*at, bit))) {
-        let edited = log.edited(&format!("bit {bit:#04x} of byte {at} of the log flipped"), |bytes| bytes[at] ^= bit)?;
+        let edited = log
+            .edited(&format!("bit {bit:#04x} of byte {at} of the log flipped"), |bytes| {
+                bytes[at] ^= bit
+            })?;
         edited.exact_or(|kind| kind != ErrorKind::NotFound, "corrupt")?;
     }
     cx.run.remark(counted(earlier.len(), "byte"));

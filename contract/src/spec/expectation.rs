@@ -29,7 +29,11 @@ impl Expectation {
     pub(super) fn parse(terms: &[&str]) -> Result<Self, String> {
         let choice = |terms: &[&str]| {
             Ok(match terms {
-                [] => return Err("an expected result is missing; for no rows, write `empty`".to_owned()),
+                [] => {
+                    return Err(
+                        "an expected result is missing; for no rows, write `empty`".to_owned()
+                    );
+                }
                 ["ok"] => Choice::Ok,
                 ["any"] => Choice::Any,
                 ["error"] => Choice::Error,
@@ -53,14 +57,18 @@ impl Expectation {
         for choice in &self.choices {
             match (choice, &rows) {
                 (Choice::Any | Choice::Error, Err(_)) => return Ok(Tolerance::AnyError),
-                (Choice::Refused, Err(kind)) if kind.is_refusal() => return Ok(Tolerance::AnyError),
+                (Choice::Refused, Err(kind)) if kind.is_refusal() => {
+                    return Ok(Tolerance::AnyError);
+                }
                 (Choice::Kind(due), Err(kind)) if due == kind => return Ok(Tolerance::AnyError),
-                (Choice::Ok | Choice::Any, Ok(_)) | (Choice::Missing, Err(ErrorKind::NotFound)) => {}
+                (Choice::Ok | Choice::Any, Ok(_)) | (Choice::Missing, Err(ErrorKind::NotFound)) => {
+                }
                 (Choice::Empty, Err(ErrorKind::NotFound)) if alike => {}
                 (Choice::Missing, Ok(rows)) if alike && rows.is_empty() => {}
                 (Choice::Empty, Ok(rows)) if rows.is_empty() => {}
                 (Choice::Rows(terms), Ok(rows))
-                    if terms.len() == rows.len() && terms.iter().zip(rows).all(|(term, row)| names(term, row)) => {}
+                    if terms.len() == rows.len()
+                        && terms.iter().zip(rows).all(|(term, row)| names(term, row)) => {}
                 (Choice::Rows(terms), Ok(rows)) => {
                     mismatch = differing(terms, rows);
                     continue;
@@ -87,7 +95,9 @@ fn names(term: &str, row: &Row) -> bool {
 }
 
 fn differing(terms: &[String], rows: &[Row]) -> Mismatch {
-    let spelt = |row: &Row| terms.iter().find(|term| names(term, row)).cloned().unwrap_or_else(|| row.notation());
+    let spelt = |row: &Row| {
+        terms.iter().find(|term| names(term, row)).cloned().unwrap_or_else(|| row.notation())
+    };
     Mismatch::Rows {
         expected: terms.iter().cloned().map(Row::plain).collect(),
         actual: rows.iter().map(spelt).map(Row::plain).collect(),

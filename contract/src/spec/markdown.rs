@@ -32,7 +32,9 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Rule>, Mistake> {
             }
             (_, None) => continue,
             (Part::Steps(code), Some(rule)) => rule.add_block(&code, line)?,
-            (Part::Paragraph, Some(rule)) => rule.add_paragraph(source).map_err(|cause| (line, cause))?,
+            (Part::Paragraph, Some(rule)) => {
+                rule.add_paragraph(source).map_err(|cause| (line, cause))?
+            }
             (Part::Other, Some(_)) => {}
         }
         if let Some(rule) = &mut open {
@@ -88,7 +90,8 @@ fn parts(text: &str) -> Vec<(Part, Range<usize>)> {
 
 fn is_rule_id(title: &str) -> bool {
     let name = |part: &str| {
-        !part.is_empty() && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+        !part.is_empty()
+            && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
     };
     title.split_once('.').is_some_and(|(group, rest)| name(group) && rest.split('.').all(name))
         && title.starts_with(|c: char| c.is_ascii_lowercase())
@@ -119,7 +122,12 @@ impl Rule {
                 }
             }
             _ if setting.is_empty() => {}
-            _ => return Err(format!("{:?} is neither `Level: …` nor `Needs: …`", shortened(setting, 60))),
+            _ => {
+                return Err(format!(
+                    "{:?} is neither `Level: …` nor `Needs: …`",
+                    shortened(setting, 60)
+                ));
+            }
         }
         Ok(())
     }

@@ -13,7 +13,9 @@ pub(crate) const CORPUS: &str = "corpus";
 
 /// Whether a store can claim this.
 pub(crate) fn is_claim(name: &str) -> bool {
-    name.parse::<Capability>().is_ok() || name.parse::<Durability>().is_ok() || name == Writers::Many.name()
+    name.parse::<Capability>().is_ok()
+        || name.parse::<Durability>().is_ok()
+        || name == Writers::Many.name()
 }
 
 pub(super) fn is_known(name: &str) -> bool {

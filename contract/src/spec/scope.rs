@@ -23,7 +23,9 @@ impl Memory {
                 self.exported = Some(entries.clone());
                 None
             }
-            (Call::Commit { session, writes, .. }, Reply::Committed(Some(receipt))) if writes.is_empty() => {
+            (Call::Commit { session, writes, .. }, Reply::Committed(Some(receipt)))
+                if writes.is_empty() =>
+            {
                 self.next_seqs.insert(session.clone(), receipt.first);
                 None
             }
@@ -31,7 +33,9 @@ impl Memory {
                 self.next_seqs.remove(session);
                 None
             }
-            (Call::Scan { .. } | Call::Branch { .. }, Reply::Entries(page)) => page.last().and_then(|it| it.seq),
+            (Call::Scan { .. } | Call::Branch { .. }, Reply::Entries(page)) => {
+                page.last().and_then(|it| it.seq)
+            }
             (_, Reply::Elements(page)) => page.last().map(|it| it.seq),
             (_, Reply::Usage(page)) => page.last().and_then(|it| it.seq),
             _ => None,

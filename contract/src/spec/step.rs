@@ -40,7 +40,10 @@ impl Step {
         }
         let arrow = terms.iter().position(|term| *term == "->");
         let step = Self {
-            terms: terms[..arrow.unwrap_or(terms.len())].iter().map(|term| (*term).to_owned()).collect(),
+            terms: terms[..arrow.unwrap_or(terms.len())]
+                .iter()
+                .map(|term| (*term).to_owned())
+                .collect(),
             expected: arrow.map(|at| Expectation::parse(&terms[at + 1..])).transpose()?,
         };
         match step.outline()? {
@@ -66,7 +69,8 @@ impl Step {
     }
 
     fn action(&self, scope: &mut Scope) -> Result<Action, String> {
-        let (verb, rest) = self.terms.split_first().ok_or("the operation before `->` is missing")?;
+        let (verb, rest) =
+            self.terms.split_first().ok_or("the operation before `->` is missing")?;
         let mut args = Args::new(rest.iter().map(String::as_str));
         let action = match verb.as_str() {
             "reconnect" => Action::Reconnect,
@@ -92,8 +96,25 @@ impl Step {
 }
 
 const SESSION_VERBS: &[&str] = &[
-    "create", "open", "delete", "commit", "entries", "fork", "export", "import", "locate", "value", "values",
-    "elements", "usage", "totals", "projection", "alarm", "entry", "scan", "branch",
+    "create",
+    "open",
+    "delete",
+    "commit",
+    "entries",
+    "fork",
+    "export",
+    "import",
+    "locate",
+    "value",
+    "values",
+    "elements",
+    "usage",
+    "totals",
+    "projection",
+    "alarm",
+    "entry",
+    "scan",
+    "branch",
 ];
 
 fn call(verb: &str, session: String, args: &mut Args, scope: &mut Scope) -> Result<Call, String> {
@@ -107,7 +128,10 @@ fn call(verb: &str, session: String, args: &mut Args, scope: &mut Scope) -> Resu
         "totals" => Call::Totals { session },
         "alarm" => Call::Alarm { session },
         "commit" => Call::Commit {
-            expected_seq: args.flag("if-unchanged").then(|| scope.next_seq(&session)).transpose()?,
+            expected_seq: args
+                .flag("if-unchanged")
+                .then(|| scope.next_seq(&session))
+                .transpose()?,
             writes: writes(args, scope.last_entry(&session), scope)?,
             session,
         },
@@ -116,15 +140,23 @@ fn call(verb: &str, session: String, args: &mut Args, scope: &mut Scope) -> Resu
                 Write::Entry(entry) => Ok(entry),
                 _ => Err("`import` takes only entries"),
             };
-            let given: Vec<_> = writes(args, None, scope)?.into_iter().map(entry).collect::<Result<_, _>>()?;
-            Call::Import { session, entries: if given.is_empty() { scope.exported()? } else { given } }
+            let given: Vec<_> =
+                writes(args, None, scope)?.into_iter().map(entry).collect::<Result<_, _>>()?;
+            Call::Import {
+                session,
+                entries: if given.is_empty() { scope.exported()? } else { given },
+            }
         }
         "fork" => Call::Fork {
             source: session,
             point: args.named_word("at")?.map(|at| ForkPoint { at, before: args.flag("before") }),
             session: args.word("the new session")?,
         },
-        "value" => Call::Value { session, namespace: args.word("the namespace")?, key: args.word("the key")? },
+        "value" => Call::Value {
+            session,
+            namespace: args.word("the namespace")?,
+            key: args.word("the key")?,
+        },
         "values" => Call::Values {
             session,
             namespace: args.word("the namespace")?,

@@ -7,11 +7,23 @@ use crate::text::shortened;
 use crate::{ErrorKind, Payload};
 
 const KEYWORDS: &[&str] = &[
-    "adjustment", "any", "before", "desc", "empty", "error", "if-unchanged", "last", "missing", "null", "ok", "refused",
+    "adjustment",
+    "any",
+    "before",
+    "desc",
+    "empty",
+    "error",
+    "if-unchanged",
+    "last",
+    "missing",
+    "null",
+    "ok",
+    "refused",
 ];
 
 fn is_bare(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
 }
 
 /// An id or key as a step writes it: bare where it can be, and otherwise as a JSON string.
@@ -28,13 +40,16 @@ pub(super) fn unquote(term: &str) -> Result<String, String> {
     if is_bare(term) {
         return Ok(term.to_owned());
     }
-    serde_json::from_str(term)
-        .map_err(|_| format!("`{}` is neither a plain word nor a string in double quotes", shortened(term, 60)))
+    serde_json::from_str(term).map_err(|_| {
+        format!("`{}` is neither a plain word nor a string in double quotes", shortened(term, 60))
+    })
 }
 
 pub(super) fn json(term: &str) -> Result<Payload, String> {
     let payload = Payload::from(term);
-    payload.validate().map_err(|cause| format!("`{}` is {}", shortened(term, 60), cause.message()))?;
+    payload
+        .validate()
+        .map_err(|cause| format!("`{}` is {}", shortened(term, 60), cause.message()))?;
     Ok(payload)
 }
 
@@ -50,7 +65,9 @@ pub(super) fn split(text: &str) -> Result<Vec<&str>, String> {
             '"' => in_string = !in_string,
             _ if in_string => {}
             '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' => depth = depth.checked_sub(1).ok_or(format!("`{c}` closes nothing"))?,
+            ')' | ']' | '}' => {
+                depth = depth.checked_sub(1).ok_or(format!("`{c}` closes nothing"))?
+            }
             '#' if depth == 0 => {
                 end = at;
                 break;
@@ -111,7 +128,11 @@ impl<'a> Args<'a> {
     }
 
     pub fn flag(&mut self, name: &str) -> bool {
-        self.plain.iter().position(|term| *term == name).and_then(|at| self.plain.remove(at)).is_some()
+        self.plain
+            .iter()
+            .position(|term| *term == name)
+            .and_then(|at| self.plain.remove(at))
+            .is_some()
     }
 
     pub fn named(&mut self, name: &str) -> Option<&'a str> {

@@ -7,7 +7,11 @@ use super::terms::{Args, group, json, number, split, unquote};
 use crate::{Data, Entry, Projection, UsageRow, Write};
 
 /// Reads all that is left of `args`. An entry's parent is the entry before it, unless it names one.
-pub(super) fn writes(args: &mut Args, mut parent: Option<String>, scope: &mut Scope) -> Result<Vec<Write>, String> {
+pub(super) fn writes(
+    args: &mut Args,
+    mut parent: Option<String>,
+    scope: &mut Scope,
+) -> Result<Vec<Write>, String> {
     let mut writes = Vec::new();
     while let Some(term) = args.next() {
         let (head, inside) = group(term);
@@ -26,7 +30,12 @@ pub(super) fn writes(args: &mut Args, mut parent: Option<String>, scope: &mut Sc
     Ok(writes)
 }
 
-fn entry(id: &str, previous: Option<String>, fields: &mut Args, scope: &mut Scope) -> Result<Entry, String> {
+fn entry(
+    id: &str,
+    previous: Option<String>,
+    fields: &mut Args,
+    scope: &mut Scope,
+) -> Result<Entry, String> {
     let parent = match fields.named("parent") {
         None => previous,
         Some("null") => None,
@@ -39,7 +48,8 @@ fn entry(id: &str, previous: Option<String>, fields: &mut Args, scope: &mut Scop
 
 fn beside_the_log(head: &str, fields: &mut Args) -> Result<Option<Write>, String> {
     if matches!(head, "set" | "bytes" | "unset" | "append" | "clear") {
-        return keyed(head, fields.word("the namespace")?, fields.word("the key")?, fields).map(Some);
+        return keyed(head, fields.word("the namespace")?, fields.word("the key")?, fields)
+            .map(Some);
     }
     Ok(Some(match head {
         "usage" => Write::Usage(UsageRow {
@@ -67,14 +77,18 @@ fn beside_the_log(head: &str, fields: &mut Args) -> Result<Option<Write>, String
 
 fn keyed(head: &str, namespace: String, key: String, fields: &mut Args) -> Result<Write, String> {
     Ok(match head {
-        "set" => Write::SetValue { namespace, key, data: Data::Json(json(fields.term("the value")?)?) },
+        "set" => {
+            Write::SetValue { namespace, key, data: Data::Json(json(fields.term("the value")?)?) }
+        }
         "bytes" => {
             let bytes = BASE64_STANDARD.decode(fields.word("the base64 text")?);
             let data = Data::Bytes(bytes.map_err(|cause| format!("not base64: {cause}"))?);
             Write::SetValue { namespace, key, data }
         }
         "unset" => Write::DeleteValue { namespace, key },
-        "append" => Write::AppendElement { namespace, key, payload: json(fields.term("the element")?)? },
+        "append" => {
+            Write::AppendElement { namespace, key, payload: json(fields.term("the element")?)? }
+        }
         _ => Write::DeleteList { namespace, key },
     })
 }

@@ -5,8 +5,11 @@ use crate::report::{DurabilityReport, Outcome, RuleResult};
 use crate::{Durability, Level, Rule};
 
 /// The group of rules that measures each level.
-const WITNESSES: [(Durability, &str); 3] =
-    [(Durability::Restart, "restart."), (Durability::Process, "crash."), (Durability::Power, "power.")];
+const WITNESSES: [(Durability, &str); 3] = [
+    (Durability::Restart, "restart."),
+    (Durability::Process, "crash."),
+    (Durability::Power, "power."),
+];
 
 const NONE_RAN: &str = "no rule for it ran";
 
@@ -25,7 +28,10 @@ pub(super) fn measures(rule: &Rule, claim: &str) -> bool {
 
 impl Coverage<'_> {
     fn results_for<'s>(&'s self, claim: &'s str) -> impl Iterator<Item = &'s RuleResult> {
-        self.results.iter().filter(move |(rule, _)| measures(rule, claim)).map(|(_, result)| *result)
+        self.results
+            .iter()
+            .filter(move |(rule, _)| measures(rule, claim))
+            .map(|(_, result)| *result)
     }
 
     /// Why the claim was not measured. A durability level needs all of its rules; a capability, one.
@@ -57,7 +63,10 @@ impl Coverage<'_> {
                 None => by_reason.push((reason, vec![claim])),
             }
         }
-        by_reason.into_iter().map(|(reason, claims)| format!("{} ({reason})", claims.join(", "))).collect()
+        by_reason
+            .into_iter()
+            .map(|(reason, claims)| format!("{} ({reason})", claims.join(", ")))
+            .collect()
     }
 
     /// The complaint, if a required claim is not declared or was not measured.

@@ -46,15 +46,27 @@ impl KnownFailures {
     /// A complaint for each line that matches none of these rules.
     pub fn unmatched<'a>(&self, ids: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
         let stale = self.0.iter().filter(|pattern| !ids.clone().any(|id| pattern.rule.matches(id)));
-        stale.map(|it| format!("{}: `{}` matches no rule", it.origin, shortened(&it.text, 80))).collect()
+        stale
+            .map(|it| format!("{}: `{}` matches no rule", it.origin, shortened(&it.text, 80)))
+            .collect()
     }
 }
 
 fn parse(text: &str, origin: String) -> Result<Pattern, String> {
-    let (backend, rule) = text.rsplit_once("::").map_or((None, text), |(name, rule)| (Some(name), rule));
-    if rule.is_empty() || !rule.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-*?".contains(&byte)) {
+    let (backend, rule) =
+        text.rsplit_once("::").map_or((None, text), |(name, rule)| (Some(name), rule));
+    if rule.is_empty()
+        || !rule.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-*?".contains(&byte))
+    {
         let text = shortened(text, 80);
-        return Err(format!("{origin}: `{text}` is not one rule id or glob; a reason goes after `#`"));
+        return Err(format!(
+            "{origin}: `{text}` is not one rule id or glob; a reason goes after `#`"
+        ));
     }
-    Ok(Pattern { origin, text: text.to_owned(), backend: backend.map(str::to_owned), rule: WildMatch::new(rule) })
+    Ok(Pattern {
+        origin,
+        text: text.to_owned(),
+        backend: backend.map(str::to_owned),
+        rule: WildMatch::new(rule),
+    })
 }

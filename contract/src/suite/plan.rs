@@ -30,21 +30,34 @@ impl Plan {
         let registry = registry(&suite)?;
         let known_failures = KnownFailures::read(&suite.known_failures)?;
         suite.settings.corpora.iter().try_for_each(|file| rules::validate_corpus(file))?;
-        let subjects: Vec<_> = suite.sources.iter().map(|it| it.open(&suite)).collect::<Result<_, _>>()?;
-        let is_claim = |name: &String| needs::is_claim(name) || registry.iter().any(|it| it.has_need(name));
+        let subjects: Vec<_> =
+            suite.sources.iter().map(|it| it.open(&suite)).collect::<Result<_, _>>()?;
+        let is_claim =
+            |name: &String| needs::is_claim(name) || registry.iter().any(|it| it.has_need(name));
         if let Some(name) = suite.required.iter().find(|name| !is_claim(name)) {
-            return Err(format!("cannot require `{name}`: it is neither a capability nor a durability level"));
+            return Err(format!(
+                "cannot require `{name}`: it is neither a capability nor a durability level"
+            ));
         }
         let problems = known_failures.unmatched(registry.iter().map(|rule| rule.id.as_str()));
-        let selected: Vec<_> = registry.into_iter().filter(|it| suite.selects(it)).map(Arc::new).collect();
+        let selected: Vec<_> =
+            registry.into_iter().filter(|it| suite.selects(it)).map(Arc::new).collect();
         let mut jobs = Vec::new();
         for (position, subject) in subjects.iter().enumerate() {
             for rule in selected.iter().filter(|rule| subject.covers(rule)) {
-                jobs.push(Job { subject: position, rule: rule.clone(), skip: subject.skip_reason(rule) });
+                jobs.push(Job {
+                    subject: position,
+                    rule: rule.clone(),
+                    skip: subject.skip_reason(rule),
+                });
             }
         }
         if jobs.is_empty() {
-            let cause = if subjects.is_empty() { "no store was given" } else { "no rule matches the filters" };
+            let cause = if subjects.is_empty() {
+                "no store was given"
+            } else {
+                "no rule matches the filters"
+            };
             return Err(cause.to_owned());
         }
         Ok(Self { names: names(&subjects), suite, subjects, jobs, known_failures, problems })
@@ -57,9 +70,11 @@ impl Plan {
         let mut backends = Vec::new();
         for (position, (subject, name)) in self.subjects.iter().zip(&self.names).enumerate() {
             let own = finished.iter().filter(|(job, _)| self.jobs[*job].subject == position);
-            let results = own.clone().map(|(job, it)| (&*self.jobs[*job].rule, &it.result)).collect();
+            let results =
+                own.clone().map(|(job, it)| (&*self.jobs[*job].rule, &it.result)).collect();
             let coverage = Coverage { subject: &**subject, results };
-            problems.extend(self.suite.required.iter().filter_map(|claim| coverage.unmet(name, claim)));
+            problems
+                .extend(self.suite.required.iter().filter_map(|claim| coverage.unmet(name, claim)));
             backends.push(BackendReport {
                 name: name.clone(),
                 crash_states: own.clone().map(|(_, it)| it.crash_states).sum(),
@@ -76,7 +91,8 @@ impl Plan {
 
 impl Suite {
     fn selects(&self, rule: &Rule) -> bool {
-        let named = self.exact_ids.contains(&rule.id) || self.filters.iter().any(|it| rule.id.contains(it));
+        let named =
+            self.exact_ids.contains(&rule.id) || self.filters.iter().any(|it| rule.id.contains(it));
         (named || (self.filters.is_empty() && self.exact_ids.is_empty()))
             && self.level.is_none_or(|level| level == rule.level)
     }
@@ -95,9 +111,10 @@ fn registry(suite: &Suite) -> Result<Vec<Rule>, String> {
 
 fn names(subjects: &[Arc<dyn Subject>]) -> Vec<String> {
     let plain: Vec<_> = subjects.iter().map(|it| printable(&shortened(&it.name(), 200))).collect();
-    let distinct = |(at, name): (usize, &String)| match plain[..at].iter().filter(|it| *it == name).count() {
-        0 => name.clone(),
-        earlier => format!("{name}-{}", earlier + 1),
-    };
+    let distinct =
+        |(at, name): (usize, &String)| match plain[..at].iter().filter(|it| *it == name).count() {
+            0 => name.clone(),
+            earlier => format!("{name}-{}", earlier + 1),
+        };
     plain.iter().enumerate().map(distinct).collect()
 }

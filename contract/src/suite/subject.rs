@@ -20,8 +20,12 @@ impl Source {
     pub fn open(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
         let timeout = suite.settings.timeout;
         let mut store = match self {
-            Self::Backend(backend, launch) => Store::in_process(backend.clone(), launch.clone(), timeout),
-            Self::Adapter(launch) => Store::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())?,
+            Self::Backend(backend, launch) => {
+                Store::in_process(backend.clone(), launch.clone(), timeout)
+            }
+            Self::Adapter(launch) => {
+                Store::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())?
+            }
         };
         store.claims.durability = suite.durability.unwrap_or(store.declared_durability);
         Ok(Arc::new(store))

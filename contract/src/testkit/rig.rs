@@ -55,10 +55,12 @@ impl Rig {
         let clock = Arc::new(ManualClock::default());
         let model = Arc::new(ScriptedModel::new(Arc::clone(&clock)));
         let tools = Arc::new(ScriptedTools::new(Arc::clone(&clock)));
-        let mut setup = Setup::new(scratch.place.clone(), model.clone(), tools.clone(), clock.clone());
+        let mut setup =
+            Setup::new(scratch.place.clone(), model.clone(), tools.clone(), clock.clone());
         adjust(&mut setup);
         let (instance, store) = Default::default();
-        let mut rig = Self { instance, runtime, setup, clock, model, tools, store, _scratch: scratch };
+        let mut rig =
+            Self { instance, runtime, setup, clock, model, tools, store, _scratch: scratch };
         rig.restart()?;
         Ok(rig)
     }

@@ -45,7 +45,11 @@ impl ProbedStore {
 
     /// Whether this is a call whose success makes writes durable.
     pub fn acknowledges(&self, call: &Call) -> bool {
-        if self.0.buffers { matches!(call, Call::Flush {} | Call::Disconnect {}) } else { call.is_write() }
+        if self.0.buffers {
+            matches!(call, Call::Flush {} | Call::Disconnect {})
+        } else {
+            call.is_write()
+        }
     }
 
     /// The writes that a crash now could not undo.

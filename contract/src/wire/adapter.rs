@@ -39,7 +39,10 @@ impl Adapter {
 
     pub(crate) fn launch(launch: &Launch, start_up: Duration, timeout: Duration) -> Result<Self> {
         let spawned = launch.spawn().map_err(|cause| {
-            Error::broken(Breakdown::Exited, format!("cannot start `{}`: {cause}", launch.program()))
+            Error::broken(
+                Breakdown::Exited,
+                format!("cannot start `{}`: {cause}", launch.program()),
+            )
         })?;
         Self::greet(spawned, start_up, timeout)
     }
@@ -49,7 +52,11 @@ impl Adapter {
         let pending = channel.send("initialize", json!({"protocol": VERSION}))?;
         let answer = channel.receive(pending, start_up, |line| {
             let version = message::decode_version(line)?;
-            Ok(if version == VERSION { Ok(message::result::<Greeting>(line)?) } else { Err(version) })
+            Ok(if version == VERSION {
+                Ok(message::result::<Greeting>(line)?)
+            } else {
+                Err(version)
+            })
         });
         let greeting = answer
             .map_err(|error| channel.reject(&format!("the adapter refused `initialize`: {}", error.message())))?

@@ -159,7 +159,8 @@ impl Shared {
                 Ok(Line::Read(line)) => line,
                 Ok(Line::TooLong) => {
                     let limit = LINE_LIMIT >> 20;
-                    let cause = format!("the adapter sent a line longer than the limit of {limit} MiB");
+                    let cause =
+                        format!("the adapter sent a line longer than the limit of {limit} MiB");
                     return (Breakdown::Garbled, cause);
                 }
                 Ok(Line::End) | Err(_) => {
@@ -194,7 +195,9 @@ impl Shared {
         let Some(waiter) = waiter else {
             let id = shortened(&id.to_string(), 40);
             let line = excerpt(&line);
-            return Err(format!("the adapter answered with id {id}, which no open request has:\n  {line}"));
+            return Err(format!(
+                "the adapter answered with id {id}, which no open request has:\n  {line}"
+            ));
         };
         // The caller may have stopped waiting.
         let _ = waiter.send(error.map_or(Ok(line), |error| Err(error.into())));
@@ -231,7 +234,8 @@ impl Shared {
         let text = String::from_utf8_lossy(bytes.make_contiguous());
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
-        let quoted: String = last.iter().map(|line| format!("\n  {}", shortened(line, 300))).collect();
+        let quoted: String =
+            last.iter().map(|line| format!("\n  {}", shortened(line, 300))).collect();
         if quoted.is_empty() { quoted } else { format!("\nThe end of its stderr:{quoted}") }
     }
 }

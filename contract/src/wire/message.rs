@@ -73,7 +73,8 @@ impl Greeting {
 
 /// A call's method and params, without `conn`.
 pub(crate) fn encode_call(call: &Call) -> serde_json::Result<(String, Json)> {
-    let tagged: serde_json::Map<String, Json> = serde_json::from_value(serde_json::to_value(call)?)?;
+    let tagged: serde_json::Map<String, Json> =
+        serde_json::from_value(serde_json::to_value(call)?)?;
     Ok(tagged.into_iter().next().unwrap_or_default())
 }
 

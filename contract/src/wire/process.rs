@@ -23,7 +23,10 @@ impl From<&Command> for Launch {
         Self {
             program: command.get_program().into(),
             args: command.get_args().map(Into::into).collect(),
-            env: command.get_envs().map(|(key, value)| (key.into(), value.map(Into::into))).collect(),
+            env: command
+                .get_envs()
+                .map(|(key, value)| (key.into(), value.map(Into::into)))
+                .collect(),
             dir: command.get_current_dir().map(Into::into),
         }
     }
@@ -32,7 +35,11 @@ impl From<&Command> for Launch {
 impl Launch {
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(&self.args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         for (key, value) in &self.env {
             match value {
                 Some(value) => command.env(key, value),

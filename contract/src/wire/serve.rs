@@ -40,7 +40,11 @@ pub(crate) fn take_stdout() -> io::Result<impl Write + Send> {
     Ok(io::stdout())
 }
 
-fn answer_all(backend: &dyn Backend, mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
+fn answer_all(
+    backend: &dyn Backend,
+    mut input: impl BufRead,
+    mut output: impl Write,
+) -> io::Result<()> {
     let mut server = Server { backend, connections: HashMap::new(), last_conn: 0 };
     loop {
         let line = match read_line(&mut input, LINE_LIMIT)? {

@@ -30,8 +30,13 @@ pub(crate) enum Untraced {
 }
 
 impl TracedAdapter {
-    pub fn launch(launch: &Launch, start_up: Duration, timeout: Duration) -> Result<Self, Untraced> {
-        let Traced { recorder, stdin, stdout, stderr, .. } = match Recorder::spawn(launch.command()) {
+    pub fn launch(
+        launch: &Launch,
+        start_up: Duration,
+        timeout: Duration,
+    ) -> Result<Self, Untraced> {
+        let Traced { recorder, stdin, stdout, stderr, .. } = match Recorder::spawn(launch.command())
+        {
             Ok(traced) => traced,
             Err(SpawnError::NotMeasured(reason)) => return Err(Untraced::NotMeasured(reason)),
             Err(cause) => {

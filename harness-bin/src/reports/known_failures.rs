@@ -11,7 +11,8 @@ pub fn render(report: &Report) -> Result<String> {
          # Each comment says what the rule demands: replace it with why this store differs.\n",
     );
     for backend in &report.backends {
-        let prefix = if report.backends.len() > 1 { format!("{}::", backend.name) } else { String::new() };
+        let prefix =
+            if report.backends.len() > 1 { format!("{}::", backend.name) } else { String::new() };
         for result in backend.results.iter().filter(|result| result.outcome.is_broken()) {
             writeln!(text, "{prefix}{}  # {}: {}", result.rule, result.level, result.summary)?;
         }

@@ -22,22 +22,26 @@ pub struct Reports {
 
 impl Reports {
     fn wanted(&self) -> impl Iterator<Item = (&Path, Render)> {
-        let formats: [(&Option<PathBuf>, Render); _] = [
-            (&self.json, json),
-            (&self.write_known_failures, known_failures::render),
-        ];
+        let formats: [(&Option<PathBuf>, Render); _] =
+            [(&self.json, json), (&self.write_known_failures, known_failures::render)];
         formats.into_iter().filter_map(|(file, render)| Some((file.as_deref()?, render)))
     }
 
     /// Finds a bad path before the run, rather than after it.
     pub fn check(&self, inputs: &[&PathBuf]) -> Result<()> {
         if let Some(file) = &self.write_known_failures {
-            ensure!(!file.exists(), "{file:?} exists, and its reasons would be lost; name a new file");
+            ensure!(
+                !file.exists(),
+                "{file:?} exists, and its reasons would be lost; name a new file"
+            );
         }
         let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for (file, _) in self.wanted() {
             let in_folder = std::path::absolute(file)?.parent().is_some_and(Path::is_dir);
-            ensure!(in_folder && !file.is_dir(), "cannot write {file:?}: it is a folder, or its folder is missing");
+            ensure!(
+                in_folder && !file.is_dir(),
+                "cannot write {file:?}: it is a folder, or its folder is missing"
+            );
             let is_input = file.canonicalize().is_ok_and(|file| inputs.contains(&file));
             ensure!(!is_input, "cannot write {file:?}: this run reads it");
         }

@@ -1,10 +1,10 @@
 //! Judging a small race, by looking for an order of its writes that the model accepts.
 
 use super::race::{Operation, show};
+use crate::Result;
 use crate::harness::{Driver, Verdict};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Model, Tolerance};
-use crate::Result;
 
 type Read = (String, Call, Result<Reply>);
 

@@ -34,7 +34,9 @@ fn processes(cx: &Context) -> Verdict<Vec<Reach>> {
 fn rivals(cx: &Context, count: usize) -> Verdict<Vec<Reach>> {
     match cx.reach()? {
         Reach::InProcess(_) => threads(cx, count),
-        Reach::Process(_) => race::in_parallel(0..count, |_| cx.another_process().map(Reach::Process)),
+        Reach::Process(_) => {
+            race::in_parallel(0..count, |_| cx.another_process().map(Reach::Process))
+        }
     }
 }
 
@@ -51,7 +53,10 @@ fn prepare(driver: &mut Driver, steps: &str) -> Verdict<Vec<Operation>> {
         driver.link.connect()?;
     }
     let mut operations = Vec::new();
-    for step in steps.lines().filter(|step| driver.link.cx.can(Capability::Lifecycle) || !step.starts_with("create")) {
+    for step in steps
+        .lines()
+        .filter(|step| driver.link.cx.can(Capability::Lifecycle) || !step.starts_with("create"))
+    {
         let call = driver.plan(step)?;
         let result = driver.call(step, &call, crate::model::Tolerance::Strict)?;
         operations.push(Operation::before_the_race(step, call, result));
@@ -64,10 +69,12 @@ fn one_session(cx: &Context, reaches: &[Reach]) -> Verdict {
     for _ in 0..cx.run.budget(2, 20) {
         let mut driver = cx.driver()?;
         let mut operations = prepare(&mut driver, "create s1\ncommit s1 e0")?;
-        let mut scripts: Vec<_> = (1..=reaches.len()).map(|writer| commits("s1", "e0", writer, 12)).collect();
+        let mut scripts: Vec<_> =
+            (1..=reaches.len()).map(|writer| commits("s1", "e0", writer, 12)).collect();
         // Every other writer also reads, so that reads fall among the others' commits.
         for script in scripts.iter_mut().step_by(2) {
-            *script = script.drain(..).flat_map(|commit| [commit, "entries s1".to_owned()]).collect();
+            *script =
+                script.drain(..).flat_map(|commit| [commit, "entries s1".to_owned()]).collect();
         }
         operations.extend(Racers::connected(&driver, reaches)?.race(&mut driver, &scripts)?);
         shared_log::judge(&mut driver, "s1", &operations)?;
@@ -89,11 +96,16 @@ fn own_sessions(cx: &Context, must_succeed: bool) -> Verdict {
         // With no success at all there would be nothing to lose.
         let hopeless = !operations.iter().any(Operation::is_acknowledged_commit);
         if let Some((operation, error)) = failed.filter(|_| must_succeed || hopeless) {
-            driver.link.history.note(format!("{} processes at once, each with its own session", reaches.len()));
+            driver
+                .link
+                .history
+                .note(format!("{} processes at once, each with its own session", reaches.len()));
             return Err(driver.link.failed(&operation.shown(), error));
         }
         if !must_succeed {
-            (1..=reaches.len()).try_for_each(|it| shared_log::judge(&mut driver, &format!("s{it}"), &operations))?;
+            (1..=reaches.len()).try_for_each(|it| {
+                shared_log::judge(&mut driver, &format!("s{it}"), &operations)
+            })?;
         }
     }
     Ok(())
@@ -105,7 +117,9 @@ fn create(cx: &Context) -> Verdict {
     prepare(&mut driver, "create s0\ncommit s0 e0")?;
     for round in 1..=cx.run.budget(12, 120) {
         let session = format!("s{round}");
-        let script = |writer| vec![format!("create {session}"), format!("commit {session} w{writer}(parent=null)")];
+        let script = |writer| {
+            vec![format!("create {session}"), format!("commit {session} w{writer}(parent=null)")]
+        };
         let scripts: Vec<_> = (1..=reaches.len()).map(script).collect();
         prepare(&mut driver, "")?;
         let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
@@ -119,15 +133,23 @@ fn conditional(cx: &Context) -> Verdict {
     let mut driver = cx.driver()?;
     for round in 1..=cx.run.budget(12, 120) {
         let session = format!("s{round}");
-        let mut operations = prepare(&mut driver, &format!("create {session}\ncommit {session} e0\ncommit {session}"))?;
+        let mut operations = prepare(
+            &mut driver,
+            &format!("create {session}\ncommit {session} e0\ncommit {session}"),
+        )?;
         let script = |writer| vec![format!("commit {session} if-unchanged w{writer}")];
         let scripts: Vec<_> = (1..=reaches.len()).map(script).collect();
         let raced = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
         let winners = raced.iter().filter(|it| it.result.is_ok()).count();
-        let unknown = raced.iter().any(|it| it.result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Io));
+        let unknown = raced
+            .iter()
+            .any(|it| it.result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Io));
         if winners > 1 || (winners == 0 && !unknown) {
             race::show(&driver.link.history, &raced);
-            return Err(driver.link.history.fail(format!("Expected exactly one to succeed, and {winners} did.")));
+            return Err(driver
+                .link
+                .history
+                .fail(format!("Expected exactly one to succeed, and {winners} did.")));
         }
         operations.extend(raced);
         shared_log::judge(&mut driver, &session, &operations)?;
@@ -143,8 +165,11 @@ fn delete(cx: &Context) -> Verdict {
         prepare(&mut driver, &format!("create {session}\ncommit {session} e0"))?;
         let commits = (1..=4).map(|n| format!("commit {session} e{n}(parent=null)")).collect();
         // Reads of another session shift the delete along the commits.
-        let deletes = vec!["entries s0".to_owned(); round % 4].into_iter().chain([format!("delete {session}")]);
-        let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &[commits, deletes.collect()])?;
+        let deletes = vec!["entries s0".to_owned(); round % 4]
+            .into_iter()
+            .chain([format!("delete {session}")]);
+        let operations = Racers::connected(&driver, &reaches)?
+            .race(&mut driver, &[commits, deletes.collect()])?;
         linearize::judge(&mut driver, &operations, std::slice::from_ref(&session))?;
         driver.steps(format!("create {session}\ncommit {session} again\nentries {session}"))?;
     }
@@ -157,12 +182,25 @@ fn fork(cx: &Context) -> Verdict {
     let atomic = cx.can(Capability::AtomicCommit);
     for round in 1..=cx.run.budget(10, 100) {
         let session = format!("s{round}");
-        let value = |n| if atomic && cx.can(Capability::Values) { format!("set(ui k {n})") } else { String::new() };
+        let value = |n| {
+            if atomic && cx.can(Capability::Values) {
+                format!("set(ui k {n})")
+            } else {
+                String::new()
+            }
+        };
         prepare(&mut driver, &format!("create {session}\ncommit {session} e0 {}", value(0)))?;
         let second = |n| if atomic { format!("e{n}b") } else { String::new() };
-        let commit = |n| format!("commit {session} e{n}(parent=e0) {} {}", value(n), second(n)).trim_end().to_owned();
+        let commit = |n| {
+            format!("commit {session} e{n}(parent=e0) {} {}", value(n), second(n))
+                .trim_end()
+                .to_owned()
+        };
         let mut sessions: Vec<_> = (1..=3).map(|n| format!("{session}-f{n}")).collect();
-        let scripts = [(1..=6).map(commit).collect(), sessions.iter().map(|it| format!("fork {session} {it}")).collect()];
+        let scripts = [
+            (1..=6).map(commit).collect(),
+            sessions.iter().map(|it| format!("fork {session} {it}")).collect(),
+        ];
         let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
         sessions.push(session);
         linearize::judge(&mut driver, &operations, &sessions)?;

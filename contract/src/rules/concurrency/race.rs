@@ -52,7 +52,10 @@ pub(super) fn in_parallel<I: Send, T: Send>(
 ) -> Verdict<Vec<T>> {
     thread::scope(|scope| {
         let threads: Vec<_> = inputs.into_iter().map(|input| scope.spawn(|| work(input))).collect();
-        threads.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }
 
@@ -63,7 +66,12 @@ impl<'c> Racers<'c> {
     /// Connecting is part of the race.
     pub fn unconnected(driver: &Driver<'c>, reaches: &[Reach]) -> Self {
         let Link { cx, scratch, history, .. } = &driver.link;
-        Self(reaches.iter().map(|it| Link::new(cx, it.clone(), scratch.clone(), history.branched())).collect())
+        Self(
+            reaches
+                .iter()
+                .map(|it| Link::new(cx, it.clone(), scratch.clone(), history.branched()))
+                .collect(),
+        )
     }
 
     pub fn connected(driver: &Driver<'c>, reaches: &[Reach]) -> Verdict<Self> {
@@ -86,9 +94,13 @@ impl<'c> Racers<'c> {
             }
             planned.push(calls);
         }
-        let track = Track { start: Barrier::new(self.0.len().min(planned.len())), clock: AtomicU64::new(1) };
+        let track = Track {
+            start: Barrier::new(self.0.len().min(planned.len())),
+            clock: AtomicU64::new(1),
+        };
         let entrants = (1..).zip(self.0.into_iter().zip(planned));
-        let recorded = in_parallel(entrants, |(racer, (link, calls))| track.run(racer, link, calls))?;
+        let recorded =
+            in_parallel(entrants, |(racer, (link, calls))| track.run(racer, link, calls))?;
         driver.link.connect()?;
         Ok(recorded.into_iter().flatten().collect())
     }
@@ -104,16 +116,24 @@ impl Track {
         self.clock.fetch_add(1, Ordering::SeqCst)
     }
 
-    fn run(&self, racer: usize, mut link: Link, calls: Vec<(&str, Call)>) -> Verdict<Vec<Operation>> {
+    fn run(
+        &self,
+        racer: usize,
+        mut link: Link,
+        calls: Vec<(&str, Call)>,
+    ) -> Verdict<Vec<Operation>> {
         self.start.wait();
         link.history.note(format!("on connection {racer}, racing the others"));
         if !link.is_connected() {
             match link.try_connect() {
                 Ok(()) => {}
-                Err(error) if error.breakdown().is_some() => return Err(link.failed("connect", &error)),
+                Err(error) if error.breakdown().is_some() => {
+                    return Err(link.failed("connect", &error));
+                }
                 // Not being let in loses nothing.
                 Err(error) => {
-                    let refused = Operation::before_the_race("connect", Call::Disconnect {}, Err(error));
+                    let refused =
+                        Operation::before_the_race("connect", Call::Disconnect {}, Err(error));
                     return Ok(vec![Operation { racer, ..refused }]);
                 }
             }
@@ -131,7 +151,8 @@ impl Track {
         }
         let disconnected = link.call("disconnect", &Call::Disconnect {})?;
         // After a write whose outcome is unknown, a store may be unable to close cleanly.
-        let troubled = operations.iter().any(|it| it.result.as_ref().is_err_and(|it| !it.kind().is_refusal()));
+        let troubled =
+            operations.iter().any(|it| it.result.as_ref().is_err_and(|it| !it.kind().is_refusal()));
         match disconnected {
             Err(error) if !troubled => Err(link.failed("disconnect", &error)),
             _ => Ok(operations),

@@ -25,7 +25,8 @@ struct Counterexample {
 impl Counterexample {
     /// Each try would cost a time limit or a new process.
     fn is_final(&self) -> bool {
-        !matches!(self.stop, Stop::Fail(_)) || self.stop.breakdown().is_some_and(|it| it != crate::store::Breakdown::Panicked)
+        !matches!(self.stop, Stop::Fail(_))
+            || self.stop.breakdown().is_some_and(|it| it != crate::store::Breakdown::Panicked)
     }
 }
 
@@ -96,12 +97,14 @@ fn attempt(cx: &Context, history: &[String]) -> Result<(), Counterexample> {
 
 /// Runs the step, unless it refers to something that is not there, or its outcome is unspecified.
 fn play(driver: &mut Driver, line: String, steps: &mut Vec<String>) -> Verdict {
-    let parsed = Step::parse(&line).map_err(|cause| Stop::Trouble(format!("the step `{line}`: {cause}")))?;
+    let parsed =
+        Step::parse(&line).map_err(|cause| Stop::Trouble(format!("the step `{line}`: {cause}")))?;
     let Some(step) = parsed else { return Ok(()) };
     // A step that is left out must leave no trace, or the printed history would not be the one run.
     let before = driver.known.memory.clone();
     match driver.resolve(&step) {
-        Ok(action) if !matches!(&action, Action::Call(call) if !driver.known.model.specifies(call)) => {
+        Ok(action) if !matches!(&action, Action::Call(call) if !driver.known.model.specifies(call)) =>
+        {
             steps.push(line);
             driver.perform(&step, action).map(drop)
         }

@@ -34,7 +34,11 @@ const OTHER_WRITES: &[Choice] = &[
     (5, Some(Capability::Lists), "append(ui <a|b> %)"),
     (2, Some(Capability::Lists), "clear(ui <a|b>)"),
     (3, Some(Capability::Usage), "usage(@ input=% <output=2|cost=0.25|entry=$0|adjustment>)"),
-    (3, Some(Capability::Projections), "project(<latest|title> source=<$0|$1> order=<1|2|3>% {\"n\":%})"),
+    (
+        3,
+        Some(Capability::Projections),
+        "project(<latest|title> source=<$0|$1> order=<1|2|3>% {\"n\":%})",
+    ),
     (2, Some(Capability::Alarms), "alarm(<%|null>)"),
 ];
 
@@ -64,24 +68,40 @@ const OTHER_STEPS: &[Choice] = &[
     (1, Some(Capability::Projections), "projection S <latest|title>"),
     (1, Some(Capability::Alarms), "alarm S"),
     (1, Some(Capability::Scans), "entry S <$0|$2|x>"),
-    (2, Some(Capability::Scans), "scan S<| desc><| type=summary><| limit=2><| from=$3><| to=$1><| after=$2>"),
-    (2, Some(Capability::Scans), "branch S <$0|$1><| stop-id=$3| stop-type=summary><| type=message><| limit=2><| after=$1>"),
+    (
+        2,
+        Some(Capability::Scans),
+        "scan S<| desc><| type=summary><| limit=2><| from=$3><| to=$1><| after=$2>",
+    ),
+    (
+        2,
+        Some(Capability::Scans),
+        "branch S <$0|$1><| stop-id=$3| stop-type=summary><| type=message><| limit=2><| after=$1>",
+    ),
 ];
 
 fn pattern(text: &'static str) -> Text {
-    let Some((before, (choices, after))) = text.split_once('<').and_then(|(a, b)| Some((a, b.split_once('>')?))) else {
+    let Some((before, (choices, after))) =
+        text.split_once('<').and_then(|(a, b)| Some((a, b.split_once('>')?)))
+    else {
         return Just(text.to_owned()).boxed();
     };
     let choice = select(choices.split('|').collect::<Vec<_>>());
-    (choice, pattern(after)).prop_map(move |(choice, after)| format!("{before}{choice}{after}")).boxed()
+    (choice, pattern(after))
+        .prop_map(move |(choice, after)| format!("{before}{choice}{after}"))
+        .boxed()
 }
 
 fn claimed(choices: &[&[Choice]], claims: &Claims) -> Vec<(u32, Text)> {
-    let allowed = choices.concat().into_iter().filter(|(_, need, _)| need.is_none_or(|it| claims.can(it)));
+    let allowed =
+        choices.concat().into_iter().filter(|(_, need, _)| need.is_none_or(|it| claims.can(it)));
     allowed.map(|(weight, _, text)| (weight, pattern(text))).collect()
 }
 
-pub(super) fn histories(claims: &Claims, beside_the_log: bool) -> impl Strategy<Value = Vec<String>> + use<> {
+pub(super) fn histories(
+    claims: &Claims,
+    beside_the_log: bool,
+) -> impl Strategy<Value = Vec<String>> + use<> {
     let tables = if beside_the_log { 2 } else { 1 };
     let write = Union::new_weighted(claimed(&[LOG_WRITES, OTHER_WRITES][..tables], claims));
     let commit = vec(write, 1..=4).prop_map(|writes| format!("commit S {}", writes.join(" ")));
@@ -92,9 +112,12 @@ pub(super) fn histories(claims: &Claims, beside_the_log: bool) -> impl Strategy<
     }
     // Most steps go to the first sessions, so that these grow long histories.
     let session = select(&[0, 0, 0, 1, 1, 2, 3][..]);
-    let step = (Union::new_weighted(kinds), session, 1..SESSIONS.len()).prop_map(|(kind, session, distance)| {
-        kind.replace('S', SESSIONS[session]).replace('T', SESSIONS[(session + distance) % SESSIONS.len()])
-    });
+    let step = (Union::new_weighted(kinds), session, 1..SESSIONS.len()).prop_map(
+        |(kind, session, distance)| {
+            kind.replace('S', SESSIONS[session])
+                .replace('T', SESSIONS[(session + distance) % SESSIONS.len()])
+        },
+    );
     let opening = claims.has(Capability::Lifecycle).then(|| "create s1".to_owned());
     vec(step, 0..60).prop_map(move |steps| opening.iter().cloned().chain(steps).collect())
 }
@@ -121,7 +144,13 @@ impl Blanks {
                     self.numbers += 1;
                     line += &(1_000 + self.numbers).to_string();
                 }
-                '$' => line += model.entry_ids(session).rev().cycle().nth(chars.next()?.to_digit(10)? as usize)?,
+                '$' => {
+                    line += model
+                        .entry_ids(session)
+                        .rev()
+                        .cycle()
+                        .nth(chars.next()?.to_digit(10)? as usize)?
+                }
                 _ => line.push(c),
             }
         }
