@@ -105,7 +105,8 @@ impl CrashState {
     }
 
     /// Makes `folder` hold exactly this state. It is created if need be, and **all that it held is
-    /// removed**. Every file is a new inode, so a stale descriptor or lock cannot reach it.
+    /// removed**. Every file is a new inode, so a stale descriptor or lock cannot reach it. All
+    /// is dated an hour ago, so that a lock that expires by age has done so.
     pub fn build(&self, folder: impl AsRef<Path>) -> io::Result<()> {
         self.tree.build(folder.as_ref())
     }

@@ -4,11 +4,15 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs, io,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Content, Node, NodeId, ROOT};
+
+/// How old the files of a built state are.
+const DOWNTIME: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
 enum Entry {
@@ -108,16 +112,22 @@ impl Tree {
                 fs::remove_file(old.path())?;
             }
         }
+        let crashed = SystemTime::now() - DOWNTIME;
         for (path, entry) in &self.0 {
             let path = folder.join(path);
             match entry {
-                Entry::File(content) => content.save(&mut fs::File::create_new(path)?)?,
+                Entry::File(content) => {
+                    let mut file = fs::File::create_new(path)?;
+                    content.save(&mut file)?;
+                    file.set_modified(crashed)?;
+                }
                 Entry::Folder => fs::create_dir(path)?,
                 Entry::Symlink(target) => crate::platform::symlink(target, &path)?,
                 Entry::HardLink(first) => fs::hard_link(folder.join(&self.0[*first].0), path)?,
             }
         }
-        Ok(())
+        let mut folders = self.0.iter().filter(|(_, entry)| matches!(entry, Entry::Folder));
+        folders.try_for_each(|(path, _)| fs::File::open(folder.join(path))?.set_modified(crashed))
     }
 }
 
