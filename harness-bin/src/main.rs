@@ -1,6 +1,7 @@
 //! The `sessionproof` command.
 
 mod backends;
+mod host;
 mod init;
 mod options;
 mod output;
@@ -23,10 +24,15 @@ const COULD_NOT_RUN: u8 = 2;
 enum Cli {
     /// Run the contract on built-in backends, or on a store behind an adapter
     Run(run::Arguments),
+    /// Run the runtime contract on the reference host, or on a host behind an adapter
+    Host(host::Arguments),
     /// Offer a built-in backend as an adapter, on stdin and stdout
     Serve {
         /// memory, jsonl, sqlite, postgres or write-behind
         backend: String,
+        /// Offer the reference host over that backend instead
+        #[arg(long)]
+        host: bool,
         #[command(flatten)]
         server: backends::Server,
     },
@@ -61,7 +67,9 @@ fn main() -> ExitCode {
 fn execute(cli: Cli) -> Result<u8> {
     match cli {
         Cli::Run(arguments) => return run::run(&arguments),
-        Cli::Serve { backend, server } => {
+        Cli::Host(arguments) => return host::run(&arguments),
+        Cli::Serve { backend, host: true, server } => host::serve(&backend, &server)?,
+        Cli::Serve { backend, host: false, server } => {
             sessionproof::serve(&*backends::named(&backend, &server)?)?
         }
         Cli::Init { lang, dir } => init::run(lang, &dir)?,

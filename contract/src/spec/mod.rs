@@ -39,6 +39,7 @@ const PAGES: &[(&str, &str)] = pages![
     "generated.md",
     "crashes.md",
     "corpus.md",
+    "hosts.md",
 ];
 
 named! {

@@ -30,13 +30,13 @@ impl Coverage<'_> {
     fn results_for<'s>(&'s self, claim: &'s str) -> impl Iterator<Item = &'s RuleResult> {
         self.results
             .iter()
-            .filter(move |(rule, _)| measures(rule, claim))
+            .filter(move |(rule, _)| self.subject.measures(rule, claim))
             .map(|(_, result)| *result)
     }
 
     /// Why the claim was not measured. A durability level needs all of its rules; a capability, one.
     fn gap(&self, claim: &str) -> Option<&str> {
-        let own = || self.results.iter().filter(|(rule, _)| measures(rule, claim));
+        let own = || self.results.iter().filter(|(rule, _)| self.subject.measures(rule, claim));
         let obstacle = own().find_map(|(_, result)| result.not_measured());
         if claim == Durability::None.name() {
             None

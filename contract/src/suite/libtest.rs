@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-use super::coverage::{Coverage, measures};
+use super::coverage::Coverage;
 use super::job::Finished;
 use super::plan::Plan;
 use super::{CannotRun, Suite};
@@ -81,7 +81,11 @@ fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, listing: bool) ->
 
 fn completion(plan: &Plan, job: usize, result: &RuleResult) -> Result<Completion, Failed> {
     let (job, detail) = (&plan.jobs[job], &result.detail);
-    let required = plan.suite.required.iter().find(|claim| measures(&job.rule, claim));
+    let required = plan
+        .suite
+        .required
+        .iter()
+        .find(|claim| plan.subjects[job.subject].measures(&job.rule, claim));
     match (result.outcome, required) {
         (Outcome::Skip, Some(claim)) if result.not_measured().is_some() => {
             Err(format!("`{claim}` is required, and this rule was {detail}").into())

@@ -17,8 +17,10 @@ use std::time::Duration;
 
 use plan::Plan;
 use subject::Source;
+pub(crate) use subject::Subject;
 
 use crate::harness::Settings;
+use crate::host::Runtime;
 use crate::report::Report;
 use crate::{Backend, DiskModel, Durability, Level};
 
@@ -94,6 +96,22 @@ impl Suite {
     /// Adds a store behind an adapter. The command is started as often as the rules need.
     pub fn adapter(mut self, command: &Command) -> Self {
         self.sources.push(Source::Adapter(command.into()));
+        self
+    }
+
+    /// Adds a host that runs in this process, for the `host.` rules.
+    ///
+    /// One that names no [`store`](Runtime::store) needs the recorder, and so another process.
+    /// [`main`](Self::main) starts the test binary again for that; under [`run`](Self::run), the
+    /// rules that watch its storage are skipped.
+    pub fn host(mut self, runtime: impl Runtime + 'static) -> Self {
+        self.sources.push(Source::Host(Arc::new(runtime), None));
+        self
+    }
+
+    /// Adds a host behind an adapter. The command is started as often as the rules need.
+    pub fn host_adapter(mut self, command: &Command) -> Self {
+        self.sources.push(Source::HostAdapter(command.into()));
         self
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Suite;
 use crate::harness::{Context, Run, Store, Verdict};
+use crate::host::{Candidate, Runtime};
 use crate::report::NOT_MEASURED;
 use crate::spec::needs;
 use crate::sync::Locked;
@@ -14,12 +15,23 @@ use crate::{Backend, Capability, Durability, Rule, Writers};
 pub(super) enum Source {
     Backend(Arc<dyn Backend>, Option<Launch>),
     Adapter(Launch),
+    Host(Arc<dyn Runtime>, Option<Launch>),
+    HostAdapter(Launch),
 }
 
 impl Source {
     pub fn open(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
         let timeout = suite.settings.timeout;
         let mut store = match self {
+            Self::Host(runtime, launch) => {
+                let host = Candidate::of(runtime.clone(), launch.clone(), timeout);
+                return Ok(Arc::new(host.tested_at(suite.durability)));
+            }
+            Self::HostAdapter(launch) => {
+                let host = Candidate::behind(launch.clone(), timeout)
+                    .map_err(|it| it.message().to_owned())?;
+                return Ok(Arc::new(host.tested_at(suite.durability)));
+            }
             Self::Backend(backend, launch) => {
                 Store::in_process(backend.clone(), launch.clone(), timeout)
             }
@@ -33,7 +45,7 @@ impl Source {
 
     /// Gives a subject that runs in this process a way into another, unless it has one.
     pub fn served_by(&mut self, command: Launch) {
-        if let Self::Backend(_, launch @ None) = self {
+        if let Self::Backend(_, launch @ None) | Self::Host(_, launch @ None) = self {
             *launch = Some(command);
         }
     }
@@ -42,7 +54,10 @@ impl Source {
     pub fn serve(&self) -> std::io::Result<()> {
         match self {
             Self::Backend(backend, _) => crate::serve(&**backend),
-            Self::Adapter(_) => Err(std::io::Error::other("an adapter serves itself")),
+            Self::Host(runtime, _) => crate::host::serve(runtime.clone()),
+            Self::Adapter(_) | Self::HostAdapter(_) => {
+                Err(std::io::Error::other("an adapter serves itself"))
+            }
         }
     }
 }
@@ -54,8 +69,13 @@ pub(crate) trait Subject: Send + Sync {
     /// Whether the rule is about this kind of subject at all.
     fn covers(&self, rule: &Rule) -> bool;
 
-    /// The names of what it declares, but for its durability.
+    /// The names of what it declares, but for the durability below.
     fn claims(&self) -> Vec<String>;
+
+    /// Whether the rule is one of those that measure the claim.
+    fn measures(&self, rule: &Rule, claim: &str) -> bool {
+        super::coverage::measures(rule, claim)
+    }
 
     /// The durability that it declares, and the one that is tested.
     fn durability(&self) -> Option<(Durability, Durability)>;

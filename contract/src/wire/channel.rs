@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufReader, Read, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -37,7 +37,10 @@ struct Shared {
     stderr: Mutex<VecDeque<u8>>,
     /// Disconnects when stderr ends.
     stderr_open: Mutex<Receiver<()>>,
+    on_request: OnceLock<Box<RequestHandler>>,
 }
+
+type RequestHandler = dyn Fn(&[u8]) -> Result<(), String> + Send + Sync;
 
 #[derive(Default)]
 struct Requests {
@@ -61,6 +64,7 @@ impl Channel {
             requests: Mutex::default(),
             stderr: Mutex::default(),
             stderr_open: Mutex::new(stderr_open),
+            on_request: OnceLock::new(),
         });
         // Writing has its own thread, since an adapter that stops reading would block the caller.
         let (outbox, lines) = mpsc::channel::<Vec<u8>>();
@@ -126,6 +130,19 @@ impl Channel {
         })
     }
 
+    /// Lets the adapter make requests too. `take` must not block, and its error ends the process.
+    pub fn take_requests(
+        &self,
+        take: impl Fn(&[u8]) -> Result<(), String> + Send + Sync + 'static,
+    ) {
+        self.shared.on_request.get_or_init(|| Box::new(take));
+    }
+
+    /// Answers one of the adapter's requests.
+    pub fn respond(&self, response: &Json) {
+        self.outbox.iter().for_each(|outbox| drop(outbox.send(format!("{response}\n").into())));
+    }
+
     /// Ends the process at once, as `kill -9` does.
     pub fn kill(&self) {
         self.shared.break_down(Breakdown::Exited, "the adapter was killed");
@@ -180,6 +197,9 @@ impl Shared {
     fn route(&self, line: Vec<u8>) -> Result<(), String> {
         let (id, error) = match serde_json::from_slice(&line) {
             Ok(Envelope { id: Some(id), method: None, error }) => (id, error),
+            Ok(Envelope { method: Some(_), .. }) if let Some(take) = self.on_request.get() => {
+                return take(&line).map_err(|cause| format!("{cause}\n  {}", excerpt(&line)));
+            }
             Ok(Envelope { id: None, method: None, error: Some(_) }) => {
                 return Err(format!("the adapter sent an error with no id:\n  {}", excerpt(&line)));
             }

@@ -2,18 +2,20 @@
 
 mod adapter;
 mod channel;
-mod message;
+pub(crate) mod message;
 mod process;
 mod serve;
 mod traced;
 
 pub use adapter::Adapter;
-pub(crate) use process::Launch;
+pub(crate) use channel::Channel;
+pub(crate) use process::{Launch, Spawned};
 pub use serve::serve;
+pub(crate) use serve::take_stdout;
 pub(crate) use traced::{TracedAdapter, Untraced};
 
 /// The protocol version that this release speaks.
-const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 1;
 
 /// The longest line that either side reads.
-const LINE_LIMIT: usize = 256 << 20;
+pub(crate) const LINE_LIMIT: usize = 256 << 20;

@@ -1,0 +1,124 @@
+//! A crash between a tool call and its result.
+
+use super::{Table, mentions, results_of};
+use crate::harness::{Stop, Verdict};
+use crate::host::stage::{Arrival, Context, Operation, Patience, Played, SESSION, Stage};
+use crate::host::{Message, Reply, Request, ToolCall, ToolStatus};
+
+pub(super) const RULES: Table = &[
+    ("host.recovery-closes-call", closes_call),
+    ("host.recovery-no-rerun", no_rerun),
+    ("host.recovery-once", once),
+    ("host.calls-answered", calls_answered),
+];
+
+/// Leaves a new instance on a transcript that ends in the calls. Gives one that had started.
+fn crash_inside_a_tool(stage: &mut Stage, calls: usize) -> Verdict<ToolCall> {
+    let (turn, model) = stage.open_turn()?;
+    stage.reply(model, (0..calls).fold(Reply::new("plan"), |it, _| it.calling(stage.tool_call())));
+    let run = stage.expect_tool(&turn)?;
+    // Late in the tool, so that a host which saves in the background has the call too.
+    stage.linger(Patience::Brief, |_| false);
+    let (call, snapshot) = (run.asked.clone(), stage.snapshot()?);
+    drop(run);
+    stage.crash_to(snapshot, "inside the tool")?;
+    if !mentions(&stage.transcript()?, &call.input) {
+        return Err(Stop::NotMeasured("the crash left no tool call to recover from".to_owned()));
+    }
+    Ok(call)
+}
+
+fn resume(stage: &mut Stage) -> Verdict<Played<()>> {
+    let resume = stage.resume()?;
+    let played = stage.play_out(&resume)?;
+    played.result.clone().map_err(|error| stage.unexpected(&error)).map(|()| played)
+}
+
+fn closes_call(cx: &Context) -> Verdict {
+    cx.play(|stage| {
+        let call = crash_inside_a_tool(stage, 1)?;
+        resume(stage)?;
+        let transcript = stage.transcript()?;
+        let is_closed = results_of(&transcript, &call.id) == [ToolStatus::Unknown];
+        let explanation =
+            format!("{} was interrupted, and must have one result, `unknown`.", call.id);
+        stage.ensure_of(&transcript, is_closed, explanation)
+    })
+}
+
+fn no_rerun(cx: &Context) -> Verdict {
+    cx.play(|stage| {
+        let call = crash_inside_a_tool(stage, 1)?;
+        let runs = resume(stage)?.tool_runs;
+        stage.ensure(
+            runs.is_empty(),
+            format!("{} had started before the crash, and ran again.", call.id),
+        )
+    })
+}
+
+fn once(cx: &Context) -> Verdict {
+    cx.play(|stage| {
+        let call = crash_inside_a_tool(stage, 1)?;
+        resume(stage)?;
+        let recovered = stage.transcript()?;
+        let explanation = format!("{} has more than one result.", call.id);
+        stage.ensure_of(&recovered, results_of(&recovered, &call.id).len() <= 1, explanation)?;
+        stage.restart()?;
+        let again = stage.resume()?;
+        stage.succeed(again)?;
+        let transcript = stage.transcript()?;
+        stage.ensure_messages(&recovered, &transcript, "The second restart changed the transcript.")
+    })
+}
+
+fn calls_answered(cx: &Context) -> Verdict {
+    cx.play(|stage| {
+        let (turn, model) = stage.open_turn()?;
+        stage.reply(model, Reply::new("plan").calling(stage.tool_call()));
+        let failing_tools = |stage: &Stage, arrival| match arrival {
+            Arrival::Tool(_) => stage.fail_call(arrival),
+            Arrival::Model(_) => stage.go_along(arrival),
+        };
+        let requests = stage.play_out_with(&turn, failing_tools)?.requests;
+        all_answered(stage, &requests)?;
+        next_message(stage)
+    })?;
+    cx.play(|stage| {
+        crash_inside_a_tool(stage, 2)?;
+        let resume = stage.resume()?;
+        follow(stage, &resume)
+    })?;
+    cx.play(|stage| crash_inside_a_tool(stage, 2).and_then(|_| next_message(stage)))
+}
+
+fn next_message(stage: &mut Stage) -> Verdict {
+    let turn = stage.send(SESSION, &stage.word("ask"))?;
+    follow(stage, &turn)
+}
+
+/// A host may refuse to go on instead.
+fn follow(stage: &mut Stage, operation: &Operation) -> Verdict {
+    let requests = stage.play_out(operation)?.requests;
+    all_answered(stage, &requests)
+}
+
+fn all_answered(stage: &Stage, requests: &[Request]) -> Verdict {
+    for Request { messages, .. } in requests {
+        for (position, message) in messages.iter().enumerate() {
+            let is_result = |it: &&Message| matches!(it, Message::Tool { .. });
+            let results: Vec<_> =
+                messages[position + 1..].iter().take_while(is_result).cloned().collect();
+            if let Some(call) =
+                message.calls().iter().find(|it| results_of(&results, &it.id).is_empty())
+            {
+                let explanation = format!(
+                    "The model was given these messages, with no result after {}.",
+                    call.id
+                );
+                return Err(stage.fail_showing(messages, explanation));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! Starting, stopping and crashing the instances of one place.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use sessionproof_faults::{NotMeasured, Recording};
+
+use super::controls::{Controls, Snapshot};
+use super::mailbox::Mailbox;
+use super::{Patience, Stage, uncontrolled};
+use crate::Durability;
+use crate::harness::{Stop, Verdict};
+use crate::host::candidate::{Seat, reason};
+use crate::host::{Host, Setup};
+use crate::layer::Call;
+use crate::testkit::{Probe, ProbedStore};
+
+/// One instance. The host is none until it has started.
+pub(super) struct Life {
+    pub host: Option<Arc<dyn Host>>,
+    pub controls: Controls,
+    pub seat: Seat,
+}
+
+impl Stage<'_> {
+    /// What a crash now would leave.
+    pub fn snapshot(&self) -> Verdict<Snapshot> {
+        Ok(self.life()?.controls.snapshot())
+    }
+
+    /// How often this instance has read through a log.
+    pub fn log_reads(&self) -> Verdict<usize> {
+        let Controls::Probe { store, .. } = &self.life()?.controls else {
+            return Err(uncontrolled());
+        };
+        Ok(store.log_reads())
+    }
+
+    /// Stops the instance in good order, and starts another on the same storage.
+    pub fn restart(&mut self) -> Verdict {
+        let seat = self.lease()?;
+        self.call("stop", |host| host.stop())?;
+        let earlier =
+            if let Snapshot::Writes(writes) = self.snapshot()? { writes } else { Vec::new() };
+        self.retire()?;
+        self.history.note("a new instance starts on the same storage");
+        self.start_in(seat, earlier)
+    }
+
+    /// Replaces the instance without warning, if its claims and the controls allow that.
+    pub fn evict(&mut self) -> Verdict {
+        let candidate = &self.cx.candidate;
+        if candidate.claims.durability < Durability::Process
+            || candidate.lack_of_controls().is_some()
+        {
+            return self.restart();
+        }
+        self.crash_to(self.snapshot()?, "now")
+    }
+
+    /// Goes on as if the host had died at the snapshot. `when` completes "a crash …".
+    pub fn crash_to(&mut self, snapshot: Snapshot, when: &str) -> Verdict {
+        self.relies_on_recording = true;
+        // Leased first, so that it is another process.
+        let seat = self.lease()?;
+        self.wind_down()?;
+        self.retire()?;
+        self.check_activity()?;
+        let (crash, earlier) = match snapshot {
+            Snapshot::Writes(writes) => {
+                self.scratch = self.cx.scratch()?;
+                self.replay(&seat, writes.clone())?;
+                ("a crash".to_owned(), writes)
+            }
+            Snapshot::Disk(recording) => (self.wreck(&recording.map_err(unmeasured)?)?, Vec::new()),
+            Snapshot::None => return Err(uncontrolled()),
+        };
+        self.cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
+        self.history.note(format!("a new instance starts on what {crash} {when} leaves"));
+        self.start_in(seat, earlier)
+    }
+
+    pub(super) fn start(&mut self) -> Verdict {
+        self.start_in(self.lease()?, Vec::new())
+    }
+
+    /// Ends the scene. A verdict that rests on an unfaithful recording does not stand.
+    pub(super) fn close(mut self, verdict: Verdict) -> Verdict {
+        let broke_down = verdict.as_ref().is_err_and(|stop| stop.breakdown().is_some());
+        let stopped = if broke_down { Ok(()) } else { self.wind_down() };
+        let recorded = self.retire().and_then(|()| self.check_activity());
+        if broke_down { verdict } else { recorded.and(verdict).and(stopped) }
+    }
+
+    fn lease(&self) -> Verdict<Seat> {
+        self.cx
+            .candidate
+            .lease()
+            .map_err(|error| self.history.broke_down("start the adapter", &error))
+    }
+
+    fn start_in(&mut self, seat: Seat, earlier: Vec<Call>) -> Verdict {
+        let (candidate, place) = (&self.cx.candidate, self.scratch.place.clone());
+        let recorder = seat.adapter.as_ref().and_then(|adapter| adapter.recorder.clone());
+        let store = seat.runtime.store().map(|store| ProbedStore::new(store, Probe::default()));
+        let controls = match (store.clone(), recorder) {
+            (Some(store), _) => Controls::Probe { store, earlier: earlier.into() },
+            (None, Some(recorder)) if candidate.lack_of_controls().is_none() => {
+                recorder.begin(&place.dir).map_err(unmeasured)?;
+                Controls::Recorder {
+                    recorder,
+                    power: candidate.claims.durability == Durability::Power,
+                }
+            }
+            _ => Controls::None,
+        };
+        let mailbox = Arc::new(Mailbox::new(self.sender.clone(), controls.clone()));
+        let mut setup = Setup::new(place, mailbox.clone(), mailbox, self.clock.clone());
+        setup.cap = self.cap;
+        let setup = store.into_iter().fold(setup, |setup, it| setup.with_store(Arc::new(it)));
+        let runtime = Arc::clone(&seat.runtime);
+        self.life = Some(Life { host: None, controls, seat });
+        let start = self.spawn("start".to_owned(), move || runtime.start(setup));
+        let host = self.succeed_as(start, "")?;
+        self.life = self.life.take().map(|life| Life { host: Some(host.into()), ..life });
+        Ok(())
+    }
+
+    /// Fails every open call, and stops the instance. How that ends is no rule's concern.
+    fn wind_down(&mut self) -> Verdict {
+        self.trap = None;
+        let shown = std::mem::take(&mut self.history);
+        self.fail_calls_until_idle();
+        self.history = shown;
+        if self.life.as_ref().is_some_and(|life| life.host.is_some()) && self.running.is_empty() {
+            let stop = self.on_host("stop".to_owned(), |host| host.stop())?;
+            self.wait("`stop` to return", |stage| stage.has_ended(&stop))?;
+        }
+        Ok(())
+    }
+
+    fn fail_calls_until_idle(&mut self) {
+        const MOST_CALLS: usize = 16;
+        for _ in 0..MOST_CALLS {
+            self.arrivals.clear();
+            self.linger(Patience::Long, |stage| stage.running.is_empty() || stage.has_arrival());
+            if !self.has_arrival() {
+                break;
+            }
+        }
+    }
+
+    /// Cuts the instance off from its storage, and checks the recording.
+    fn retire(&mut self) -> Verdict {
+        let Some(Life { host, controls, seat }) = self.life.take() else { return Ok(()) };
+        self.trap = None;
+        self.arrivals.clear();
+        if !std::mem::take(&mut self.running).is_empty() {
+            seat.adapter.iter().for_each(|it| drop(it.give_up("its instance did not stop")));
+        }
+        let cut_off = controls.clone();
+        // A host's destructor may hang like any other of its code.
+        let dropped = self.spawn("drop the host".to_owned(), move || {
+            if let Controls::Probe { store, .. } = cut_off {
+                store.cut_off();
+            }
+            drop(host);
+            Ok(())
+        });
+        let dropped = self.wait("the instance to be dropped", |stage| stage.has_ended(&dropped));
+        let recording = if let Controls::Recorder { recorder, .. } = controls {
+            Some(recorder.finish())
+        } else {
+            None
+        };
+        self.cx.candidate.release(seat);
+        match recording {
+            Some(Err(NotMeasured::NoActivity)) => {}
+            Some(Err(cause)) if self.relies_on_recording => return Err(unmeasured(cause)),
+            _ => self.saw_activity = true,
+        }
+        dropped
+    }
+
+    fn check_activity(&self) -> Verdict {
+        let is_blind = self.relies_on_recording && !self.saw_activity;
+        if is_blind { Err(unmeasured(NotMeasured::NoActivity)) } else { Ok(()) }
+    }
+
+    /// Puts the crash state at the same path, which a host may have stored. Names the crash.
+    fn wreck(&self, recording: &Recording) -> Verdict<String> {
+        let (end, disk) = (recording.end(), self.cx.run.settings.disk_model);
+        let (state, name) = if self.cx.candidate.claims.durability == Durability::Power {
+            (
+                recording.after_power_loss(end, disk.simulated()),
+                format!("a power loss ({disk} disk)"),
+            )
+        } else {
+            (recording.after_process_crash(end), "a crash".to_owned())
+        };
+        state.build(&self.scratch.place.dir)?;
+        Ok(name)
+    }
+
+    /// Makes the writes again, on the current place.
+    fn replay(&mut self, seat: &Seat, writes: Vec<Call>) -> Verdict {
+        let (store, place) =
+            (seat.runtime.store().ok_or_else(uncontrolled)?, self.scratch.place.clone());
+        let replay = self.spawn("copy the acknowledged writes".to_owned(), move || {
+            let mut repo = store.connect(&place)?;
+            writes.iter().try_for_each(|write| write.apply(&mut *repo).map(drop))?;
+            repo.disconnect()
+        });
+        self.wait("the store to take the acknowledged writes again", |stage| {
+            stage.has_ended(&replay)
+        })?;
+        replay.result()?.0.map_err(|error| {
+            Stop::NotMeasured(format!("the store did not take its own writes again: {error}"))
+        })
+    }
+}
+
+fn unmeasured(cause: NotMeasured) -> Stop {
+    Stop::NotMeasured(reason(&cause))
+}
