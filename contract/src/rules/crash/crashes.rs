@@ -4,7 +4,7 @@ use sessionproof_faults::{CrashState, Crashes};
 
 use super::examine::{examine, shrink};
 use super::explain::conclude;
-use super::judge::{Finding, judge, needs, rebuild};
+use super::judge::{Finding, Needs, judge, needs, rebuild};
 use super::record::{record, record_from};
 use super::recorded::Recorded;
 use super::sample::sample;
@@ -64,9 +64,9 @@ pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
     let first = record(cx, &workloads::before_recovery(cx))?;
     site::empty(&first.scratch)?;
     for state in wrecks(cx, cause, &first) {
-        let attempt = |at_original_path: bool| -> Result<(), Finding> {
-            let start = rebuild(cx, &first, &state, at_original_path.then_some(&first.scratch))?;
-            let second = record_from(cx, start, &workloads::recovery(cx))?;
+        let attempt = |needs: Needs| -> Result<(), Finding> {
+            let start = rebuild(cx, &first, &state, needs.original_path.then_some(&first.scratch))?;
+            let second = record_from(cx, start, &workloads::recovery(cx), needs.patience(cx))?;
             judge(cx, &second, || {
                 sample(&second, cause.power(cx), cx.run.rng().u64(..), cause.share(cx) / 4)
             })
@@ -74,13 +74,13 @@ pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
         if needs(cx).dead_writer {
             first.writer.kill();
         }
-        let confirmed = attempt(needs(cx).original_path).or_else(|finding| {
+        let confirmed = attempt(needs(cx)).or_else(|finding| {
             if !finding.is_failure() || finding.is_hang() {
                 return Err(finding);
             }
             first.writer.kill();
             cx.renew_traced()?;
-            attempt(true)
+            attempt(Needs { original_path: true, dead_writer: true })
         });
         confirmed.map_err(|finding| conclude(cx, finding))?;
     }

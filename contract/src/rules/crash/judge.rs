@@ -19,6 +19,9 @@ use crate::sync::Locked;
 /// How long a quick check retries `busy`. A lock that names the living writer never comes free.
 const QUICK_PATIENCE: Duration = Duration::from_millis(500);
 
+/// One for each of a store's [`Needs`], one for a failure by chance, and one that counts.
+const MOST_PASSES: usize = 4;
+
 /// What the crash rules have learnt of one store.
 #[derive(Default)]
 pub(crate) struct Experience {
@@ -34,6 +37,13 @@ pub(super) struct Needs {
     pub original_path: bool,
     /// It asks whether the process that holds its lock still lives.
     pub dead_writer: bool,
+}
+
+impl Needs {
+    pub fn patience(self, cx: &Context) -> Duration {
+        let timeout = cx.run.settings.timeout;
+        if self.dead_writer { timeout } else { timeout.min(QUICK_PATIENCE) }
+    }
 }
 
 /// A way to end a rule, and the crash state that led to it, if one did.
@@ -59,24 +69,25 @@ pub(super) fn judge<'r>(
     recorded: &'r Recorded,
     states: impl Fn() -> Sample<'r>,
 ) -> Result<(), Finding> {
-    loop {
+    for _ in 0..MOST_PASSES {
         let needs = needs(cx);
         let Err(finding) = glance(cx, recorded, states(), needs, true) else { return Ok(()) };
         let Some((state, _)) = &finding.crash else { return Err(finding) };
+        let repeats = !finding.is_hang() && check_quickly(cx, recorded, state, needs).is_err();
         recorded.writer.kill();
         let fresh = Reach::Process(cx.new_process()?);
         check(cx, recorded, state, &fresh, Some(&recorded.scratch), cx.run.settings.timeout)?;
-        if !needs.dead_writer
-            && check_quickly(cx, recorded, state, Needs { dead_writer: true, ..needs }).is_ok()
-        {
-            cx.store.crashes.needs.locked().dead_writer = true;
-        } else if !needs.original_path {
-            cx.store.crashes.needs.locked().original_path = true;
-        } else {
-            let reason = "a crash state failed in a process that had opened other states, but not in a new one";
-            return Err(Stop::NotMeasured(reason.to_owned()).into());
+        if repeats {
+            let without_writer = Needs { dead_writer: true, ..needs };
+            if !needs.dead_writer && check_quickly(cx, recorded, state, without_writer).is_ok() {
+                cx.store.crashes.needs.locked().dead_writer = true;
+            } else {
+                cx.store.crashes.needs.locked().original_path = true;
+            }
         }
     }
+    let reason = "crash states fail in a process that has opened others, but not in a new one";
+    Err(Stop::NotMeasured(reason.to_owned()).into())
 }
 
 /// Judges the states in a process that lives on. A failure is not yet confirmed.
@@ -108,16 +119,8 @@ fn check_quickly(
     state: &CrashState,
     needs: Needs,
 ) -> Result<(), Finding> {
-    let timeout = cx.run.settings.timeout;
-    let patience = if needs.dead_writer { timeout } else { timeout.min(QUICK_PATIENCE) };
-    check(
-        cx,
-        recorded,
-        state,
-        &cx.reach()?,
-        needs.original_path.then_some(&recorded.scratch),
-        patience,
-    )
+    let at = needs.original_path.then_some(&recorded.scratch);
+    check(cx, recorded, state, &cx.reach()?, at, needs.patience(cx))
 }
 
 fn check(

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use sessionproof_faults::{Injection, Recorder};
 
@@ -28,7 +29,7 @@ pub(super) struct Start {
 
 /// Runs the script at a new place.
 pub(super) fn record(cx: &Context, script: &Script) -> Verdict<Recorded> {
-    let attempt = || record_from(cx, set_up(cx, script)?, script);
+    let attempt = || record_from(cx, set_up(cx, script)?, script, cx.run.settings.timeout);
     attempt().or_else(|stop| match stop {
         // The process may still suffer from a fault that an earlier script gave it.
         Stop::Fail(_) if stop.breakdown() != Some(Breakdown::TimedOut) => {
@@ -65,13 +66,15 @@ fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
     })
 }
 
-pub(super) fn record_from(cx: &Context, start: Start, script: &Script) -> Verdict<Recorded> {
+/// `patience` is how long `busy` is retried.
+pub(super) fn record_from(cx: &Context, start: Start, script: &Script, patience: Duration) -> Verdict<Recorded> {
     let Start { scratch, mut known, history } = start;
     let traced = cx.traced()?;
     known.model.expect_crashes();
     traced.recorder.begin(&scratch.place.dir)?;
-    let link =
-        Link::new(cx, Reach::Process(traced.adapter.clone()), scratch.clone(), history.clone());
+    let reach = Reach::Process(traced.adapter.clone());
+    let mut link = Link::new(cx, reach, scratch.clone(), history.clone());
+    link.patience = patience;
     let mut player = Player {
         driver: Driver::new(link, known),
         recorder: &traced.recorder,
@@ -239,6 +242,8 @@ impl Player<'_> {
     fn answered(&mut self, result: &Result<Reply>) {
         if self.is_struck() {
             self.recorder.clear_injections();
+            // The fault may have left the store with a lock that it cannot release.
+            self.driver.link.patience = Duration::ZERO;
         }
         let text = self.stages.last().map(|request| request.text.clone()).unwrap_or_default();
         self.enter(self.stage(&text, Some(outcome(result)), self.driver.known.clone()));
