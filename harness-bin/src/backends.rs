@@ -29,6 +29,7 @@ pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
         "sqlite" => Arc::new(Sqlite::new()),
         "write-behind" => Arc::new(WriteBehind::new(Jsonl::new())),
         "postgres" => Arc::new(postgres(server)?),
+        _ if name.starts_with("broken/") || name.starts_with("sound/") => specimen(name)?,
         // Not echoed: a URL given by mistake may hold a password.
         _ if name.contains(['@', '=', ':']) => {
             bail!("that is not a backend; a URL goes after --postgres-url")
@@ -38,6 +39,11 @@ pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
              or put an adapter's command after `--`"
         ),
     })
+}
+
+fn specimen(name: &str) -> Result<Arc<dyn Backend>> {
+    let store = sessionproof_broken::specimen(name).and_then(|specimen| specimen.store());
+    store.with_context(|| format!("there is no store {name:?}; see `sessionproof selftest --list`"))
 }
 
 fn postgres(server: &Server) -> Result<Postgres> {

@@ -8,6 +8,7 @@ mod output;
 mod reports;
 mod rules;
 mod run;
+mod selftest;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -44,6 +45,8 @@ enum Cli {
         /// The folder to write to; no file in it is replaced
         dir: PathBuf,
     },
+    /// Check the rules themselves, on stores and runtimes with one known defect each
+    Selftest(selftest::Arguments),
     /// List the rules
     Rules {
         /// Print them as JSON
@@ -68,6 +71,7 @@ fn execute(cli: Cli) -> Result<u8> {
     match cli {
         Cli::Run(arguments) => return run::run(&arguments),
         Cli::Host(arguments) => return host::run(&arguments),
+        Cli::Selftest(arguments) => return selftest::run(&arguments),
         Cli::Serve { backend, host: true, server } => host::serve(&backend, &server)?,
         Cli::Serve { backend, host: false, server } => {
             sessionproof::serve(&*backends::named(&backend, &server)?)?

@@ -1,0 +1,102 @@
+//! An entry of the catalogue.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use sessionproof::{Backend, Claims, Place, Result, SessionRepo, Suite};
+
+/// One mistake, planted in something that is otherwise correct.
+#[non_exhaustive]
+pub struct Defect {
+    /// What is wrong, in one line.
+    pub description: &'static str,
+    /// The ids of the rules that must each catch it.
+    pub rules: &'static [&'static str],
+    /// What has the defect, called `broken/NAME`.
+    pub broken: Specimen,
+    /// The same without the defect, called `sound/BASE`. It must pass those rules.
+    pub sound: Specimen,
+    /// The defect is to hang, die or refuse connections. For any other, that is no catch.
+    pub gives_no_answer: bool,
+}
+
+impl Defect {
+    /// `sound` is a base's name, and that base with no defect.
+    pub(crate) fn new(
+        name: &str,
+        rules: &'static [&'static str],
+        description: &'static str,
+        sound: (&str, Subject),
+        broken: Subject,
+    ) -> Self {
+        Self {
+            description,
+            rules,
+            broken: Specimen { name: format!("broken/{name}"), subject: broken },
+            sound: Specimen { name: format!("sound/{}", sound.0), subject: sound.1 },
+            gives_no_answer: false,
+        }
+    }
+}
+
+/// What rules can be run on. Making one has no effect until a rule uses it.
+pub(crate) enum Subject {
+    Store(Arc<dyn Backend>),
+}
+
+impl Subject {
+    pub(crate) fn store(backend: impl Backend + 'static) -> Self {
+        Self::Store(Arc::new(backend))
+    }
+}
+
+/// A broken or a sound subject, under its name in the catalogue.
+pub struct Specimen {
+    name: String,
+    subject: Subject,
+}
+
+impl Specimen {
+    /// `broken/NAME` or `sound/BASE`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The store, if it is one.
+    pub fn store(&self) -> Option<Arc<dyn Backend>> {
+        match &self.subject {
+            Subject::Store(backend) => Some(self.named(backend)),
+        }
+    }
+
+    /// A suite with this as its only subject. `serving` offers it in another process.
+    pub fn suite(&self, serving: &Command) -> Suite {
+        match &self.subject {
+            Subject::Store(backend) => Suite::new().backend_served_by(self.named(backend), serving),
+        }
+    }
+
+    fn named(&self, backend: &Arc<dyn Backend>) -> Arc<dyn Backend> {
+        Arc::new(Named(self.name.clone(), backend.clone()))
+    }
+}
+
+struct Named(String, Arc<dyn Backend>);
+
+impl Backend for Named {
+    fn name(&self) -> String {
+        self.0.clone()
+    }
+
+    fn claims(&self) -> Claims {
+        self.1.claims()
+    }
+
+    fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
+        self.1.connect(place)
+    }
+
+    fn destroy(&self, place: &Place) -> Result<()> {
+        self.1.destroy(place)
+    }
+}

@@ -1,0 +1,28 @@
+//! Stores with one realistic defect each, and the rules that must catch them.
+//!
+//! `sessionproof selftest` runs this catalogue, and `sessionproof run broken/NAME` shows one
+//! defect's failures. Keep no data in any of these stores.
+
+mod defect;
+mod store;
+
+use std::sync::LazyLock;
+
+pub use defect::{Defect, Specimen};
+
+/// A transcript for the rules that need a corpus.
+pub const CORPUS: &str = include_str!("corpus.jsonl");
+
+const TABLES: &[fn() -> Vec<Defect>] = &[store::defects];
+
+/// The whole catalogue.
+pub fn defects() -> &'static [Defect] {
+    static DEFECTS: LazyLock<Vec<Defect>> =
+        LazyLock::new(|| TABLES.iter().flat_map(|table| table()).collect());
+    &DEFECTS
+}
+
+/// The specimen called `broken/DEFECT`, or `sound/BASE`.
+pub fn specimen(name: &str) -> Option<&'static Specimen> {
+    defects().iter().flat_map(|it| [&it.broken, &it.sound]).find(|it| it.name() == name)
+}

@@ -1,0 +1,205 @@
+//! `sessionproof selftest`: shows that each rule can fail, on subjects with one known defect.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use sessionproof::report::{Outcome, RuleResult};
+use sessionproof::rules;
+use sessionproof_broken::{CORPUS, Defect, Specimen, defects};
+
+use crate::backends::{self, Server};
+use crate::{COULD_NOT_RUN, output};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only defects and rules whose name contains this text; repeatable
+    #[arg(long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// Repeat the generated histories and crash states of an earlier run [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// List the defects and the rules that must catch them, and run nothing
+    #[arg(long)]
+    list: bool,
+    /// Also print each failure that was due
+    #[arg(long, conflicts_with = "list")]
+    show: bool,
+}
+
+impl Arguments {
+    fn selects(&self, name: &str) -> bool {
+        self.filter.is_empty() || self.filter.iter().any(|text| name.contains(text))
+    }
+}
+
+/// One rule on a defect, where it must fail, or on that defect's sound base, where it must pass.
+#[derive(Clone, Copy)]
+struct Trial {
+    defect: &'static Defect,
+    rule: &'static str,
+    on_base: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Finding {
+    AsDue,
+    NotMeasured,
+    Wrong(&'static str),
+}
+
+pub fn run(arguments: &Arguments) -> Result<u8> {
+    let trials = trials(arguments);
+    let idle: Vec<_> = rules()
+        .iter()
+        .map(|rule| rule.id.as_str())
+        .filter(|id| arguments.selects(id) && trials.iter().all(|trial| trial.rule != *id))
+        .collect();
+    ensure!(!trials.is_empty() || !idle.is_empty(), "no defect or rule matches the filters");
+    if arguments.list {
+        output::print(listing(&trials))?;
+        return Ok(0);
+    }
+    sessionproof::clean_up_on_interrupt();
+    let seed = arguments.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+    let mut findings = Vec::new();
+    for (trial, result) in trials.iter().zip(run_all(&trials, seed)?) {
+        let finding = trial.judge(&result);
+        if finding != Finding::AsDue || (arguments.show && !trial.on_base) {
+            output::print(trial.describe(finding, &result))?;
+        }
+        findings.push(finding);
+    }
+    idle.iter().try_for_each(|id| output::print(format!("IDLE  {id} is named for no defect\n")))?;
+    let (status, verdict) =
+        if !idle.is_empty() || findings.iter().any(|it| matches!(it, Finding::Wrong(_))) {
+            (1, "The self-test failed")
+        } else if findings.contains(&Finding::NotMeasured) {
+            (COULD_NOT_RUN, "The self-test could not run in full")
+        } else {
+            (0, "The self-test passed")
+        };
+    output::print(format!("{}{verdict} (seed {seed}).\n", tally(&trials, &findings, idle.len())))?;
+    Ok(status)
+}
+
+fn trials(arguments: &Arguments) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    let mut controls = BTreeSet::new();
+    for defect in defects() {
+        let is_named = arguments.selects(defect.broken.name());
+        for rule in defect.rules.iter().filter(|rule| is_named || arguments.selects(rule)) {
+            trials.push(Trial { defect, rule, on_base: false });
+            if controls.insert((defect.sound.name(), rule)) {
+                trials.push(Trial { defect, rule, on_base: true });
+            }
+        }
+    }
+    trials
+}
+
+fn listing(trials: &[Trial]) -> String {
+    let planted: Vec<_> = trials.iter().filter(|it| !it.on_base).map(|it| it.defect).collect();
+    let paragraph = |same: &[&Defect]| {
+        let Defect { broken, description, rules, .. } = same[0];
+        format!("{}: {description}\n    caught by {}\n", broken.name(), rules.join(", "))
+    };
+    planted.chunk_by(|a, b| std::ptr::eq(*a, *b)).map(paragraph).collect()
+}
+
+/// The results, in the order of the trials.
+fn run_all(trials: &[Trial], seed: u64) -> Result<Vec<RuleResult>> {
+    let mut corpus = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    corpus.write_all(CORPUS.as_bytes())?;
+    let bar = output::progress_bar("trials")?;
+    bar.set_length(trials.len() as u64);
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut results = Vec::new();
+        // From the end, where the crash rules are, so that short trials fill the gaps.
+        while let Some(at) = trials.len().checked_sub(next.fetch_add(1, Ordering::Relaxed) + 1) {
+            results.push((at, trials[at].run(seed, corpus.path())));
+            bar.inc(1);
+        }
+        results
+    };
+    let jobs = thread::available_parallelism().map_or(1, NonZeroUsize::get) * 2;
+    let mut results: Vec<_> = thread::scope(|scope| {
+        let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
+        let ended = workers.into_iter().map(|worker| worker.join());
+        ended.flat_map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    });
+    bar.finish_and_clear();
+    results.sort_by_key(|(at, _)| *at);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+fn tally(trials: &[Trial], findings: &[Finding], idle: usize) -> String {
+    let count = |on_base: bool, name: fn(&Trial) -> String| {
+        let own = trials.iter().zip(findings).filter(|(trial, _)| trial.on_base == on_base);
+        let all: BTreeSet<_> = own.clone().map(|(trial, _)| name(trial)).collect();
+        let failed = own.filter(|(_, finding)| **finding != Finding::AsDue);
+        let failed: BTreeSet<_> = failed.map(|(trial, _)| name(trial)).collect();
+        (all.len() - failed.len(), all.len())
+    };
+    let (caught, planted) = count(false, |it| it.specimen().name().into());
+    let (proven, named) = count(false, |it| it.rule.into());
+    let (passed, bases) = count(true, |it| it.specimen().name().into());
+    format!(
+        "defects caught: {caught} of {planted}\n\
+         rules that caught each of their defects: {proven} of {}\n\
+         sound bases that passed those rules: {passed} of {bases}\n",
+        named + idle
+    )
+}
+
+impl Trial {
+    fn specimen(&self) -> &'static Specimen {
+        if self.on_base { &self.defect.sound } else { &self.defect.broken }
+    }
+
+    fn run(&self, seed: u64, corpus: &Path) -> Result<RuleResult> {
+        let name = self.specimen().name();
+        let suite = self.specimen().suite(&backends::serving(name, &Server::default())?);
+        let report = suite.rule(self.rule).seed(seed).corpus(corpus).run();
+        let report = report.with_context(|| format!("{name}::{}", self.rule))?;
+        report.backends.into_iter().flat_map(|it| it.results).next().context("no rule ran")
+    }
+
+    fn judge(&self, result: &RuleResult) -> Finding {
+        match (result.outcome, self.on_base) {
+            (Outcome::Skip, _) if result.detail.starts_with("not measured") => Finding::NotMeasured,
+            (Outcome::Skip, _) => Finding::Wrong("SKIPPED"),
+            (Outcome::Pass, true) => Finding::AsDue,
+            (_, true) => Finding::Wrong("ACCUSED"),
+            (Outcome::Pass, false) => Finding::Wrong("ESCAPED"),
+            _ if got_no_answer(result) && !self.defect.gives_no_answer => {
+                Finding::Wrong("BROKE DOWN")
+            }
+            _ => Finding::AsDue,
+        }
+    }
+
+    fn describe(&self, finding: Finding, result: &RuleResult) -> String {
+        let word = match finding {
+            Finding::AsDue => "CAUGHT",
+            Finding::NotMeasured => "NOT MEASURED",
+            Finding::Wrong(word) => word,
+        };
+        let defect = if self.on_base { "none" } else { self.defect.description };
+        let title = format!("{word}  {}::{}\nDefect: {defect}", self.specimen().name(), self.rule);
+        format!("{}\n\n", format!("{title}\n\n{}", result.detail).trim_end())
+    }
+}
+
+/// Any rule fails on a subject that panics or cannot be reached, which shows nothing about the rule.
+fn got_no_answer(result: &RuleResult) -> bool {
+    let last = result.evidence.as_ref().and_then(|evidence| evidence.history.last());
+    last.is_some_and(|it| {
+        it.outcome == "no answer" || (it.text == "connect" && it.number == Some(1))
+    })
+}
