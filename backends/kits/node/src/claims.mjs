@@ -29,7 +29,7 @@ const METHODS = {
 };
 
 /** @param {string} field @param {string} value @param {string[]} allowed */
-function checkChoice(field, value, allowed) {
+export function checkChoice(field, value, allowed) {
   if (!allowed.includes(value)) {
     throw new TypeError(`${field} is ${JSON.stringify(value)}; use one of: ${allowed.join(", ")}`);
   }

@@ -16,7 +16,7 @@ export class StoreError extends Error {
   }
 }
 
-/** @param {unknown} thrown @param {Adapter<any, any>} adapter @returns {RpcError} */
+/** @param {unknown} thrown @param {Pick<Adapter<unknown>, "errorKind">} adapter @returns {RpcError} */
 export function toRpcError(thrown, adapter) {
   if (thrown instanceof RpcError) return thrown;
   const error = thrown instanceof Error ? thrown : new Error(inspect(thrown));

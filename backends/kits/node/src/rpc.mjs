@@ -64,11 +64,12 @@ function parse(line) {
  * @param {import("node:stream").Readable} input
  * @param {(text: string) => Promise<void>} write
  * @param {Handler} handle
+ * @param {(line: string) => boolean} [takeResponse] Keeps a line that is no request from `handle`.
  */
-export async function listen(input, write, handle) {
+export async function listen(input, write, handle, takeResponse) {
   const running = new Set();
   for await (const line of lines(input)) {
-    if (line.trim() === "") continue;
+    if (line.trim() === "" || takeResponse?.(line)) continue;
     const task = answer(line, handle).then(async (reply) => {
       await write(`${reply}\n`);
       running.delete(task);

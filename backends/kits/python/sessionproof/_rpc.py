@@ -3,7 +3,7 @@
 import asyncio
 import json
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, BinaryIO
 
 Handler = Callable[[str, dict[str, Any]], Awaitable[object]]
@@ -42,7 +42,7 @@ async def _answer(line: bytes, handle: Handler) -> str:
         return json.dumps({**reply, "error": RpcError(-32603, repr(cause)).body})
 
 
-async def listen(requests: BinaryIO, replies: BinaryIO, handle: Handler) -> None:
+async def listen(requests: Iterable[bytes], replies: BinaryIO, handle: Handler) -> None:
     """Start `handle` for each request as it arrives, until the input ends and all are answered."""
     loop = asyncio.get_running_loop()
     lines: asyncio.Queue[bytes] = asyncio.Queue()
