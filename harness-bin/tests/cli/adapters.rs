@@ -1,0 +1,79 @@
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use crate::rig::{BIN, Ran, Rig};
+
+const GREETING: &str = r#"{"jsonrpc":"2.0","id":1,"result":{"protocol":1,"name":"fake","durability":"none","writers":"one","capabilities":[]}}"#;
+
+/// Shakes hands and reads the next request, with something on stderr.
+fn after_greeting(script: &str) -> String {
+    format!("read line; echo '{GREETING}'; read line; echo 'my last words' >&2; {script}")
+}
+
+fn run(script: &str, options: &str) -> Ran {
+    let rig = Rig::new();
+    let ran = rig.write("adapter.sh", script).run(&format!("run --rule log.order {options} -- sh adapter.sh"));
+    assert_eq!(rig.scratch_folders(), 0);
+    ran
+}
+
+#[test]
+fn no_handshake_means_it_could_not_run() {
+    Rig::new().run("run -- ./absent").expect(2, &["cannot start `./absent`"]);
+    run("echo 'no module x' >&2; exit 3", "").expect(2, &["exit status: 3", "no module x"]);
+    run("echo 'Welcome!'; cat", "").expect(2, &["Welcome!", "print logs and banners to stderr"]);
+    run("cat >/dev/null", "--timeout 0.2").expect(2, &["no answer to `initialize`"]);
+    for (good, bad, cause) in [
+        ("\"protocol\":1", "\"protocol\":2", "speaks protocol version 2"),
+        ("\"id\":1", "\"id\":7", "id 7"),
+        ("\"none\"", "\"for ever\"", "is not a durability level"),
+        ("\"name\":\"fake\",", "", "missing field `name`"),
+    ] {
+        run(&format!("read line; echo '{}'; cat", GREETING.replace(good, bad)), "").expect(2, &[cause]);
+    }
+}
+
+#[test]
+fn an_adapter_that_breaks_down_in_a_rule_fails_it() {
+    for (script, cause) in [
+        ("exit 9", "exit status: 9"),
+        ("echo debug; cat", "not a JSON-RPC response"),
+        (r#"echo '{"jsonrpc":"2.0","id":99,"result":{}}'; cat"#, "id 99"),
+        (r#"echo '{"jsonrpc":"2.0","id":2,"result":{"conn":5}}'; cat"#, "wrong shape"),
+        ("cat /dev/zero", "longer than the limit of 256 MiB"),
+    ] {
+        run(&after_greeting(script), "").expect(1, &["FAIL  fake::log.order", cause, "my last words"]);
+    }
+    run(&after_greeting("cat >/dev/null"), "--timeout 3").expect(1, &["no answer to `connect`"]);
+}
+
+#[test]
+fn a_flood_on_stderr_does_no_harm() {
+    let flood = "yes flood | head -c 20000000 >&2";
+    run(&format!("{flood}; exec '{BIN}' serve memory"), "").expect(0, &["1 passed"]);
+    let ran = run(&format!("{flood}; echo the-end >&2"), "");
+    assert!(ran.expect(2, &["the-end"]).text.len() < 2_000);
+}
+
+#[test]
+fn an_adapters_text_cannot_drive_the_terminal() {
+    let ran = run(&after_greeting(r"printf '\033[2Jgone' >&2").replace("fake", r"a\\u001b[31m"), "");
+    assert!(!ran.expect(1, &[r"\u001b[2Jgone"]).text.contains('\x1b'));
+}
+
+#[test]
+fn an_interrupt_leaves_no_process_and_no_folder() {
+    let rig = Rig::new();
+    assert!(Command::new("mkfifo").arg(rig.path("alive")).status().unwrap().success());
+    // The adapter and a child of it hold the pipe open, so it ends only when both are gone.
+    rig.write("adapter.sh", after_greeting("exec 3>alive; sleep 600 & echo ready >&3; wait"));
+    let mut command = rig.command("run --rule log.order --timeout 600 -- sh adapter.sh");
+    let mut harness = command.stdout(Stdio::null()).spawn().unwrap();
+    let mut alive = std::fs::File::open(rig.path("alive")).unwrap();
+    alive.read_exact(&mut [0; 6]).unwrap();
+    assert_eq!(rig.scratch_folders(), 1);
+    Command::new("sh").args(["-c", &format!("kill -INT {}", harness.id())]).status().unwrap();
+    assert_eq!(harness.wait().unwrap().code(), Some(130));
+    assert_eq!(alive.read(&mut [0]).unwrap(), 0);
+    assert_eq!(rig.scratch_folders(), 0);
+}

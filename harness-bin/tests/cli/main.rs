@@ -1,0 +1,8 @@
+//! The binary, as a user meets it. Misbehaving adapters are shell scripts.
+#![cfg(unix)]
+
+mod adapters;
+mod files;
+mod manual;
+mod outcomes;
+mod rig;

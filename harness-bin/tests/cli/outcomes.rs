@@ -1,0 +1,68 @@
+use crate::rig::{BIN, Rig};
+
+#[test]
+fn the_default_backends_conform() {
+    let rig = Rig::new();
+    rig.run("run --seed 1").expect(0, &["memory: ", "jsonl: ", "sqlite: ", "Conforms (seed 1)"]);
+    assert_eq!(rig.scratch_folders(), 0);
+}
+
+#[test]
+fn a_served_backend_has_the_same_outcomes() {
+    let rig = Rig::new();
+    // The recorder's rules go through the protocol either way.
+    let traced = |rule: &&sessionproof::Rule| rule.needs.iter().any(|need| need == "recorder");
+    let rules = sessionproof::rules().iter().filter(|rule| !traced(rule));
+    let only: String = rules.map(|rule| format!(" --rule {}", rule.id)).collect();
+    rig.run(&format!("run --seed 2 --json direct.json {only} jsonl")).expect(0, &[]);
+    rig.run(&format!("run --seed 2 --json served.json {only} -- '{BIN}' serve jsonl")).expect(0, &[]);
+    assert_eq!(rig.outcomes("direct.json"), rig.outcomes("served.json"));
+}
+
+#[test]
+fn running_no_rule_is_an_error() {
+    Rig::new().run("run --filter absent").expect(2, &["no rule matches"]);
+    Rig::new().run("run --rule log").expect(2, &["there is no rule `log`"]);
+    Rig::new().run("run memory --filter tail.torn").expect(2, &["needs the claim `log-file`", "No rule ran"]);
+}
+
+#[test]
+fn a_requirement_must_be_declared_and_measured() {
+    let run = |options: &str| Rig::new().run(&format!("run {options}"));
+    run("memory --rule fork.lineage --require fork").expect(0, &[]);
+    run("jsonl --filter restart. --require restart").expect(0, &["held restart"]);
+    run("memory --rule log.order --require power").expect(1, &["`power` is required, and it is not declared"]);
+    run("jsonl --rule log.order --require fork").expect(1, &["it was not measured"]);
+    run("jsonl --filter restart. --require power").expect(1, &["it was not measured"]);
+    run("memory --require forks").expect(2, &["cannot require `forks`"]);
+}
+
+#[test]
+fn another_durability_can_be_tested() {
+    let ran = Rig::new().run("run memory --filter restart. --durability restart");
+    ran.expect(1, &["FAIL  memory::restart.reconnect", "claimed none, tested at restart, held none"]);
+}
+
+#[test]
+fn a_level_selects_its_rules() {
+    let rig = Rig::new();
+    rig.run("run memory --filter lifecycle.create --level safety --json r.json").expect(0, &[]);
+    assert_eq!(rig.outcomes("r.json"), ["lifecycle.create pass", "lifecycle.create-keeps pass"]);
+}
+
+#[test]
+fn postgres_says_how_to_give_it_a_server() {
+    Rig::new().run("run postgres").expect(2, &["--postgres-url", "SESSIONPROOF_POSTGRES_URL"]);
+    let rig = Rig::new();
+    // A socket in our own folder, where nothing listens.
+    let url = format!("postgresql://me:hunter2@/db?host={}", rig.path("").display());
+    let ran = rig.run(&format!("run postgres --postgres-url '{url}'"));
+    assert!(!ran.expect(2, &["cannot use"]).text.contains("hunter2"));
+}
+
+#[test]
+fn rules_are_listed_and_explained() {
+    Rig::new().run("rules").expect(0, &["tail.torn", "convention"]);
+    Rig::new().run("explain jsonl::fork.lineage").expect(0, &["specs/forks.md:", "fork s1 s2"]);
+    Rig::new().run("explain torn").expect(2, &["tail.torn"]);
+}
