@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use sessionproof::report::{Outcome, RuleResult};
-use sessionproof::{Backend, Claims, Durability, Entry, Place, Receipt, Result, SessionRepo, Suite, Write};
+use sessionproof::{
+    Backend, Claims, Durability, Entry, Place, Receipt, Result, SessionRepo, Suite, Write,
+};
 
 /// Keeps one session, and misbehaves on an empty commit.
 #[derive(Clone)]
@@ -28,7 +30,11 @@ impl SessionRepo for Fragile {
         if writes.is_empty() {
             self.0();
         }
-        self.1.extend(writes.iter().filter_map(|it| if let Write::Entry(it) = it { Some(it.clone()) } else { None }));
+        self.1.extend(
+            writes
+                .iter()
+                .filter_map(|it| if let Write::Entry(it) = it { Some(it.clone()) } else { None }),
+        );
         Ok(None)
     }
 
@@ -38,7 +44,8 @@ impl SessionRepo for Fragile {
 }
 
 fn result_of(misbehave: fn()) -> RuleResult {
-    let suite = Suite::new().backend(Fragile(misbehave, Vec::new())).timeout(Duration::from_secs(2));
+    let suite =
+        Suite::new().backend(Fragile(misbehave, Vec::new())).timeout(Duration::from_secs(2));
     let suite = suite.rule("log.empty-commit").rule("log.long").jobs(1.try_into().unwrap());
     let [first, second] = suite.run().unwrap().backends.remove(0).results.try_into().unwrap();
     assert_eq!((first.outcome, second.outcome), (Outcome::Fail, Outcome::Pass));
@@ -48,11 +55,22 @@ fn result_of(misbehave: fn()) -> RuleResult {
 #[test]
 fn a_panic_fails_one_rule() {
     let detail = result_of(|| panic!("no writes")).detail;
-    assert!(detail.contains("commit s1 e1") && detail.contains("It panicked: no writes"), "{detail}");
+    assert!(
+        detail.contains("commit s1 e1") && detail.contains("It panicked: no writes"),
+        "{detail}"
+    );
 }
 
 #[test]
 fn a_hang_fails_one_rule() {
-    let detail = result_of(|| loop { std::thread::park() }).detail;
-    assert!(detail.contains("commit s1 e1") && detail.contains("did not return within 2s"), "{detail}");
+    let detail = result_of(|| {
+        loop {
+            std::thread::park()
+        }
+    })
+    .detail;
+    assert!(
+        detail.contains("commit s1 e1") && detail.contains("did not return within 2s"),
+        "{detail}"
+    );
 }

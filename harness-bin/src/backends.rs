@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use sessionproof::Backend;
+use sessionproof::{Backend, Place};
 use sessionproof_jsonl::Jsonl;
 use sessionproof_memory::Memory;
 use sessionproof_postgres::Postgres;
@@ -44,6 +44,17 @@ pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
 fn specimen(name: &str) -> Result<Arc<dyn Backend>> {
     let store = sessionproof_broken::specimen(name).and_then(|specimen| specimen.store());
     store.with_context(|| format!("there is no store {name:?}; see `sessionproof selftest --list`"))
+}
+
+/// As [`named`], but a server that cannot be used is an error now, and not a failure of every rule.
+pub fn ready(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
+    let backend = named(name, server)?;
+    if name == "postgres" {
+        let place = Place::new(std::env::temp_dir(), format!("sp_{:032x}", fastrand::u128(..)));
+        let tried = backend.connect(&place).map(drop).and_then(|()| backend.destroy(&place));
+        tried.map_err(|cause| anyhow!("cannot use the server: {}", cause.message()))?;
+    }
+    Ok(backend)
 }
 
 fn postgres(server: &Server) -> Result<Postgres> {

@@ -30,7 +30,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut targets = Vec::new();
     for name in names {
         suite = suite
-            .backend_served_by(backends::named(name, server)?, &backends::serving(name, server)?);
+            .backend_served_by(backends::ready(name, server)?, &backends::serving(name, server)?);
         targets.push(vec![name.clone()]);
     }
     if let Some(adapter) = backends::adapter(command) {

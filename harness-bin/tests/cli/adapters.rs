@@ -12,7 +12,9 @@ fn after_greeting(script: &str) -> String {
 
 fn run(script: &str, options: &str) -> Ran {
     let rig = Rig::new();
-    let ran = rig.write("adapter.sh", script).run(&format!("run --rule log.order {options} -- sh adapter.sh"));
+    let ran = rig
+        .write("adapter.sh", script)
+        .run(&format!("run --rule log.order {options} -- sh adapter.sh"));
     assert_eq!(rig.scratch_folders(), 0);
     ran
 }
@@ -29,7 +31,8 @@ fn no_handshake_means_it_could_not_run() {
         ("\"none\"", "\"for ever\"", "is not a durability level"),
         ("\"name\":\"fake\",", "", "missing field `name`"),
     ] {
-        run(&format!("read line; echo '{}'; cat", GREETING.replace(good, bad)), "").expect(2, &[cause]);
+        run(&format!("read line; echo '{}'; cat", GREETING.replace(good, bad)), "")
+            .expect(2, &[cause]);
     }
 }
 
@@ -42,7 +45,8 @@ fn an_adapter_that_breaks_down_in_a_rule_fails_it() {
         (r#"echo '{"jsonrpc":"2.0","id":2,"result":{"conn":5}}'; cat"#, "wrong shape"),
         ("cat /dev/zero", "longer than the limit of 256 MiB"),
     ] {
-        run(&after_greeting(script), "").expect(1, &["FAIL  fake::log.order", cause, "my last words"]);
+        run(&after_greeting(script), "")
+            .expect(1, &["FAIL  fake::log.order", cause, "my last words"]);
     }
     run(&after_greeting("cat >/dev/null"), "--timeout 3").expect(1, &["no answer to `connect`"]);
 }
@@ -57,7 +61,8 @@ fn a_flood_on_stderr_does_no_harm() {
 
 #[test]
 fn an_adapters_text_cannot_drive_the_terminal() {
-    let ran = run(&after_greeting(r"printf '\033[2Jgone' >&2").replace("fake", r"a\\u001b[31m"), "");
+    let ran =
+        run(&after_greeting(r"printf '\033[2Jgone' >&2").replace("fake", r"a\\u001b[31m"), "");
     assert!(!ran.expect(1, &[r"\u001b[2Jgone"]).text.contains('\x1b'));
 }
 

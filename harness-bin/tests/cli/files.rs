@@ -11,7 +11,8 @@ fn resaved(text: &str) -> String {
 #[test]
 fn a_changed_expectation_fails_at_its_line() {
     let rig = Rig::new();
-    let run = |spec: &str| rig.write("my.md", spec).run("run memory --spec my.md --filter my. --seed 7");
+    let run =
+        |spec: &str| rig.write("my.md", spec).run("run memory --spec my.md --filter my. --seed 7");
     run(SPEC).expect(0, &["1 passed"]);
     run(&resaved(SPEC)).expect(0, &["1 passed"]);
     run(&SPEC.replace("-> e1 e2", "-> e1 e3")).expect(
@@ -28,7 +29,9 @@ fn a_changed_expectation_fails_at_its_line() {
 fn a_corpus_reads_the_same_however_it_was_saved() {
     let rig = Rig::new();
     for corpus in [CORPUS.to_owned(), resaved(CORPUS)] {
-        rig.write("c.jsonl", corpus).run("run --filter corpus. --corpus c.jsonl --json r.json").expect(0, &[]);
+        rig.write("c.jsonl", corpus)
+            .run("run --filter corpus. --corpus c.jsonl --json r.json")
+            .expect(0, &[]);
         assert_eq!(rig.read("r.json").matches("3 lines kept, 0 refused").count(), 3);
     }
 }
@@ -43,9 +46,16 @@ fn a_malformed_file_is_reported_with_its_line() {
         ("corpus", b"{}\n\n{\"a\":}\n", "f:3: not JSON"),
         ("corpus", b"{}\n\"\xff\"\n", "f:2: the text is not UTF-8"),
         ("corpus", b"\n", "f:1: the corpus has no lines"),
-        ("known-failures", b"# why\nlog.order log.types\n", "f:2: `log.order log.types` is not one rule id"),
+        (
+            "known-failures",
+            b"# why\nlog.order log.types\n",
+            "f:2: `log.order log.types` is not one rule id",
+        ),
     ] {
-        Rig::new().write("f", contents).run(&format!("run memory --{option} f")).expect(2, &[message]);
+        Rig::new()
+            .write("f", contents)
+            .run(&format!("run memory --{option} f"))
+            .expect(2, &[message]);
     }
 }
 
@@ -62,7 +72,8 @@ fn known_failures_are_strict() {
     let rig = Rig::new();
     rig.write("my.md", SPEC.replace("-> e1 e2", "-> e1"));
     let words = "run memory --spec my.md --rule my.rule --rule log.order --json r.json";
-    let run = |known: &str| rig.write("known", known).run(&format!("{words} --known-failures known"));
+    let run =
+        |known: &str| rig.write("known", known).run(&format!("{words} --known-failures known"));
     for known in ["my.* # why\ntail.torn\n", "memory::my.rule", &resaved("# why\nmy.rule\n")] {
         run(known).expect(0, &["but for the known failures"]);
         assert_eq!(rig.outcomes("r.json"), ["log.order pass", "my.rule known-failure"]);
@@ -79,7 +90,9 @@ fn known_failures_are_strict() {
 #[test]
 fn a_report_never_replaces_an_input() {
     let rig = Rig::new();
-    rig.write("c.jsonl", CORPUS).run("run --corpus c.jsonl --json ./c.jsonl").expect(2, &["this run reads it"]);
+    rig.write("c.jsonl", CORPUS)
+        .run("run --corpus c.jsonl --json ./c.jsonl")
+        .expect(2, &["this run reads it"]);
     assert_eq!(rig.read("c.jsonl"), CORPUS);
     rig.run("run --json absent/r.json").expect(2, &["cannot write"]);
 }

@@ -12,25 +12,43 @@ fn read(file: &str) -> String {
 
 fn blocks(page: &str, fence: &str, language: &str) -> Vec<String> {
     let text = read(page);
-    let starts = text.split(&format!("\n{fence}{language}\n")).skip(1).map(String::from).collect::<Vec<_>>();
-    starts.iter().map(|rest| rest.split(&format!("\n{fence}\n")).next().unwrap().to_owned()).collect()
+    let starts =
+        text.split(&format!("\n{fence}{language}\n")).skip(1).map(String::from).collect::<Vec<_>>();
+    starts
+        .iter()
+        .map(|rest| rest.split(&format!("\n{fence}\n")).next().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn the_example_rules_run() {
     for page in ["CONTRIBUTING.md", "specs/steps.md"] {
-        let [rule] = &blocks(page, "````", "markdown")[..] else { panic!("{page} has not one example") };
-        Rig::new().write("my.md", rule).run("run jsonl --spec my.md --filter mine.").expect(0, &["1 passed"]);
+        let [rule] = &blocks(page, "````", "markdown")[..] else {
+            panic!("{page} has not one example")
+        };
+        Rig::new()
+            .write("my.md", rule)
+            .run("run jsonl --spec my.md --filter mine.")
+            .expect(0, &["1 passed"]);
     }
 }
 
 #[test]
 fn the_rust_examples_are_parts_of_tested_files() {
-    let tested = ["contract/tests/file_store.rs", "contract/src/rules/scale.rs", "backends/broken/src/log.rs"].map(read);
-    let examples = ["CONTRIBUTING.md", "docs/rust.md"].map(|page| blocks(page, "```", "rust")).concat();
+    let tested = [
+        "contract/tests/file_store.rs",
+        "contract/src/rules/scale.rs",
+        "backends/broken/src/log.rs",
+    ]
+    .map(read);
+    let examples =
+        ["CONTRIBUTING.md", "docs/rust.md"].map(|page| blocks(page, "```", "rust")).concat();
     assert!(examples.len() >= 3);
     for example in examples {
-        assert!(tested.iter().any(|file| file.contains(&example)), "not in a tested file:\n{example}");
+        assert!(
+            tested.iter().any(|file| file.contains(&example)),
+            "not in a tested file:\n{example}"
+        );
     }
 }
 

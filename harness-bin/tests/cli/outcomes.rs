@@ -15,7 +15,8 @@ fn a_served_backend_has_the_same_outcomes() {
     let rules = sessionproof::rules().iter().filter(|rule| !traced(rule));
     let only: String = rules.map(|rule| format!(" --rule {}", rule.id)).collect();
     rig.run(&format!("run --seed 2 --json direct.json {only} jsonl")).expect(0, &[]);
-    rig.run(&format!("run --seed 2 --json served.json {only} -- '{BIN}' serve jsonl")).expect(0, &[]);
+    rig.run(&format!("run --seed 2 --json served.json {only} -- '{BIN}' serve jsonl"))
+        .expect(0, &[]);
     assert_eq!(rig.outcomes("direct.json"), rig.outcomes("served.json"));
 }
 
@@ -23,7 +24,9 @@ fn a_served_backend_has_the_same_outcomes() {
 fn running_no_rule_is_an_error() {
     Rig::new().run("run --filter absent").expect(2, &["no rule matches"]);
     Rig::new().run("run --rule log").expect(2, &["there is no rule `log`"]);
-    Rig::new().run("run memory --filter tail.torn").expect(2, &["needs the claim `log-file`", "No rule ran"]);
+    Rig::new()
+        .run("run memory --filter tail.torn")
+        .expect(2, &["needs the claim `log-file`", "No rule ran"]);
 }
 
 #[test]
@@ -31,7 +34,8 @@ fn a_requirement_must_be_declared_and_measured() {
     let run = |options: &str| Rig::new().run(&format!("run {options}"));
     run("memory --rule fork.lineage --require fork").expect(0, &[]);
     run("jsonl --filter restart. --require restart").expect(0, &["held restart"]);
-    run("memory --rule log.order --require power").expect(1, &["`power` is required, and it is not declared"]);
+    run("memory --rule log.order --require power")
+        .expect(1, &["`power` is required, and it is not declared"]);
     run("jsonl --rule log.order --require fork").expect(1, &["it was not measured"]);
     run("jsonl --filter restart. --require power").expect(1, &["it was not measured"]);
     run("memory --require forks").expect(2, &["cannot require `forks`"]);
@@ -40,7 +44,10 @@ fn a_requirement_must_be_declared_and_measured() {
 #[test]
 fn another_durability_can_be_tested() {
     let ran = Rig::new().run("run memory --filter restart. --durability restart");
-    ran.expect(1, &["FAIL  memory::restart.reconnect", "claimed none, tested at restart, held none"]);
+    ran.expect(
+        1,
+        &["FAIL  memory::restart.reconnect", "claimed none, tested at restart, held none"],
+    );
 }
 
 #[test]

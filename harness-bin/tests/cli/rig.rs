@@ -51,7 +51,9 @@ impl Rig {
     pub fn outcomes(&self, report: &str) -> Vec<String> {
         let report: Value = serde_json::from_str(&self.read(report)).unwrap();
         let results = report["backends"][0]["results"].as_array().unwrap();
-        let line = |it: &Value| format!("{} {}", it["rule"].as_str().unwrap(), it["outcome"].as_str().unwrap());
+        let line = |it: &Value| {
+            format!("{} {}", it["rule"].as_str().unwrap(), it["outcome"].as_str().unwrap())
+        };
         results.iter().map(line).collect()
     }
 
