@@ -1,6 +1,8 @@
 //! A conformance suite for the stores that hold AI agents' sessions.
 
 mod cleanup;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod harness;
 pub mod host;
 pub mod layer;

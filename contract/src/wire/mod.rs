@@ -10,6 +10,8 @@ mod traced;
 pub use adapter::Adapter;
 pub(crate) use channel::Channel;
 pub(crate) use process::{Launch, Spawned};
+#[cfg(fuzzing)]
+pub(crate) use serve::answer_all;
 pub use serve::serve;
 pub(crate) use serve::take_stdout;
 pub(crate) use traced::{TracedAdapter, Untraced};

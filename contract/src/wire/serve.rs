@@ -40,7 +40,7 @@ pub(crate) fn take_stdout() -> io::Result<impl Write + Send> {
     Ok(io::stdout())
 }
 
-fn answer_all(
+pub(crate) fn answer_all(
     backend: &dyn Backend,
     mut input: impl BufRead,
     mut output: impl Write,
