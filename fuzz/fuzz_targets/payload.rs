@@ -11,7 +11,8 @@ fn same(left: &Value, right: &Value) -> bool {
             left.len() == right.len() && left.iter().zip(right).all(|(a, b)| same(a, b))
         }
         (Value::Object(left), Value::Object(right)) => {
-            left.keys().eq(right.keys()) && left.values().zip(right.values()).all(|(a, b)| same(a, b))
+            left.keys().eq(right.keys())
+                && left.values().zip(right.values()).all(|(a, b)| same(a, b))
         }
         _ => left == right,
     }

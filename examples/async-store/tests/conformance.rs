@@ -47,7 +47,10 @@ impl SessionRepo for Blocking {
     fn entries(&mut self, session: &str) -> Result<Vec<Entry>> {
         let store = self.store.as_mut().ok_or_else(closed)?;
         let items = self.runtime.block_on(store.read(session)).map_err(Error::io)?;
-        Ok(items.into_iter().map(|(id, parent, kind, json)| Entry::new(id, parent, kind, json)).collect())
+        Ok(items
+            .into_iter()
+            .map(|(id, parent, kind, json)| Entry::new(id, parent, kind, json))
+            .collect())
     }
 
     fn disconnect(&mut self) -> Result<()> {
