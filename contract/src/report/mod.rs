@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use crate::text::printable;
 pub use evidence::{Evidence, Happening, Moment, MomentKind};
 
 use crate::store::named;

@@ -1,6 +1,10 @@
 //! The files that a run writes.
 
+mod html;
+mod junit;
 mod known_failures;
+mod markdown;
+mod words;
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +19,15 @@ pub struct Reports {
     /// Write the report as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the report as Markdown, short enough for a CI job summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Write the report as one HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Write a first known-failures file from this run; the file must not exist
     #[arg(long, value_name = "FILE")]
     write_known_failures: Option<PathBuf>,
@@ -23,7 +36,10 @@ pub struct Reports {
 impl Reports {
     fn wanted(&self) -> impl Iterator<Item = (&Path, Render)> {
         let formats: [(&Option<PathBuf>, Render); _] =
-            [(&self.json, json), (&self.write_known_failures, known_failures::render)];
+            [(&self.json, json),
+(&self.junit, junit::render),
+(&self.markdown, markdown::render),
+(&self.html, html::render), (&self.write_known_failures, known_failures::render)];
         formats.into_iter().filter_map(|(file, render)| Some((file.as_deref()?, render)))
     }
 

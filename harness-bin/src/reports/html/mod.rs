@@ -1,0 +1,79 @@
+//! One page that needs no script and no other file. The templates escape all that they show.
+
+mod ladder;
+mod matrix;
+mod timeline;
+
+use anyhow::Result;
+use askama::Template;
+use sessionproof::report::{BackendReport, Outcome, Report, RuleResult, printable};
+
+use super::words;
+use matrix::Group;
+use timeline::Timeline;
+
+/// A longer list of failures is easier to survey folded.
+const OPEN_FINDINGS: usize = 5;
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    report: &'a Report,
+    findings: Vec<Finding<'a>>,
+    groups: Vec<Group<'a>>,
+}
+
+struct Finding<'a> {
+    backend: &'a BackendReport,
+    result: &'a RuleResult,
+    anchor: String,
+    open: bool,
+}
+
+pub fn render(report: &Report) -> Result<String> {
+    let mut findings = Vec::new();
+    for (backend, result) in words::findings(report) {
+        let open = findings.len() < OPEN_FINDINGS && result.outcome.fails_the_run();
+        findings.push(Finding { backend, result, anchor: anchor(report, backend, result), open });
+    }
+    Ok(printable(&Page { report, findings, groups: matrix::groups(report) }.render()?))
+}
+
+/// The id of a failure's evidence. It has the store's position, since a name may be any text.
+fn anchor(report: &Report, backend: &BackendReport, result: &RuleResult) -> String {
+    format!("{}-{}", result.rule, report.backends.element_offset(backend).unwrap_or(0) + 1)
+}
+
+impl Page<'_> {
+    fn outcome(&self) -> Outcome {
+        if self.report.exit_status() == 1 {
+            return Outcome::Fail;
+        }
+        words::gravest(self.report.backends.iter().flat_map(|backend| &backend.results))
+    }
+}
+
+/// Outcomes differ in shape as well as in colour.
+fn symbol(outcome: Outcome) -> char {
+    match outcome {
+        Outcome::Pass => '✓',
+        Outcome::Fail | Outcome::KnownFailure => '✕',
+        Outcome::UnexpectedPass => '!',
+        _ => '–',
+    }
+}
+
+/// The outcomes that occurred, each with its count.
+fn shares(backend: &BackendReport) -> Vec<(Outcome, usize)> {
+    use Outcome::{Fail, KnownFailure, Pass, Skip, UnexpectedPass};
+    let counts = [Pass, Fail, UnexpectedPass, KnownFailure, Skip].map(|it| (it, backend.count(it)));
+    counts.into_iter().filter(|(_, count)| *count > 0).collect()
+}
+
+fn diff_class(line: &str) -> &'static str {
+    match line.chars().next() {
+        Some('-') => "missing",
+        Some('+') => "extra",
+        _ => "same",
+    }
+}

@@ -1,0 +1,69 @@
+//! JUnit XML: a suite for each store, and a case for each rule.
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use sessionproof::report::{BackendReport, Outcome, Report, RuleResult, printable};
+
+use super::words;
+
+const OWN_NAME: &str = "sessionproof";
+
+// All text goes through `printable`: the library drops control characters, and lets U+FFFE break the XML.
+pub fn render(report: &Report) -> Result<String> {
+    let mut junit = quick_junit::Report::new(OWN_NAME);
+    junit.add_test_suites(problems(report));
+    junit.add_test_suites(report.backends.iter().map(|backend| suite(backend, report.seed)));
+    Ok(junit.to_string()?)
+}
+
+/// Whatever fails the run outside a rule, so that a reader of this file alone sees it fail too.
+fn problems(report: &Report) -> Option<TestSuite> {
+    let none_ran = (report.exit_status() == crate::COULD_NOT_RUN).then(|| words::run_verdict(report));
+    let mut suite = TestSuite::new(OWN_NAME);
+    for (problem, number) in report.problems.iter().map(String::as_str).chain(none_ran).zip(1..) {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_message(printable(problem)).set_description(printable(problem));
+        let mut case = TestCase::new(format!("problem-{number}"), status);
+        case.set_classname(OWN_NAME);
+        suite.add_test_case(case);
+    }
+    (!suite.test_cases.is_empty()).then_some(suite)
+}
+
+fn suite(backend: &BackendReport, seed: u64) -> TestSuite {
+    let name = printable(&backend.name);
+    let mut suite = TestSuite::new(&name);
+    suite
+        .add_property(("seed".to_owned(), seed.to_string()))
+        .set_time(backend.results.iter().map(|result| result.duration).sum())
+        .set_system_out(printable(&backend.to_string()))
+        .add_test_cases(backend.results.iter().map(|result| case(&name, result)));
+    suite
+}
+
+fn case(backend: &str, result: &RuleResult) -> TestCase {
+    let mut case = TestCase::new(printable(&result.rule), status(result));
+    case.set_classname(backend).set_time(result.duration);
+    if result.outcome == Outcome::Pass && !result.detail.is_empty() {
+        case.set_system_out(printable(&result.detail));
+    }
+    case
+}
+
+fn status(result: &RuleResult) -> TestCaseStatus {
+    let RuleResult { summary, detail, source, level, outcome, .. } = result;
+    let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
+    let (mut status, message) = match outcome {
+        Outcome::Pass => return TestCaseStatus::success(),
+        Outcome::Fail => (failure(), summary.clone()),
+        Outcome::UnexpectedPass => (failure(), detail.clone()),
+        Outcome::KnownFailure => (TestCaseStatus::skipped(), format!("known failure: {summary}")),
+        _ => (TestCaseStatus::skipped(), detail.clone()),
+    };
+    status.set_message(printable(&message));
+    if words::is_finding(result) {
+        status.set_type(level.name());
+        status.set_description(printable(&format!("{source}\n{summary}\n\n{detail}")));
+    }
+    status
+}

@@ -1,0 +1,96 @@
+//! A report's findings in plain words, for the formats that people read.
+
+use std::hash::Hash;
+
+use indexmap::IndexMap;
+use sessionproof::report::{BackendReport, DurabilityReport, Outcome, Report, RuleResult};
+use sessionproof::{Durability, Level};
+
+pub fn run_verdict(report: &Report) -> &'static str {
+    let known = report.backends.iter().any(|it| it.count(Outcome::KnownFailure) > 0);
+    match report.exit_status() {
+        0 if known => "Conforms, but for the known failures",
+        0 => "Conforms",
+        1 => "Does not conform",
+        _ => "No rule ran",
+    }
+}
+
+/// The outcome that speaks for several: the one that most needs attention.
+pub fn gravest<'a>(results: impl IntoIterator<Item = &'a RuleResult>) -> Outcome {
+    let outcomes: Vec<_> = results.into_iter().map(|result| result.outcome).collect();
+    let order = [Outcome::Fail, Outcome::UnexpectedPass, Outcome::KnownFailure, Outcome::Pass];
+    order.into_iter().find(|outcome| outcomes.contains(outcome)).unwrap_or(Outcome::Skip)
+}
+
+pub fn outcome(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Pass => "passed",
+        Outcome::Fail => "failed",
+        Outcome::KnownFailure => "failed as known",
+        Outcome::UnexpectedPass => "passed unexpectedly",
+        _ => "skipped",
+    }
+}
+
+pub fn store_verdict(backend: &BackendReport) -> String {
+    let broken = |level| {
+        backend.results.iter().filter(|it| it.outcome.is_broken() && it.level == level).count()
+    };
+    let ran = backend.results.len() - backend.count(Outcome::Skip);
+    match (broken(Level::Safety), broken(Level::Convention)) {
+        _ if ran == 0 => "Nothing is known: no rule ran.".to_owned(),
+        (0, 0) => format!("No fault found in {}.", counted(ran, "rule")),
+        (0, differing) => {
+            format!("No data was lost, but it departs from {}.", counted(differing, "convention"))
+        }
+        (unsafe_rules, _) => format!(
+            "It can lose, change, leak or lock away data: {} failed.",
+            counted(unsafe_rules, "safety rule")
+        ),
+    }
+}
+
+pub fn tally(backend: &BackendReport) -> String {
+    match backend.crash_states {
+        0 => backend.tally(),
+        states => format!("{}; {}", backend.tally(), counted(states as usize, "crash state")),
+    }
+}
+
+pub fn held(durability: &DurabilityReport) -> &'static str {
+    durability.held.map_or("not measured", Durability::name)
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The results that need a reader: those that fail the run, safety first, then the known failures.
+pub fn findings(report: &Report) -> Vec<(&BackendReport, &RuleResult)> {
+    let all = report.backends.iter().flat_map(|it| it.results.iter().map(move |result| (it, result)));
+    let mut findings: Vec<_> = all.filter(|(_, result)| is_finding(result)).collect();
+    findings.sort_by_key(|(_, result)| (!result.outcome.fails_the_run(), result.level != Level::Safety));
+    findings
+}
+
+pub fn is_finding(result: &RuleResult) -> bool {
+    !matches!(result.outcome, Outcome::Pass | Outcome::Skip)
+}
+
+/// Groups values by key, in the order in which the keys first appear.
+pub fn grouped<K: Eq + Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> IndexMap<K, Vec<V>> {
+    let mut groups = IndexMap::<K, Vec<V>>::new();
+    for (key, value) in pairs {
+        groups.entry(key).or_default().push(value);
+    }
+    groups
+}
+
+/// The pieces of a sentence from a specification, each with whether it stood between backticks.
+pub fn spans(sentence: &str) -> Vec<(&str, bool)> {
+    if sentence.matches('`').count() % 2 == 1 || sentence.contains("``") {
+        return vec![(sentence, false)];
+    }
+    sentence.split('`').zip([false, true].into_iter().cycle()).collect()
+}
