@@ -4,6 +4,7 @@
 //! defect's failures. Keep no data in any of these stores.
 
 mod defect;
+mod disk;
 mod store;
 
 use std::sync::LazyLock;
@@ -13,7 +14,7 @@ pub use defect::{Defect, Specimen};
 /// A transcript for the rules that need a corpus.
 pub const CORPUS: &str = include_str!("corpus.jsonl");
 
-const TABLES: &[fn() -> Vec<Defect>] = &[store::defects];
+const TABLES: &[fn() -> Vec<Defect>] = &[store::defects, disk::defects];
 
 /// The whole catalogue.
 pub fn defects() -> &'static [Defect] {

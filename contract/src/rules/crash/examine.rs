@@ -7,8 +7,8 @@ use super::sample::Sample;
 use super::script::{Act, Script};
 use crate::harness::Context;
 
-/// Each try at a shorter script records it, and judges its states.
-const MOST_TRIES: usize = 20;
+/// Each try at a shorter script runs all of it, so a long one gets few tries.
+const STEPS_TO_SPEND: usize = 400;
 
 /// Chooses the states of a recording to judge.
 pub(super) type Choice<'a> = dyn for<'r> Fn(&'r Recorded) -> Sample<'r> + Sync + 'a;
@@ -40,7 +40,7 @@ pub(super) fn shrink(cx: &Context, script: &Script, choice: &Choice, finding: Fi
     }
     let whole = shortest.setup.len() + shortest.steps.len();
     let mut shrunk = false;
-    for position in (0..whole).rev().take(MOST_TRIES) {
+    for position in (0..whole).rev().take(STEPS_TO_SPEND / whole) {
         if let Some(shorter) = without(&shortest, position).filter(still_fails) {
             (shortest, shrunk) = (shorter, true);
         }

@@ -1,0 +1,80 @@
+//! The mistakes that can be made on the way to the disk, and the places to make them.
+
+/// The work that has the flaw.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Work {
+    Connect,
+    Create,
+    /// Any commit.
+    Commit,
+    /// A commit of more than one buffer.
+    LargeCommit,
+    /// A commit that changes a value.
+    ValueCommit,
+    Fork,
+    Import,
+    Delete,
+    Compaction,
+    Read,
+    /// The store makes every commit by replacing the log.
+    Rewrite,
+    /// The store makes the first commit to a fork by replacing the log.
+    Detach,
+    /// The store drops a torn record by replacing the log.
+    Repair,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flaw {
+    // What is written, and where.
+    InPlace,
+    RemovesFirst,
+    EmptiesFirst,
+    ExclusiveDraft,
+    Buffered,
+    RecordForEachWrite,
+    KeepsTornTail,
+    RepairsOnce,
+    RollsBackTooFar,
+    ExclusiveLock,
+    // Syncs of a file.
+    NoSync,
+    SyncBeforeWrite,
+    SyncBeforeLastBytes,
+    SyncAfterRename,
+    SyncsFolderInstead,
+    SyncsEverySecond,
+    SyncsAtDisconnect,
+    // Syncs of a folder.
+    NoFolderSync,
+    FolderSyncTooEarly,
+    SyncsWrongFolder,
+    FolderSyncOnceAName,
+    NoParentSync,
+    // Results.
+    IgnoresWrite,
+    IgnoresCount,
+    RepeatsShortWrite,
+    IgnoresSync,
+    IgnoresRename,
+    IgnoresUnlink,
+    IgnoresFolderSync,
+    // Reading what a crash left.
+    StrictUtf8,
+    TrustsNewline,
+    ShortTailScan,
+}
+
+/// At most one flaw, in one kind of work.
+#[derive(Clone, Copy)]
+pub(super) struct Planted(pub Option<(Work, Flaw)>);
+
+impl Planted {
+    pub fn is_in(self, work: Work) -> bool {
+        self.0.is_some_and(|(flawed, _)| flawed == work)
+    }
+
+    pub fn has(self, work: Work, flaw: Flaw) -> bool {
+        self.0 == Some((work, flaw))
+    }
+}

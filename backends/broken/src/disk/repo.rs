@@ -1,0 +1,212 @@
+//! A store with a log for each session, which is safe from power loss but for the planted flaw.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use sessionproof::{
+    Backend, Capability, Claims, Durability, Entry, Error, ErrorKind, Meta, Place, Receipt, Result,
+    SessionRepo, Value, Write,
+};
+
+use super::files::{BUFFER, Files, sync};
+use super::flaw::{Flaw, Planted, Work};
+use super::log::{Log, corrupt, encode};
+
+const FORMAT: &[u8] = b"logs, version 1\n";
+const COMMITS_BEFORE_COMPACTION: usize = 100;
+
+pub(super) struct Logs(pub Planted);
+
+impl Backend for Logs {
+    fn name(&self) -> String {
+        "logs".to_owned()
+    }
+
+    fn claims(&self) -> Claims {
+        use Capability::{AtomicCommit, Delete, Fork, Lifecycle, Listing, Transfer, Values};
+        Claims::new(Durability::Power).with([
+            Lifecycle,
+            Listing,
+            Delete,
+            Fork,
+            Transfer,
+            AtomicCommit,
+            Values,
+        ])
+    }
+
+    fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
+        let (planted, mut files) = (self.0, Files::new(self.0));
+        let (format, folder) = (place.dir.join("format"), place.dir.join("logs"));
+        if !format.exists() {
+            files.replace(Work::Connect, &format, FORMAT)?;
+        } else if fs::read(format)? != FORMAT {
+            return Err(corrupt("the format is unknown"));
+        }
+        fs::create_dir_all(&folder)?;
+        if !planted.has(Work::Connect, Flaw::NoParentSync) {
+            sync(&place.dir)?;
+        }
+        let lock = planted.has(Work::Connect, Flaw::ExclusiveLock).then(|| place.dir.join("lock"));
+        lock.as_ref().map(File::create_new).transpose()?;
+        Ok(Box::new(Repo { planted, files, folder, lock, repaired: HashSet::new() }))
+    }
+}
+
+struct Repo {
+    planted: Planted,
+    files: Files,
+    folder: PathBuf,
+    lock: Option<PathBuf>,
+    /// The logs that this connection has looked for a torn record in.
+    repaired: HashSet<PathBuf>,
+}
+
+impl Repo {
+    fn path(&self, session: &str) -> PathBuf {
+        let name: String = session.bytes().map(|byte| format!("{byte:02x}")).collect();
+        self.folder.join(format!("s{name}.log"))
+    }
+
+    fn read(&self, path: &Path) -> Result<Log> {
+        match self.files.read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Err(Error::new(ErrorKind::NotFound, error))
+            }
+            bytes => Log::parse(&bytes?, self.planted),
+        }
+    }
+
+    fn load(&self, session: &str) -> Result<Log> {
+        self.read(&self.path(session))
+    }
+
+    fn save(&mut self, work: Work, log: &Log) -> Result<Meta> {
+        self.files.replace(work, &self.path(&log.meta.id), &log.to_bytes()?)?;
+        Ok(log.meta.clone())
+    }
+
+    fn repair(&mut self, log: &Log) -> Result<()> {
+        let path = self.path(&log.meta.id);
+        let checked_before = !self.repaired.insert(path.clone());
+        let has = |flaw| self.planted.has(Work::Commit, flaw);
+        match log.torn_at {
+            _ if has(Flaw::KeepsTornTail) || (has(Flaw::RepairsOnce) && checked_before) => Ok(()),
+            Some(_) if self.planted.is_in(Work::Repair) => self.save(Work::Repair, log).map(drop),
+            Some(length) => Ok(File::options().write(true).open(path)?.set_len(length)?),
+            None => Ok(()),
+        }
+    }
+
+    fn append(&mut self, session: &str, writes: &[Write]) -> Result<()> {
+        let record = encode(writes)?;
+        let work = match () {
+            () if self.planted.is_in(Work::LargeCommit) && record.len() > BUFFER => {
+                Work::LargeCommit
+            }
+            () if self.planted.is_in(Work::ValueCommit)
+                && !writes.iter().all(|it| matches!(it, Write::Entry(_))) =>
+            {
+                Work::ValueCommit
+            }
+            () => Work::Commit,
+        };
+        let path = self.path(session);
+        if self.planted.has(work, Flaw::RecordForEachWrite) {
+            return writes
+                .chunks(1)
+                .try_for_each(|write| Ok(self.files.append(work, &path, &encode(write)?)?));
+        }
+        Ok(self.files.append(work, &path, &record)?)
+    }
+}
+
+impl SessionRepo for Repo {
+    fn commit(&mut self, session: &str, writes: &[Write]) -> Result<Option<Receipt>> {
+        let mut log = self.load(session)?;
+        self.repair(&log)?;
+        log.writes.extend_from_slice(writes);
+        if self.planted.is_in(Work::Rewrite) {
+            self.save(Work::Rewrite, &log)?;
+        } else if self.planted.is_in(Work::Detach)
+            && log.meta.forked_from.is_some()
+            && log.commits == 1
+        {
+            self.save(Work::Detach, &log)?;
+        } else if log.commits >= COMMITS_BEFORE_COMPACTION {
+            self.save(Work::Compaction, &log)?;
+        } else {
+            self.append(session, writes)?;
+        }
+        Ok(None)
+    }
+
+    fn entries(&mut self, session: &str) -> Result<Vec<Entry>> {
+        Ok(self.load(session)?.entries())
+    }
+
+    fn disconnect(&mut self) -> Result<()> {
+        self.files.drain()?;
+        Ok(self.lock.take().map_or(Ok(()), fs::remove_file)?)
+    }
+
+    fn create(&mut self, session: &str) -> Result<Meta> {
+        if self.path(session).exists() {
+            self.files.catch_up()?;
+            return self.open(session);
+        }
+        self.save(Work::Create, &Log::new(Meta::new(session, None), Vec::new()))
+    }
+
+    fn open(&mut self, session: &str) -> Result<Meta> {
+        Ok(self.load(session)?.meta)
+    }
+
+    fn list(&mut self) -> Result<Vec<Meta>> {
+        let paths =
+            fs::read_dir(&self.folder)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
+        let logs = paths.iter().filter(|path| path.extension().is_some_and(|it| it == "log"));
+        logs.map(|path| Ok(self.read(path)?.meta)).collect()
+    }
+
+    fn delete(&mut self, session: &str) -> Result<()> {
+        self.load(session)?;
+        Ok(self.files.remove(&self.path(session))?)
+    }
+
+    fn fork(&mut self, source: &str, session: &str) -> Result<Meta> {
+        let writes = self.load(source)?.writes;
+        if self.path(session).exists() {
+            return Err(Error::new(ErrorKind::AlreadyExists, "the id is taken"));
+        }
+        self.save(Work::Fork, &Log::new(Meta::new(session, Some(source.to_owned())), writes))
+    }
+
+    fn import(&mut self, session: &str, entries: &[Entry]) -> Result<()> {
+        let writes = entries.iter().cloned().map(Write::from).collect();
+        self.save(Work::Import, &Log::new(Meta::new(session, None), writes)).map(drop)
+    }
+
+    fn value(&mut self, session: &str, namespace: &str, key: &str) -> Result<Option<Value>> {
+        Ok(self.values(session, namespace, key)?.into_iter().find(|value| value.key == key))
+    }
+
+    fn values(&mut self, session: &str, within: &str, prefix: &str) -> Result<Vec<Value>> {
+        let mut values = BTreeMap::new();
+        for write in self.load(session)?.writes {
+            match write {
+                Write::SetValue { namespace, key, data } if namespace == within => {
+                    _ = values.insert(key, data)
+                }
+                Write::DeleteValue { namespace, key } if namespace == within => {
+                    _ = values.remove(&key)
+                }
+                _ => {}
+            }
+        }
+        let matching = values.into_iter().filter(|(key, _)| key.starts_with(prefix));
+        Ok(matching.map(|(key, data)| Value::new(key, data, None)).collect())
+    }
+}
