@@ -18,7 +18,7 @@ mod text;
 mod wire;
 
 pub use cleanup::clean_up_on_interrupt;
-pub use harness::DiskModel;
+pub use harness::{DiskModel, TempPlace};
 pub use spec::{Level, Rule, rules};
 pub use store::*;
 pub use suite::{CannotRun, Suite};

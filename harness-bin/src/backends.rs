@@ -22,6 +22,15 @@ pub struct Server {
     postgres_url: Option<String>,
 }
 
+/// The backends that were named, or the default ones if no store was.
+pub fn chosen(names: &[String], command: &[std::ffi::OsString]) -> Vec<String> {
+    if names.is_empty() && command.is_empty() {
+        DEFAULTS.map(String::from).into()
+    } else {
+        names.into()
+    }
+}
+
 pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
     Ok(match name {
         "memory" => Arc::new(Memory::new()),

@@ -1,6 +1,7 @@
 //! The `sessionproof` command.
 
 mod backends;
+mod bench;
 mod host;
 mod init;
 mod options;
@@ -47,6 +48,8 @@ enum Cli {
     },
     /// Check the rules themselves, on stores and runtimes with one known defect each
     Selftest(selftest::Arguments),
+    /// Time a store's operations at two sizes, and point out cost that outgrows the data
+    Bench(bench::Arguments),
     /// List the rules
     Rules {
         /// Print them as JSON
@@ -77,6 +80,7 @@ fn execute(cli: Cli) -> Result<u8> {
             sessionproof::serve(&*backends::named(&backend, &server)?)?
         }
         Cli::Init { lang, dir } => init::run(lang, &dir)?,
+        Cli::Bench(arguments) => bench::run(&arguments)?,
         Cli::Rules { json } => rules::list(json)?,
         Cli::Explain { rule } => rules::explain(&rule)?,
     }

@@ -24,11 +24,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { backends: names, command, server, options } = arguments;
-    let defaults = backends::DEFAULTS.map(String::from);
-    let names = if names.is_empty() && command.is_empty() { &defaults[..] } else { names };
     let mut suite = Suite::new();
     let mut targets = Vec::new();
-    for name in names {
+    for name in &backends::chosen(names, command) {
         suite = suite
             .backend_served_by(backends::ready(name, server)?, &backends::serving(name, server)?);
         targets.push(vec![name.clone()]);

@@ -10,6 +10,7 @@ mod link;
 mod scratch;
 mod stop;
 mod store;
+mod temp_place;
 mod watch;
 
 pub(crate) use context::{Context, Run, Settings};
@@ -21,3 +22,4 @@ pub(crate) use link::{Link, outcome};
 pub(crate) use scratch::Scratch;
 pub(crate) use stop::{Failure, Stop, Verdict};
 pub(crate) use store::{Reach, Store};
+pub use temp_place::TempPlace;

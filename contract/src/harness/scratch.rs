@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Verdict;
 use crate::Place;
 use crate::cleanup::{Cleanup, halt_if_interrupted};
 
@@ -19,7 +18,10 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     /// `destroy` runs before the folder is removed.
-    pub fn new(parent: &Path, destroy: impl FnOnce(&Place) + Send + 'static) -> Verdict<Self> {
+    pub fn new(
+        parent: &Path,
+        destroy: impl FnOnce(&Place) + Send + 'static,
+    ) -> std::io::Result<Self> {
         halt_if_interrupted();
         let folder = tempfile::Builder::new().prefix("sessionproof-").tempdir_in(parent)?;
         let root = folder.path().canonicalize()?;

@@ -51,7 +51,7 @@ impl Rig {
         let runtime: Arc<dyn Runtime> = Arc::new(runtime);
         let owner = Arc::clone(&runtime);
         let scratch = Scratch::new(&std::env::temp_dir(), move |place| drop(owner.destroy(place)))
-            .map_err(|stop| Error::io(format!("cannot make a temporary place: {stop:?}")))?;
+            .map_err(|cause| Error::io(format!("cannot make a temporary place: {cause}")))?;
         let clock = Arc::new(ManualClock::default());
         let model = Arc::new(ScriptedModel::new(Arc::clone(&clock)));
         let tools = Arc::new(ScriptedTools::new(Arc::clone(&clock)));

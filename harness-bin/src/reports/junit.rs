@@ -18,7 +18,8 @@ pub fn render(report: &Report) -> Result<String> {
 
 /// Whatever fails the run outside a rule, so that a reader of this file alone sees it fail too.
 fn problems(report: &Report) -> Option<TestSuite> {
-    let none_ran = (report.exit_status() == crate::COULD_NOT_RUN).then(|| words::run_verdict(report));
+    let none_ran =
+        (report.exit_status() == crate::COULD_NOT_RUN).then(|| words::run_verdict(report));
     let mut suite = TestSuite::new(OWN_NAME);
     for (problem, number) in report.problems.iter().map(String::as_str).chain(none_ran).zip(1..) {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);

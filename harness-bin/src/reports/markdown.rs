@@ -26,18 +26,33 @@ pub fn render(report: &Report) -> Result<String> {
 
 /// The report may end after any of these.
 fn blocks(report: &Report) -> Vec<String> {
-    let mut blocks = vec![format!("## sessionproof: {}\n\nSeed {}.\n\n", words::run_verdict(report), report.seed)];
-    blocks.extend(report.problems.iter().map(|problem| format!("**Problem:** {}\n\n", plain(problem))));
-    blocks.push("| Name | Verdict | Rules | Durability | Claims not measured |\n|---|---|---|---|---|\n".to_owned());
+    let mut blocks = vec![format!(
+        "## sessionproof: {}\n\nSeed {}.\n\n",
+        words::run_verdict(report),
+        report.seed
+    )];
+    blocks.extend(
+        report.problems.iter().map(|problem| format!("**Problem:** {}\n\n", plain(problem))),
+    );
+    blocks.push(
+        "| Name | Verdict | Rules | Durability | Claims not measured |\n|---|---|---|---|---|\n"
+            .to_owned(),
+    );
     blocks.extend(report.backends.iter().map(table_row));
-    blocks.extend(words::findings(report).into_iter().map(|(backend, result)| finding(backend, result)));
+    blocks.extend(
+        words::findings(report).into_iter().map(|(backend, result)| finding(backend, result)),
+    );
     blocks.extend(report.backends.iter().flat_map(remarks));
     blocks
 }
 
 fn table_row(backend: &BackendReport) -> String {
     let rules = words::tally(backend);
-    let unmeasured = if backend.unmeasured.is_empty() { "none".to_owned() } else { plain(&backend.unmeasured.join("; ")) };
+    let unmeasured = if backend.unmeasured.is_empty() {
+        "none".to_owned()
+    } else {
+        plain(&backend.unmeasured.join("; "))
+    };
     format!(
         "| {} | {} | {rules} | {} | {unmeasured} |\n",
         plain(&backend.name),
@@ -65,11 +80,14 @@ fn finding(backend: &BackendReport, result: &RuleResult) -> String {
 /// A store's notes, and its skipped rules by reason.
 fn remarks(backend: &BackendReport) -> Vec<String> {
     let name = plain(&backend.name);
-    let mut blocks: Vec<_> = backend.notes.iter().map(|note| format!("\nNote on {name}: {}\n", plain(note))).collect();
+    let mut blocks: Vec<_> =
+        backend.notes.iter().map(|note| format!("\nNote on {name}: {}\n", plain(note))).collect();
     let skipped = backend.results.iter().filter(|result| result.outcome == Outcome::Skip);
     let by_reason = words::grouped(skipped.map(|result| (&result.detail, result.rule.as_str())));
     if !by_reason.is_empty() {
-        let rows = by_reason.iter().map(|(reason, rules)| format!("| {} | {} |\n", plain(reason), plain(&rules.join(", "))));
+        let rows = by_reason.iter().map(|(reason, rules)| {
+            format!("| {} | {} |\n", plain(reason), plain(&rules.join(", ")))
+        });
         let table = format!("| Reason | Rules |\n|---|---|\n{}", rows.collect::<String>());
         let title = format!("{} skipped", words::counted(backend.count(Outcome::Skip), "rule"));
         blocks.push(format!("\n### {name}: skips\n\n{}", folded(&title, &table)));

@@ -4,6 +4,8 @@ mod html;
 mod junit;
 mod known_failures;
 mod markdown;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -35,11 +37,13 @@ pub struct Reports {
 
 impl Reports {
     fn wanted(&self) -> impl Iterator<Item = (&Path, Render)> {
-        let formats: [(&Option<PathBuf>, Render); _] =
-            [(&self.json, json),
-(&self.junit, junit::render),
-(&self.markdown, markdown::render),
-(&self.html, html::render), (&self.write_known_failures, known_failures::render)];
+        let formats: [(&Option<PathBuf>, Render); _] = [
+            (&self.json, json),
+            (&self.junit, junit::render),
+            (&self.markdown, markdown::render),
+            (&self.html, html::render),
+            (&self.write_known_failures, known_failures::render),
+        ];
         formats.into_iter().filter_map(|(file, render)| Some((file.as_deref()?, render)))
     }
 
@@ -53,11 +57,7 @@ impl Reports {
         }
         let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for (file, _) in self.wanted() {
-            let in_folder = std::path::absolute(file)?.parent().is_some_and(Path::is_dir);
-            ensure!(
-                in_folder && !file.is_dir(),
-                "cannot write {file:?}: it is a folder, or its folder is missing"
-            );
+            check_path(file)?;
             let is_input = file.canonicalize().is_ok_and(|file| inputs.contains(&file));
             ensure!(!is_input, "cannot write {file:?}: this run reads it");
         }
@@ -69,6 +69,15 @@ impl Reports {
             std::fs::write(file, render(report)?).with_context(|| format!("cannot write {file:?}"))
         })
     }
+}
+
+pub fn check_path(file: &Path) -> Result<()> {
+    let in_folder = std::path::absolute(file)?.parent().is_some_and(Path::is_dir);
+    ensure!(
+        in_folder && !file.is_dir(),
+        "cannot write {file:?}: it is a folder, or its folder is missing"
+    );
+    Ok(())
 }
 
 fn json(report: &Report) -> Result<String> {

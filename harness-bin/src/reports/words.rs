@@ -68,9 +68,12 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// The results that need a reader: those that fail the run, safety first, then the known failures.
 pub fn findings(report: &Report) -> Vec<(&BackendReport, &RuleResult)> {
-    let all = report.backends.iter().flat_map(|it| it.results.iter().map(move |result| (it, result)));
+    let all =
+        report.backends.iter().flat_map(|it| it.results.iter().map(move |result| (it, result)));
     let mut findings: Vec<_> = all.filter(|(_, result)| is_finding(result)).collect();
-    findings.sort_by_key(|(_, result)| (!result.outcome.fails_the_run(), result.level != Level::Safety));
+    findings.sort_by_key(|(_, result)| {
+        (!result.outcome.fails_the_run(), result.level != Level::Safety)
+    });
     findings
 }
 

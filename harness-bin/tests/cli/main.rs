@@ -2,7 +2,9 @@
 #![cfg(unix)]
 
 mod adapters;
+mod bench;
 mod files;
 mod manual;
 mod outcomes;
+mod reports;
 mod rig;

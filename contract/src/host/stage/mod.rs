@@ -73,7 +73,7 @@ impl<'r> Context<'r> {
 
     fn scratch(&self) -> Verdict<Scratch> {
         let candidate = Arc::clone(&self.candidate);
-        Scratch::new(&std::env::temp_dir(), move |place| candidate.destroy(place))
+        Ok(Scratch::new(&std::env::temp_dir(), move |place| candidate.destroy(place))?)
     }
 }
 

@@ -34,10 +34,13 @@ pub struct Remark<'a> {
 
 pub fn groups(report: &Report) -> Vec<Group<'_>> {
     let results = report.backends.iter().flat_map(|backend| &backend.results);
-    let rows = words::grouped(results.map(|it| (it.rule.as_str(), it))).into_iter().map(|(id, results)| {
-        let cells = report.backends.iter().map(|backend| (backend, backend.result(id))).collect();
-        (id.split('.').next().unwrap_or(id), Row { rule: results[0], cells })
-    });
+    let rows = words::grouped(results.map(|it| (it.rule.as_str(), it))).into_iter().map(
+        |(id, results)| {
+            let cells =
+                report.backends.iter().map(|backend| (backend, backend.result(id))).collect();
+            (id.split('.').next().unwrap_or(id), Row { rule: results[0], cells })
+        },
+    );
     let groups = words::grouped(rows).into_iter().map(|(name, rows)| {
         let totals = (0..report.backends.len()).map(|column| total(&rows, column)).collect();
         Group { name, rows, totals }
@@ -68,6 +71,8 @@ impl<'a> Row<'a> {
             Some(((result.outcome, result.detail.as_str()), backend.name.as_str()))
         });
         let remarks = words::grouped(remarked).into_iter();
-        remarks.map(|((outcome, text), names)| Remark { outcome, names: names.join(", "), text }).collect()
+        remarks
+            .map(|((outcome, text), names)| Remark { outcome, names: names.join(", "), text })
+            .collect()
     }
 }

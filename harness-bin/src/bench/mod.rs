@@ -1,0 +1,75 @@
+//! `sessionproof bench`.
+
+mod client;
+mod figures;
+mod growth;
+mod subject;
+mod workload;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use sessionproof::report::printable;
+
+use crate::backends::{self, Server};
+use crate::{options, output, reports};
+use subject::Subject;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// memory, jsonl, sqlite, postgres or write-behind [default: the first three]
+    #[arg(value_name = "BACKEND")]
+    backends: Vec<String>,
+    /// The command that starts an adapter
+    #[arg(last = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    server: Server,
+    /// Entries of 1 KB in the smaller log; the larger has ten times as many
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 1000)]
+    #[arg(value_parser = clap::value_parser!(u32).range(10..=100_000))]
+    entries: u32,
+    /// Measure on the disk that holds this folder [default: the temporary folder]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// The limit for one request to an adapter
+    #[arg(long, value_name = "SECONDS", value_parser = options::seconds, default_value = "30")]
+    timeout: Duration,
+    /// Write the figures as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    // An error may quote the store.
+    measure_all(arguments).map_err(|error| anyhow!(printable(&format!("{error:#}"))))
+}
+
+fn measure_all(arguments: &Arguments) -> Result<()> {
+    let Arguments { backends: names, command, server, entries, dir, timeout, json } = arguments;
+    json.iter().try_for_each(|file| reports::check_path(file))?;
+    sessionproof::clean_up_on_interrupt();
+    let built_in = backends::chosen(names, command).into_iter();
+    let built_in = built_in.map(|name| backends::named(&name, server).map(Subject::built_in));
+    let adapter = backends::adapter(command).map(|command| Subject::adapter(command, *timeout));
+    let subjects: Vec<_> = built_in.chain(adapter).collect::<Result<_>>()?;
+
+    let dir = dir.clone().unwrap_or_else(std::env::temp_dir);
+    let mut measured = Vec::new();
+    for subject in &subjects {
+        let bar = output::progress_bar("steps")?;
+        let figures = workload::measure(subject, &dir, *entries as usize, &bar);
+        bar.finish_and_clear();
+        let figures =
+            figures.with_context(|| format!("cannot measure {}", subject.backend.name()))?;
+        output::print(format_args!("{figures}\n"))?;
+        measured.push(figures);
+    }
+    if let Some(file) = json {
+        let text = serde_json::to_string_pretty(&figures::Document::new(measured))? + "\n";
+        std::fs::write(file, text).with_context(|| format!("cannot write {file:?}"))?;
+    }
+    Ok(())
+}
