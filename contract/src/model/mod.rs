@@ -48,6 +48,8 @@ impl Mismatch {
     /// Lower is closer; of several allowed states, the closest makes the clearest diff.
     fn distance(&self) -> usize {
         match self {
+            // An error is no evidence that rows are missing, if the session may have none.
+            Self::Expected(due) if due == "ok" => 0,
             Self::Expected(_) => usize::MAX,
             Self::Rows { expected, actual } => expected.len().abs_diff(actual.len()),
         }

@@ -3,7 +3,7 @@
 use sessionproof_faults::{CrashState, Crashes};
 
 use super::examine::{examine, shrink};
-use super::explain::conclude;
+use super::explain::{conclude, earlier_crash};
 use super::judge::{Finding, Needs, judge, needs, rebuild};
 use super::record::{record, record_from};
 use super::recorded::Recorded;
@@ -82,7 +82,9 @@ pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
             cx.renew_traced()?;
             attempt(Needs { original_path: true, dead_writer: true })
         });
-        confirmed.map_err(|finding| conclude(cx, finding))?;
+        confirmed.map_err(|Finding { stop, crash }| {
+            conclude(cx, Finding { stop: earlier_crash(stop, &first, &state), crash })
+        })?;
     }
     cause.passed(cx);
     Ok(())

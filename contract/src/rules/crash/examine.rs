@@ -13,9 +13,10 @@ const STEPS_TO_SPEND: usize = 400;
 /// Chooses the states of a recording to judge.
 pub(super) type Choice<'a> = dyn for<'r> Fn(&'r Recorded) -> Sample<'r> + Sync + 'a;
 
-pub(super) fn examine(cx: &Context, script: &Script, choice: &Choice) -> Result<(), Finding> {
+pub(super) fn examine(cx: &Context, script: &Script, choice: &Choice) -> Result<Recorded, Finding> {
     let recorded = record(cx, script)?;
-    judge(cx, &recorded, || choice(&recorded))
+    judge(cx, &recorded, || choice(&recorded))?;
+    Ok(recorded)
 }
 
 /// The failure of the shortest script found that still fails in the same way.

@@ -6,7 +6,7 @@ use super::judge::Finding;
 use super::recorded::{Recorded, Stage};
 use crate::harness::{Context, History, Stop};
 use crate::report::{Moment, MomentKind};
-use crate::text::shortened;
+use crate::text::{counted, shortened};
 
 const MOST_MOMENTS: usize = 30;
 const MOST_UNSYNCED: usize = 6;
@@ -37,17 +37,8 @@ fn cause(recorded: &Recorded, state: &CrashState) -> String {
 /// Adds the crash point, what was not synced there, and the timeline.
 pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop {
     let events = recorded.recording.events();
-    let before = &events[..state.point()];
-    let calls =
-        |events: &[Event]| events.iter().filter(|event| matches!(event, Event::Call(_))).count();
-    let mut lines = injected(before);
-    lines.push(format!(
-        "Crash point: {} after {} of {} file calls.",
-        cause(recorded, state),
-        calls(before),
-        calls(events)
-    ));
-    lines.extend(unsynced(events, state.unsynced()));
+    let lines =
+        [injected(&events[..state.point()]), crash_point("Crash point", recorded, state)].concat();
 
     let cut_write = state.unsynced().iter().any(|change| change.event == state.point());
     let mut timeline = timeline(
@@ -63,6 +54,29 @@ pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop
     };
     timeline.push(Moment { kind: MomentKind::Cut, label, lost: false });
     stop.explained(lines.join("\n")).amend(|failure| failure.evidence.timeline = timeline)
+}
+
+/// Adds the fault and the timeline to a failure of the recorded process itself.
+pub(super) fn wrong_answer(stop: Stop, events: &[Event], stages: &[Stage]) -> Stop {
+    let stop = stop.explained(injected(events).concat());
+    stop.amend(|failure| failure.evidence.timeline = timeline(events, stages, &[]))
+}
+
+/// Adds what an earlier crash left, which the store was recovering from.
+pub(super) fn earlier_crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop {
+    stop.explained(crash_point("The first crash", recorded, state).join("\n"))
+}
+
+fn crash_point(title: &str, recorded: &Recorded, state: &CrashState) -> Vec<String> {
+    let events = recorded.recording.events();
+    let calls = |events: &[Event]| events.iter().filter(|it| matches!(it, Event::Call(_))).count();
+    let (made, all) = (calls(&events[..state.point()]), calls(events));
+    let point = format!(
+        "{title}: {} after {made} of {}.",
+        cause(recorded, state),
+        counted(all, "file call")
+    );
+    [vec![point], unsynced(events, state.unsynced())].concat()
 }
 
 fn injected(events: &[Event]) -> Vec<String> {
@@ -85,7 +99,7 @@ fn unsynced(events: &[Event], changes: &[Unsynced]) -> Vec<String> {
 }
 
 /// The events as moments. A run of like writes is one moment; of too many, the latest are kept.
-pub(super) fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Moment> {
+fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Moment> {
     let is_lost = |index: usize| {
         unsynced.iter().any(|change| change.event == index && change.fate != Fate::Kept)
     };

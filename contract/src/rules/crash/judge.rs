@@ -12,6 +12,7 @@ use super::recorded::Recorded;
 use super::sample::Sample;
 use super::{explain, site, workers};
 use crate::Capability;
+use crate::cleanup::halt_if_interrupted;
 use crate::harness::{Context, Driver, Link, Reach, Scratch, Stop, Verdict};
 use crate::store::Breakdown;
 use crate::sync::Locked;
@@ -162,6 +163,8 @@ pub(super) fn rebuild(
     at: Option<&Arc<Scratch>>,
 ) -> Verdict<Start> {
     let scratch = at.cloned().map_or_else(|| site::scratch(cx), Ok)?;
+    // Or this would make the folder again, just after an interrupt has removed it.
+    halt_if_interrupted();
     state.build(&scratch.place.dir)?;
     let mut known = recorded.stage_of(state).known.clone();
     known.model.recovered();

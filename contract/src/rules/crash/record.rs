@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use sessionproof_faults::{Injection, Recorder};
+use sessionproof_faults::{Injection, Recorder, Recording};
 
 use super::recorded::{Recorded, Stage};
 use super::script::{Act, Script, Step, Strike};
@@ -67,7 +67,12 @@ fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
 }
 
 /// `patience` is how long `busy` is retried.
-pub(super) fn record_from(cx: &Context, start: Start, script: &Script, patience: Duration) -> Verdict<Recorded> {
+pub(super) fn record_from(
+    cx: &Context,
+    start: Start,
+    script: &Script,
+    patience: Duration,
+) -> Verdict<Recorded> {
     let Start { scratch, mut known, history } = start;
     let traced = cx.traced()?;
     known.model.expect_crashes();
@@ -89,9 +94,8 @@ pub(super) fn record_from(cx: &Context, start: Start, script: &Script, patience:
     drop(player);
     let recording = traced.recorder.finish();
     if let Err(stop) = played {
-        let timeline =
-            recording.map(|it| explain::timeline(it.events(), &stages, &[])).unwrap_or_default();
-        return Err(stop.amend(|failure| failure.evidence.timeline = timeline));
+        let events = recording.as_ref().map(Recording::events).unwrap_or_default();
+        return Err(explain::wrong_answer(stop, events, &stages));
     }
     let sessions = script.sessions();
     let mut recorded = Recorded {

@@ -1,11 +1,13 @@
 //! The rules that make a workload's file calls fail: `fault.`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sessionproof_faults::{CrashState, Crashes, DiskModel, Event, Fault};
 
 use super::examine::{examine, shrink};
 use super::explain::conclude;
+use super::judge::Finding;
 use super::record::record;
 use super::recorded::Recorded;
 use super::sample::{Sample, sample};
@@ -13,47 +15,61 @@ use super::script::{Act, Script, Step, Strike};
 use super::workers::{Working, try_each};
 use super::workloads::Workload;
 use crate::Durability;
-use crate::harness::{Context, Verdict};
+use crate::harness::{Context, Stop, Verdict};
 use crate::text::counted;
 
-/// Each fault, and whether it lasts.
-const FAULTS: [(Fault, bool); 6] = [
+/// Each way to fail, and whether it lasts.
+const FAILURES: [(Fault, bool); 5] = [
     (Fault::ShortThenNoSpace, false),
     (Fault::Io, false),
     (Fault::NoSpace, true),
-    (Fault::Short, false),
     (Fault::Io, true),
     (Fault::NoSpace, false),
 ];
+/// However many calls a script has, this many of them get a second fault.
+const SECOND_FAULTS: usize = 3;
 
 pub(super) fn strike(cx: &Context, workload: &Workload) -> Verdict {
     let _working = Working::start();
-    let (mut calls, mut runs) = (0, 0);
+    let (mut calls, struck_runs) = (0, AtomicUsize::new(0));
     for script in (workload.scripts)(cx) {
         let rounds = rounds(&record(cx, &script)?);
-        calls += rounds.first().map_or(0, Vec::len);
-        let budget = cx.run.budget(24, 1000).max(rounds.first().map_or(0, Vec::len));
+        calls += rounds[0].len();
+        let budget = cx.run.budget(24, 400).max(rounds[0].len() + SECOND_FAULTS);
         let strikes: Vec<_> = rounds.into_iter().flatten().take(budget).collect();
-        runs += strikes.len();
         let scripts =
             strikes.iter().map(|(position, strike)| struck(cx, &script, *position, *strike));
         let tried = try_each(cx, strikes.len(), scripts, |cx, script| {
-            examine(cx, &script, &|it| aftermath(cx, it))
-                .map_err(|finding| Box::new((script, finding)))
+            let examined = examine(cx, &script, &|it| aftermath(cx, it));
+            let recorded = examined.map_err(|finding| Box::new((script, finding)))?;
+            struck_runs.fetch_add(usize::from(first_fault(&recorded).is_some()), Ordering::Relaxed);
+            Ok(())
         });
-        tried.map_err(|failed| {
+        tried.map_err(|failed: Box<(Script, Finding)>| {
             conclude(cx, shrink(cx, &failed.0, &|it| aftermath(cx, it), failed.1))
         })?;
     }
-    cx.run.remark(format!("{} in {}", counted(runs, "fault"), counted(calls, "file call")));
+    let faults = struck_runs.into_inner();
+    if faults == 0 && calls > 0 {
+        return Err(Stop::NotMeasured(
+            "the store's file calls differ from run to run, and no fault struck".into(),
+        ));
+    }
+    cx.run.remark(format!("{} in {}", counted(faults, "fault"), counted(calls, "file call")));
     Ok(())
+}
+
+fn first_fault(recorded: &Recorded) -> Option<usize> {
+    let is_injected =
+        |event: &Event| matches!(event, Event::Call(call) if call.injected().is_some());
+    recorded.recording.events().iter().position(is_injected)
 }
 
 /// Every fault for every call of the judged steps, with the step's position. Each round strikes each
 /// call once. Calls take the faults in turn, so that one round over many calls has them all.
 fn rounds(recorded: &Recorded) -> Vec<Vec<(usize, Strike)>> {
-    let mut rounds = vec![Vec::new(); FAULTS.len()];
-    let mut turns = std::collections::HashMap::new();
+    let mut rounds = vec![Vec::new(); FAILURES.len() + 1];
+    let mut turns = HashMap::new();
     for (stage, points) in recorded.spans().filter(|(stage, _)| stage.judged) {
         let calls = recorded.calls(points).filter(|call| call.number().is_some());
         for (index, call) in calls.clone().enumerate() {
@@ -62,11 +78,13 @@ fn rounds(recorded: &Recorded) -> Vec<Vec<(usize, Strike)>> {
                     calls.clone().take(index).filter(|earlier| earlier.can_suffer(fault)).count();
                 call.can_suffer(fault).then_some((stage.step, Strike { fault, spared, lasting }))
             };
-            let mut strikes: Vec<_> = FAULTS.into_iter().filter_map(strike).collect();
+            let mut strikes: Vec<_> = FAILURES.into_iter().filter_map(strike).collect();
             let turn: &mut usize = turns.entry(call.kind()).or_default();
             let first = turn.checked_rem(strikes.len()).unwrap_or(0);
             *turn += 1;
             strikes.rotate_left(first);
+            // A short write alone is no failure, so it is never the only fault that a call gets.
+            strike((Fault::Short, false)).into_iter().for_each(|short| strikes.insert(1, short));
             rounds.iter_mut().zip(strikes).for_each(|(round, strike)| round.push(strike));
         }
     }
@@ -96,9 +114,7 @@ fn struck(cx: &Context, script: &Script, position: usize, strike: Strike) -> Scr
 /// The states after a fault that the claims speak of.
 fn aftermath<'r>(cx: &Context, recorded: &'r Recorded) -> Sample<'r> {
     let (recording, durability) = (&recorded.recording, cx.claims().durability);
-    let is_injected =
-        |event: &Event| matches!(event, Event::Call(call) if call.injected().is_some());
-    let fault = recording.events().iter().position(is_injected).unwrap_or(recording.end());
+    let fault = first_fault(recorded).unwrap_or(recording.end());
     // SQLite ignores a failed folder sync on purpose, and on ext4 it loses nothing by that.
     let excused = recording.calls().any(|call| call.injected().is_some() && call.is_folder_sync());
     let model = if excused { DiskModel::Ext4 } else { cx.run.settings.disk_model.simulated() };
