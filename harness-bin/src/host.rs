@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sessionproof::Suite;
+use sessionproof::host::Runtime;
 use sessionproof_host::Reference;
 
 use crate::backends::{self, Server};
@@ -33,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut suite = Suite::new();
     let mut targets = Vec::new();
     for name in names {
-        suite = suite.host(Reference::new(backends::named(name, server)?));
+        suite = suite.host(named(name, server)?);
         targets.push(vec![name.clone()]);
     }
     if let Some(adapter) = backends::adapter(command) {
@@ -45,5 +46,13 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 
 /// Offers the reference host over a built-in backend as an adapter.
 pub fn serve(backend: &str, server: &Server) -> Result<()> {
-    Ok(sessionproof::host::serve(Arc::new(Reference::new(backends::named(backend, server)?)))?)
+    Ok(sessionproof::host::serve(named(backend, server)?)?)
+}
+
+/// The reference host over a backend, or a host of the self-test.
+fn named(name: &str, server: &Server) -> Result<Arc<dyn Runtime>> {
+    Ok(match sessionproof_broken::specimen(name).and_then(|specimen| specimen.host()) {
+        Some(host) => host,
+        None => Arc::new(Reference::new(backends::named(name, server)?)),
+    })
 }

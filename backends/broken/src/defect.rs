@@ -2,7 +2,9 @@
 
 use std::process::Command;
 use std::sync::Arc;
+use std::time::Duration;
 
+use sessionproof::host::Runtime;
 use sessionproof::{Backend, Claims, Place, Result, SessionRepo, Suite};
 
 /// One mistake, planted in something that is otherwise correct.
@@ -42,6 +44,8 @@ impl Defect {
 /// What rules can be run on. Making one has no effect until a rule uses it.
 pub(crate) enum Subject {
     Store(Arc<dyn Backend>),
+    /// With the time after which it is known to hang, if that is its defect.
+    Host(Arc<dyn Runtime>, Option<Duration>),
 }
 
 impl Subject {
@@ -66,13 +70,22 @@ impl Specimen {
     pub fn store(&self) -> Option<Arc<dyn Backend>> {
         match &self.subject {
             Subject::Store(backend) => Some(self.named(backend)),
+            Subject::Host(..) => None,
         }
+    }
+
+    /// The host, if it is one.
+    pub fn host(&self) -> Option<Arc<dyn Runtime>> {
+        if let Subject::Host(runtime, _) = &self.subject { Some(runtime.clone()) } else { None }
     }
 
     /// A suite with this as its only subject. `serving` offers it in another process.
     pub fn suite(&self, serving: &Command) -> Suite {
         match &self.subject {
             Subject::Store(backend) => Suite::new().backend_served_by(self.named(backend), serving),
+            Subject::Host(runtime, limit) => {
+                limit.iter().copied().fold(Suite::new().host(runtime.clone()), Suite::timeout)
+            }
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod defect;
 mod disk;
+mod hosts;
 mod store;
 
 use std::sync::LazyLock;
@@ -14,7 +15,7 @@ pub use defect::{Defect, Specimen};
 /// A transcript for the rules that need a corpus.
 pub const CORPUS: &str = include_str!("corpus.jsonl");
 
-const TABLES: &[fn() -> Vec<Defect>] = &[store::defects, disk::defects];
+const TABLES: &[fn() -> Vec<Defect>] = &[store::defects, disk::defects, hosts::defects];
 
 /// The whole catalogue.
 pub fn defects() -> &'static [Defect] {

@@ -110,3 +110,7 @@ impl Runtime for Reference {
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/hosts.md")]
+struct Guide;

@@ -23,3 +23,4 @@ pub(crate) use scratch::Scratch;
 pub(crate) use stop::{Failure, Stop, Verdict};
 pub(crate) use store::{Reach, Store};
 pub use temp_place::TempPlace;
+pub(crate) use watch::Watch;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::wire::HostAdapter;
 use super::{Feature, HostClaims, Runtime, rules};
-use crate::harness::{Run, Verdict};
+use crate::harness::{History, Run, Verdict, Watch};
 use crate::report::NOT_MEASURED;
 use crate::suite::Subject;
 use crate::sync::Locked;
@@ -92,12 +92,13 @@ impl Candidate {
         self.idle.locked().extend(seat.adapter.filter(HostAdapter::is_alive));
     }
 
-    pub(super) fn destroy(&self, place: &Place) {
+    pub(super) fn destroy(&self, place: &Place, watch: &Watch) {
         if !self.claims.has(Feature::Server) {
             return;
         }
         let destroyed = self.lease().and_then(|seat| {
-            let destroyed = seat.runtime.destroy(place);
+            let destroyed =
+                watch.during("destroy", &History::default(), || seat.runtime.destroy(place));
             self.release(seat);
             destroyed
         });

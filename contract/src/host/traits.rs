@@ -30,6 +30,28 @@ pub trait Runtime: Send + Sync {
     }
 }
 
+impl<R: Runtime + ?Sized> Runtime for Arc<R> {
+    fn name(&self) -> String {
+        (**self).name()
+    }
+
+    fn claims(&self) -> HostClaims {
+        (**self).claims()
+    }
+
+    fn store(&self) -> Option<Arc<dyn Backend>> {
+        (**self).store()
+    }
+
+    fn start(&self, setup: Setup) -> Result<Box<dyn Host>> {
+        (**self).start(setup)
+    }
+
+    fn destroy(&self, place: &Place) -> Result<()> {
+        (**self).destroy(place)
+    }
+}
+
 /// One running instance of a host. Its methods are called from several threads at once.
 ///
 /// Each optional method names the [`Feature`](super::Feature) that it belongs to, and is called only

@@ -10,5 +10,11 @@ export type Test = (
  *
  * @param command the adapter's command line, such as `["node", "adapter.mjs"]`
  * @param options more options for `sessionproof run`, such as `["--level", "safety"]`
+ * @param subject `{ host: true }` if the adapter serves a host, for `sessionproof host`
  */
-export function conformance(test: Test, command: string[], options?: string[]): void;
+export function conformance(
+  test: Test,
+  command: string[],
+  options?: string[],
+  subject?: { host?: boolean },
+): void;

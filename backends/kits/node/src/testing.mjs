@@ -10,12 +10,12 @@ import { promisify } from "node:util";
 // The binary limits each request itself, so the runner's limit is set as high as a timer allows.
 const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
-/** @param {string} binary @returns {string[]} */
-function storeRules(binary) {
+/** @param {string} binary @param {boolean} host @returns {string[]} */
+function ruleIds(binary, host) {
   try {
     /** @type {{ id: string }[]} */
     const rules = JSON.parse(execFileSync(binary, ["rules", "--json"], { encoding: "utf8" }));
-    return rules.map(({ id }) => id).filter((id) => !id.startsWith("host."));
+    return rules.map(({ id }) => id).filter((id) => id.startsWith("host.") === host);
   } catch (cause) {
     const advice = "put sessionproof on PATH, or its path in SESSIONPROOF_BIN";
     throw new Error(`cannot list the rules with ${binary}; ${advice}`, { cause });
@@ -23,14 +23,15 @@ function storeRules(binary) {
 }
 
 /**
- * @param {string} binary @param {string[]} command @param {string[]} options
+ * @param {string} binary @param {string[]} command
+ * @param {string[]} options The subcommand comes first.
  * @returns {Promise<{ results: Result[], status: unknown, output: string }>}
  */
 async function runSuite(binary, command, options) {
   const folder = await mkdtemp(join(tmpdir(), "sessionproof-report-"));
   try {
     const file = join(folder, "report.json");
-    const args = ["run", "--json", file, ...options, "--", ...command];
+    const args = [...options, "--json", file, "--", ...command];
     const run = await promisify(execFile)(binary, args, { maxBuffer: Infinity }).catch((e) => e);
     const status = run.signal ?? run.code ?? 0;
     const output = `sessionproof ended with ${status}:\n${run.stdout}${run.stderr}`;
@@ -46,12 +47,12 @@ async function runSuite(binary, command, options) {
 const failed = ({ outcome }) => !["pass", "skip", "known-failure"].includes(outcome);
 
 /** @type {typeof import("./testing.mjs").conformance} */
-export function conformance(test, command, options = []) {
+export function conformance(test, command, options = [], { host = false } = {}) {
   const binary = process.env.SESSIONPROOF_BIN || "sessionproof";
-  const rules = storeRules(binary);
+  const rules = ruleIds(binary, host);
   /** @type {ReturnType<typeof runSuite> | undefined} */
   let started;
-  const run = () => (started ??= runSuite(binary, command, options));
+  const run = () => (started ??= runSuite(binary, command, [host ? "host" : "run", ...options]));
 
   for (const rule of rules) {
     test(rule, NO_TIMEOUT, async (context) => {

@@ -76,7 +76,9 @@ def _check(adapter: type, features: Iterable[Feature]) -> None:
     for who, methods in needs.items():
         for method in methods:
             if not callable(getattr(adapter, method, None)):
-                raise TypeError(f"{who} needs the method {method}(), which {adapter.__name__} lacks")
+                raise TypeError(
+                    f"{who} needs the method {method}(), which {adapter.__name__} lacks"
+                )
 
 
 async def _call(function: Callable[..., Any], *arguments: object) -> Any:

@@ -94,7 +94,9 @@ class World:
         return str((await asyncio.wrap_future(self._tool(session, call)))["output"])
 
     def _model(self, session: str | None, messages: Iterable[Message]) -> Future[Any]:
-        return self._harness.request("model", host=self._host, session=session, messages=[*messages])
+        return self._harness.request(
+            "model", host=self._host, session=session, messages=[*messages]
+        )
 
     def _tool(self, session: str, call: ToolCall) -> Future[Any]:
         return self._harness.request("tool", host=self._host, session=session, call=call)

@@ -25,20 +25,20 @@ class _Run:
     results: dict[str, dict[str, str]]
 
 
-def _store_rules(binary: str) -> list[str]:
+def _rule_ids(binary: str, host: bool) -> list[str]:
     try:
         rules = json.loads(subprocess.check_output([binary, "rules", "--json"]))
     except (OSError, subprocess.CalledProcessError) as cause:
         advice = "put sessionproof on PATH, or its path in SESSIONPROOF_BIN"
         raise RuntimeError(f"cannot list the rules with {binary}; {advice}") from cause
-    return [rule["id"] for rule in rules if not rule["id"].startswith("host.")]
+    return [rule["id"] for rule in rules if rule["id"].startswith("host.") == host]
 
 
 def _run_suite(binary: str, command: _Arguments, options: _Arguments) -> _Run:
     with tempfile.TemporaryDirectory(prefix="sessionproof-report-") as folder:
         file = Path(folder, "report.json")
         run = subprocess.run(
-            [binary, "run", "--json", file, *options, "--", *command],
+            [binary, *options, "--json", file, "--", *command],
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -69,7 +69,9 @@ def _judge_whole(run: _Run, rules: list[str]) -> None:
         pytest.fail(run.output, pytrace=False)
 
 
-def conformance(command: _Arguments, options: _Arguments = ()) -> Callable[[str], None]:
+def conformance(
+    command: _Arguments, options: _Arguments = (), *, host: bool = False
+) -> Callable[[str], None]:
     """Return a parametrized test. The first of its cases to start runs the whole suite.
 
         test_store = conformance([sys.executable, "adapter.py"], ["--level", "safety"])
@@ -77,10 +79,12 @@ def conformance(command: _Arguments, options: _Arguments = ()) -> Callable[[str]
     Args:
         command: The adapter's command line.
         options: More options for `sessionproof run`.
+        host: The adapter serves a host, for `sessionproof host`.
     """
     binary = os.environ.get("SESSIONPROOF_BIN") or "sessionproof"
-    rules = _store_rules(binary)
-    run_once = functools.cache(lambda: _run_suite(binary, command, options))
+    rules = _rule_ids(binary, host)
+    arguments = ["host" if host else "run", *options]
+    run_once = functools.cache(lambda: _run_suite(binary, command, arguments))
 
     @pytest.mark.parametrize("rule", [*rules, _WHOLE_RUN])
     def test(rule: str) -> None:

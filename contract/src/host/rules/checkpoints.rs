@@ -107,13 +107,12 @@ impl Approach {
         self.judge(stage, snapshot)
     }
 
-    /// Gives the host time to move while its writes are caught, then lets them through.
+    /// Gives the host time to move while its writes are caught.
     fn outwait(&self, stage: &mut Stage, patience: Patience) -> Verdict {
         let awaited =
             format!("`{}` to write, to call the model or a tool, or to return", self.turn.text);
         stage.wait(&awaited, |stage| stage.has_caught() || stage.has_moved(&self.turn))?;
         stage.linger(patience, |stage| stage.has_moved(&self.turn));
-        stage.free_writes();
         Ok(())
     }
 }
@@ -124,6 +123,7 @@ fn is_durable(cx: &Context, point: Point) -> Verdict {
             stage.warm_up()?;
             let approach = approach(stage, point, |stage, text| stage.hold_writes(target(text)))?;
             approach.outwait(stage, Patience::Brief)?;
+            stage.free_writes();
             approach.follow(stage)
         })?;
     }
@@ -137,9 +137,18 @@ fn with_failing_writes(
     target: fn(String) -> Target,
 ) -> Verdict<Approach> {
     stage.warm_up()?;
-    let approach = approach(stage, point, |stage, text| stage.fail_writes(target(text)))?;
+    // The write is slow before it fails, so that a host which does not wait for it cannot be
+    // saved by an early error.
+    let approach = approach(stage, point, |stage, text| {
+        stage.hold_writes(target(text.clone()))?;
+        stage.fail_writes(target(text))
+    })?;
+    approach.outwait(stage, Patience::Brief)?;
+    stage.end_hold();
     // A host may try the write again and again, and go on once it succeeds.
-    approach.outwait(stage, Patience::Long).map(|()| approach)
+    approach.outwait(stage, Patience::Long)?;
+    stage.free_writes();
+    Ok(approach)
 }
 
 /// Exiting is one way to answer a failed write.

@@ -96,10 +96,11 @@ fn same_commit(cx: &Context) -> Verdict {
 fn no_scan(cx: &Context) -> Verdict {
     cx.play(|stage| {
         const SCANNED: &str = "The host read through the session's log to answer.";
-        send(stage, 120)?;
-        let due = send(stage, 340)?;
-        expect_without_scan(stage, &due, SCANNED)?;
+        let due = send(stage, 120)?;
+        // Before any read, which could make up for a row that the send did not store.
         stage.restart()?;
+        expect_without_scan(stage, &due, SCANNED)?;
+        let due = send(stage, 340)?;
         expect_without_scan(stage, &due, SCANNED)
     })
 }
@@ -122,7 +123,7 @@ fn rebuilt(cx: &Context) -> Verdict {
             ));
         }
         stage.history.note("every projection is taken out of the store");
-        stage.crash_to(Snapshot::Writes(without_rows), "now")?;
+        stage.crash_to(Snapshot::Writes(without_rows), "at this point")?;
         expect(stage, &due, "The rebuilt row is not the one that was lost.")?;
         stage.restart()?;
         expect_without_scan(stage, &due, "The row was rebuilt a second time.")

@@ -1,7 +1,7 @@
 //! Starting, stopping and crashing the instances of one place.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
 
 use sessionproof_faults::{NotMeasured, Recording};
 
@@ -55,7 +55,7 @@ impl Stage<'_> {
         {
             return self.restart();
         }
-        self.crash_to(self.snapshot()?, "now")
+        self.crash_to(self.snapshot()?, "at this point")
     }
 
     /// Goes on as if the host had died at the snapshot. `when` completes "a crash …".
@@ -128,7 +128,7 @@ impl Stage<'_> {
 
     /// Fails every open call, and stops the instance. How that ends is no rule's concern.
     fn wind_down(&mut self) -> Verdict {
-        self.trap = None;
+        self.traps.clear();
         let shown = std::mem::take(&mut self.history);
         self.fail_calls_until_idle();
         self.history = shown;
@@ -153,11 +153,13 @@ impl Stage<'_> {
     /// Cuts the instance off from its storage, and checks the recording.
     fn retire(&mut self) -> Verdict {
         let Some(Life { host, controls, seat }) = self.life.take() else { return Ok(()) };
-        self.trap = None;
+        self.traps.clear();
         self.arrivals.clear();
         if !std::mem::take(&mut self.running).is_empty() {
             seat.adapter.iter().for_each(|it| drop(it.give_up("its instance did not stop")));
         }
+        // What the old instance still does must not be taken for the next one's doing.
+        (self.sender, self.events) = mpsc::channel();
         let cut_off = controls.clone();
         // A host's destructor may hang like any other of its code.
         let dropped = self.spawn("drop the host".to_owned(), move || {

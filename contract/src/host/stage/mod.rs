@@ -56,7 +56,7 @@ impl<'r> Context<'r> {
             clock: Arc::default(),
             cap,
             life: None,
-            trap: None,
+            traps: Vec::new(),
             sender,
             events,
             arrivals: VecDeque::new(),
@@ -72,8 +72,8 @@ impl<'r> Context<'r> {
     }
 
     fn scratch(&self) -> Verdict<Scratch> {
-        let candidate = Arc::clone(&self.candidate);
-        Ok(Scratch::new(&std::env::temp_dir(), move |place| candidate.destroy(place))?)
+        let (candidate, watch) = (Arc::clone(&self.candidate), Arc::clone(&self.run.watch));
+        Ok(Scratch::new(&std::env::temp_dir(), move |place| candidate.destroy(place, &watch))?)
     }
 }
 
@@ -83,7 +83,8 @@ pub(super) struct Stage<'c> {
     pub clock: Arc<ManualClock>,
     cap: Option<usize>,
     life: Option<Life>,
-    trap: Option<Trap>,
+    /// Oldest first, which is the order that a write meets them in.
+    traps: Vec<Trap>,
     sender: Sender<Event>,
     events: Receiver<Event>,
     /// Model and tool calls that the rule has not taken yet.
@@ -115,15 +116,20 @@ impl Stage<'_> {
         self.set_trap(Mishap::Fail, target, "failed")
     }
 
-    /// Whether the latest trap has held or failed a write.
+    /// Whether a trap has held or failed a write.
     pub fn has_caught(&self) -> bool {
         self.has_caught
     }
 
     pub fn free_writes(&mut self) {
-        if self.trap.take().is_some() {
-            self.history.note("writes go through again");
-        }
+        self.traps.clear();
+        self.history.note("writes go through again");
+    }
+
+    /// Ends the older of two traps. Its writes then meet the other.
+    pub fn end_hold(&mut self) {
+        self.traps.remove(0);
+        self.history.note("the hold ends");
     }
 
     fn set_trap(&mut self, mishap: Mishap, target: Target, fate: &str) -> Verdict {
@@ -135,8 +141,8 @@ impl Stage<'_> {
         let sender = self.sender.clone();
         let caught = move || drop(sender.send(Event::Caught));
         (self.has_caught, self.relies_on_recording) = (false, true);
-        self.trap =
-            Some(self.life()?.controls.trap(mishap, target, caught).ok_or_else(uncontrolled)?);
+        self.traps
+            .push(self.life()?.controls.trap(mishap, target, caught).ok_or_else(uncontrolled)?);
         Ok(())
     }
 

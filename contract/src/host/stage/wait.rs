@@ -254,7 +254,7 @@ impl Stage<'_> {
                 self.arrivals.push_back(arrival);
             }
             Ok(Event::Ended(number)) => drop(self.running.remove(&number)),
-            Ok(Event::Caught) if self.has_caught || self.trap.is_none() => {}
+            Ok(Event::Caught) if self.has_caught || self.traps.is_empty() => {}
             Ok(Event::Caught) => {
                 self.history.note("a write is caught");
                 self.has_caught = true;

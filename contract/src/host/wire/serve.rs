@@ -28,7 +28,8 @@ const HOST_ERROR: i32 = -32000;
 ///
 /// # Errors
 /// If stdin or stdout fails, or a line is longer than 256 MiB.
-pub fn serve(runtime: Arc<dyn Runtime>) -> io::Result<()> {
+pub fn serve(runtime: impl Runtime + 'static) -> io::Result<()> {
+    let runtime = Arc::new(runtime);
     let output = Mutex::new(Box::new(take_stdout()?) as _);
     let harness =
         Arc::new(Harness { output, last_id: AtomicU64::new(0), waiting: Mutex::default() });
