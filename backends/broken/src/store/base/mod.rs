@@ -1,0 +1,12 @@
+//! Small correct stores to plant defects in. They are simple rather than fast.
+
+mod db;
+mod framing;
+mod journal;
+mod log_file;
+mod reads;
+
+pub(super) use db::{Db, Origin, Row, Session, refusal};
+pub(super) use framing::Framing;
+pub(super) use journal::{Connection, Journal};
+pub(super) use log_file::{Flaw, LogFiles};
