@@ -21,7 +21,10 @@ pub(super) const RULES: Table = &[
     ("payload.large", |cx| awkward(cx, &[long_text(1 << 20), long_text(5 << 20)])),
     ("payload.markers", |cx| awkward(cx, MARKERS)),
     ("payload.verbatim", verbatim),
-    ("payload.values", as_values),
+    ("payload.values", |cx| by_another_path(cx, |n, it| format!("set(ui k{n} {it})"), &[])),
+    ("payload.elements", |cx| by_another_path(cx, |_, it| format!("append(queue q {it})"), &[])),
+    ("payload.forks", |cx| by_another_path(cx, as_entry, &["fork s1 s2"])),
+    ("payload.transfer", |cx| by_another_path(cx, as_entry, &["export s1", "import s2"])),
 ];
 
 const ORDINARY: &[&str] = &[
@@ -182,15 +185,25 @@ fn floats(cx: &Context) -> Verdict {
     awkward(cx, &payloads)
 }
 
-fn as_values(cx: &Context) -> Verdict {
+fn as_entry(number: usize, payload: &str) -> String {
+    format!("p{number}(payload={payload})")
+}
+
+/// Commits each payload as `write` words it, and then takes the `copying` steps until one fails.
+fn by_another_path(cx: &Context, write: fn(usize, &str) -> String, copying: &[&str]) -> Verdict {
     for table in
         [ORDINARY, NUL, LINE_BREAKS, SURROGATES, LOOKALIKES, UNICODE, FALSY, SCALARS, MARKERS]
     {
         let mut driver = cx.fast_driver()?;
         driver.steps("create s1\ncommit s1 e1")?;
         for (number, payload) in table.iter().enumerate() {
-            driver.step(format!("commit s1 set(ui k{number} {payload}) -> any")).map(drop)?;
+            driver.step(format!("commit s1 {} -> any", write(number, payload))).map(drop)?;
             driver.audit()?;
+        }
+        for step in copying {
+            if driver.step(format!("{step} -> any"))?.is_err() {
+                break;
+            }
         }
         driver.conclude()?;
     }

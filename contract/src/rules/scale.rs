@@ -1,6 +1,7 @@
 //! Faults that only show past a limit or a page.
 
 use super::Table;
+use crate::Capability;
 use crate::harness::{Context, Driver, Verdict};
 
 pub(super) const RULES: Table = &[
@@ -8,18 +9,40 @@ pub(super) const RULES: Table = &[
     ("log.many-commits", |cx| long_log(cx, 1_100, 1)?.conclude()),
     ("fork.long", |cx| after_long_log(cx, "fork s1 s2\ncommit s2 last-one")),
     ("transfer.long", |cx| after_long_log(cx, "export s1\nimport s2\ncommit s2 last-one")),
+    ("fork-at.long", |cx| after_long_log(cx, "fork s1 s2 at=e2099\ncommit s2 last-one")),
+    ("scans.long", |cx| after_long_log(cx, "scan s1\nscan s1 desc\nbranch s1 e2100\nentry s1 e1")),
+    ("values.many", |cx| {
+        let fork = if cx.can(Capability::Fork) { "fork s1 s2" } else { "" };
+        after_many(cx, |n| format!("set(ui k{n} {n})"), fork)
+    }),
+    ("lists.long", |cx| after_many(cx, |n| format!("append(queue q {n})"), "commit s1 clear(queue q)")),
+    ("usage.long", |cx| after_many(cx, |n| format!("usage(u{n} input={n})"), "")),
     ("list.many", many_sessions),
 ];
+
+/// Words the nth write of a session.
+type Nth = fn(usize) -> String;
+
+fn fill(driver: &mut Driver, commits: usize, writes_each: usize, nth: Nth) -> Verdict {
+    (0..commits).try_for_each(|commit| {
+        let writes: Vec<_> = (1..=writes_each).map(|at| nth(commit * writes_each + at)).collect();
+        driver.steps(format!("commit s1 {}", writes.join(" ")))
+    })
+}
 
 fn long_log<'c>(cx: &'c Context, commits: usize, entries_each: usize) -> Verdict<Driver<'c>> {
     let mut driver = cx.fast_driver()?;
     driver.steps("create s1")?;
-    for commit in 0..commits {
-        let ids: Vec<_> =
-            (1..=entries_each).map(|at| format!("e{}", commit * entries_each + at)).collect();
-        driver.steps(format!("commit s1 {}", ids.join(" ")))?;
-    }
+    fill(&mut driver, commits, entries_each, |n| format!("e{n}"))?;
     Ok(driver)
+}
+
+fn after_many(cx: &Context, nth: Nth, steps: &str) -> Verdict {
+    let mut driver = long_log(cx, 1, 1)?;
+    fill(&mut driver, 11, 100, nth)?;
+    driver.conclude()?;
+    driver.steps(steps)?;
+    driver.conclude()
 }
 
 fn after_long_log(cx: &Context, steps: &str) -> Verdict {
