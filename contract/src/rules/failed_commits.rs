@@ -36,7 +36,9 @@ fn stumble(driver: &mut Driver, write: &str) -> Verdict<bool> {
 
 fn all_or_none(cx: &Context) -> Verdict {
     let mut failed = 0;
-    for write in stumbling_blocks() {
+    // For a store that splits a large commit into several transactions.
+    let late = (1..=1_100).map(|n| format!("f{n} ")).collect::<String>() + "e1(parent=null)";
+    for write in stumbling_blocks().into_iter().chain([late]) {
         let mut driver = cx.fast_driver()?;
         driver.steps("create s1\ncommit s1 e1")?;
         if stumble(&mut driver, &write)? {

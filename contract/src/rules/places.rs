@@ -68,7 +68,12 @@ fn posing_as(cx: &Context, place: impl FnOnce(&mut Place)) -> Verdict<Arc<Scratc
 
 fn found_by_namespace(cx: &Context) -> Verdict {
     let home = cx.scratch()?;
-    let same_folder = posing_as(cx, |place| place.dir.clone_from(&home.place.dir))?;
+    let same_folder = posing_as(cx, |place| {
+        place.clone_from(&home.place);
+        // Alike but for its end, to catch a namespace that is cut short.
+        place.namespace.push('x');
+    })?;
+    let _in_any_case = cx.destroy_later(&same_folder.place);
     let (mut first, mut second) = side_by_side(cx, home.clone(), same_folder)?;
     second.disconnect()?;
     first.disconnect()?;

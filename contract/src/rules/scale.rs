@@ -15,7 +15,9 @@ pub(super) const RULES: Table = &[
         let fork = if cx.can(Capability::Fork) { "fork s1 s2" } else { "" };
         after_many(cx, |n| format!("set(ui k{n} {n})"), fork)
     }),
-    ("lists.long", |cx| after_many(cx, |n| format!("append(queue q {n})"), "commit s1 clear(queue q)")),
+    ("lists.long", |cx| {
+        after_many(cx, |n| format!("append(queue q {n})"), "commit s1 clear(queue q)")
+    }),
     ("usage.long", |cx| after_many(cx, |n| format!("usage(u{n} input={n})"), "")),
     ("list.many", many_sessions),
 ];

@@ -55,10 +55,14 @@ fn goes_on(edited: Edited, reads_first: bool) -> Verdict {
 
 fn torn(cx: &Context) -> Verdict {
     let mut cuts = 0;
-    for commits in [
-        &["commit s1 e1", WIDE_CHARACTERS][..],
-        &["commit s1 e1", SEVERAL_WRITES],
-        &["commit s1 e1"],
+    let long = format!(r#"commit s1 e2(payload={{"text":"{}"}})"#, padding("e2", 70_000));
+    for (commits, most_cuts) in [
+        (&["commit s1 e1", SEVERAL_WRITES][..], 600),
+        // Before the cut too, for a repair that counts characters.
+        (&[r#"commit s1 e1(payload={"text":"€"})"#, WIDE_CHARACTERS], 600),
+        (&["commit s1 e1"], 600),
+        // Longer than the block that a repair might search for the last whole record.
+        (&["commit s1 e1", &long], 8),
     ] {
         let log = LogFile::write(cx, commits, false)?;
         let last = log.last_record();
@@ -66,7 +70,7 @@ fn torn(cx: &Context) -> Verdict {
         if last.start == 0 {
             continue;
         }
-        for cut in offsets(cx, last.start + 1..last.end, 600) {
+        for cut in offsets(cx, last.start + 1..last.end, most_cuts) {
             let note = format!(
                 "log cut {} into step {}",
                 counted(cut - last.start, "byte"),
@@ -104,14 +108,14 @@ fn zeros(cx: &Context) -> Verdict {
 
 /// Three records whose middles are well clear of any framing, beside a second session.
 fn padded_log<'c>(cx: &'c Context) -> Verdict<LogFile<'c>> {
-    let commit = |id| format!(r#"commit s1 {id}(payload={{"text":"{}"}})"#, padding(id));
+    let commit = |id| format!(r#"commit s1 {id}(payload={{"text":"{}"}})"#, padding(id, 400));
     LogFile::write(cx, &["e1", "e2", "e3"].map(commit).each_ref().map(String::as_str), true)
 }
 
 /// Text that does not compress to nothing.
-fn padding(id: &str) -> String {
+fn padding(id: &str, length: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(id.bytes().map(u64::from).sum());
-    std::iter::repeat_with(|| rng.lowercase()).take(400).collect()
+    std::iter::repeat_with(|| rng.lowercase()).take(length).collect()
 }
 
 fn overwritten<'c>(

@@ -16,103 +16,155 @@ use crate::Defect;
 
 pub(super) fn defects() -> Vec<Defect> {
     vec![
-        defect("log-cached-for-ever", &["concurrency.two-connections"], "a connection reads a log again only after its own writes")
-            .around(|store, cache: &mut BTreeMap<String, Reply>, call| {
-                cache.retain(|_, _| !call.is_write());
-                match (&call, cache.get(&id(&call))) {
-                    (Call::Entries { .. }, Some(log)) => Ok(log.clone()),
-                    (Call::Entries { session }, None) => {
-                        store.call(call.clone()).inspect(|log| _ = cache.insert(session.clone(), log.clone()))
-                    }
-                    _ => store.call(call),
-                }
-            }),
-        defect("misses-others-delete", &["concurrency.sees-delete"], "a connection goes on with a session that another has deleted")
-            .answers(|db, call| match call {
-                Call::Delete { .. } if db.origin == Origin::CatchingUp => Ok(Reply::Done),
-                call => db.answer(call),
-            }),
-        defect("append-without-lock", &["concurrency.threads", "concurrency.processes"], "a commit finds the end of the log, and later writes there")
-            .appends_where_it_looked(Racer::commit_at_the_end),
-        defect("lock-is-a-mutex", &["concurrency.processes"], "commits are kept apart by a mutex, which other processes cannot see")
-            .appends_where_it_looked(|racer, call| {
-                static LOCK: Mutex<()> = Mutex::new(());
-                let _held = LOCK.lock();
-                racer.commit_at_the_end(call)
-            }),
-        defect("commit-visible-in-halves", &["concurrency.threads"], "a reader can see the first write of a commit without the rest")
-            .based_on(("unnumbered-journal", Journal::new().claiming(|it| it.without([Capability::Seq]))))
-            .races(|racer, call| match call {
-                Call::Commit { session, mut writes, expected_seq: None } if writes.len() > 1 && racer.has_rivals() => {
-                    let rest = writes.split_off(1);
-                    racer.store.call(commit(&session, writes))?;
-                    racer.pause();
-                    racer.store.call(commit(&session, rest))
-                }
-                call => racer.store.call(call),
-            }),
-        defect("index-without-lock", &["concurrency.own-sessions"], "create rewrites the index of sessions without a lock")
-            .races(|racer, call| {
-                let index = racer.store.dir.join("index");
-                let read = serde_json::from_slice(&fs::read(&index).unwrap_or_default());
-                let mut indexed: Vec<String> = read.unwrap_or_default();
-                let mut reply = racer.store.call(call.clone())?;
-                if let Reply::Sessions(list) = &mut reply {
-                    list.retain(|it| indexed.contains(&it.id));
-                } else if call.is_write() && !indexed.contains(&id(&call)) {
-                    racer.pause_once();
-                    indexed.push(id(&call));
-                    fs::write(index, serde_json::to_vec(&indexed)?)?;
-                }
-                Ok(reply)
-            }),
-        defect("held-lock-is-an-error", &["concurrency.own-sessions-succeed"], "create fails, and does not say busy, while another holds the lock")
-            .races(|racer, call| {
-                let Call::Create { .. } = call else { return racer.store.call(call) };
-                let lock = File::create(racer.store.dir.join("lock"))?;
-                lock.try_lock().map_err(|_| Error::io("the database is locked"))?;
-                racer.pause_once();
-                racer.store.call(call)
-            }),
-        defect("create-checks-then-acts", &["concurrency.create"], "create finds the id free, and later writes an empty session")
-            .races(|racer, call| {
-                if matches!(call, Call::Create { .. }) && !racer.finds(&id(&call)) {
-                    racer.pause();
-                    racer.store.call(Call::Import { session: id(&call), entries: Vec::new() })?;
-                }
-                racer.store.call(call)
-            }),
-        defect("condition-before-lock", &["concurrency.conditional"], "the expected number is compared before the lock is taken")
-            .races(|racer, call| match call {
-                Call::Commit { session, writes, expected_seq: Some(seq) } => {
-                    if racer.next_seq(&session)? != seq {
-                        return refusal(ErrorKind::Conflict, "another commit came first");
-                    }
-                    racer.pause();
-                    racer.store.call(commit(&session, writes))
-                }
-                call => racer.store.call(call),
-            }),
-        defect("commit-outlives-delete", &["concurrency.delete"], "a commit finds the session, and later opens it in a mode that makes it")
-            .races(|racer, call| {
-                if matches!(call, Call::Commit { .. }) && racer.finds(&id(&call)) {
-                    racer.pause();
-                    racer.store.call(Call::Create { session: id(&call) })?;
-                }
-                racer.store.call(call)
-            }),
-        defect("fork-in-two-transactions", &["concurrency.fork"], "a fork copies the log, and later the values")
-            .races(|racer, call| {
-                let reply = racer.store.call(call.clone())?;
+        defect(
+            "log-cached-for-ever",
+            &["concurrency.two-connections"],
+            "a connection reads a log again only after its own writes",
+        )
+        .around(|store, cache: &mut BTreeMap<String, Reply>, call| {
+            cache.retain(|_, _| !call.is_write());
+            match (&call, cache.get(&id(&call))) {
+                (Call::Entries { .. }, Some(log)) => Ok(log.clone()),
+                (Call::Entries { session }, None) => store
+                    .call(call.clone())
+                    .inspect(|log| _ = cache.insert(session.clone(), log.clone())),
+                _ => store.call(call),
+            }
+        }),
+        defect(
+            "misses-others-delete",
+            &["concurrency.sees-delete"],
+            "a connection goes on with a session that another has deleted",
+        )
+        .answers(|db, call| match call {
+            Call::Delete { .. } if db.origin == Origin::CatchingUp => Ok(Reply::Done),
+            call => db.answer(call),
+        }),
+        defect(
+            "append-without-lock",
+            &["concurrency.threads", "concurrency.processes"],
+            "a commit finds the end of the log, and later writes there",
+        )
+        .appends_where_it_looked(Racer::commit_at_the_end),
+        defect(
+            "lock-is-a-mutex",
+            &["concurrency.processes"],
+            "commits are kept apart by a mutex, which other processes cannot see",
+        )
+        .appends_where_it_looked(|racer, call| {
+            static LOCK: Mutex<()> = Mutex::new(());
+            let _held = LOCK.lock();
+            racer.commit_at_the_end(call)
+        }),
+        defect(
+            "commit-visible-in-halves",
+            &["concurrency.threads"],
+            "a reader can see the first write of a commit without the rest",
+        )
+        .based_on((
+            "unnumbered-journal",
+            Journal::new().claiming(|it| it.without([Capability::Seq])),
+        ))
+        .races(|racer, call| match call {
+            Call::Commit { session, mut writes, expected_seq: None }
+                if writes.len() > 1 && racer.has_rivals() =>
+            {
+                let rest = writes.split_off(1);
+                racer.store.call(commit(&session, writes))?;
                 racer.pause();
-                if let Call::Fork { source, session, point: None } = call && racer.finds(&source) {
-                    let rows = &racer.store.db.create(&source).rows;
-                    let is_value = |it: &Write| matches!(it, Write::SetValue { .. } | Write::DeleteValue { .. });
-                    let values = rows.iter().map(|it| it.write.clone()).filter(is_value).collect();
-                    racer.store.call(commit(&session, values))?;
+                racer.store.call(commit(&session, rest))
+            }
+            call => racer.store.call(call),
+        }),
+        defect(
+            "index-without-lock",
+            &["concurrency.own-sessions"],
+            "create rewrites the index of sessions without a lock",
+        )
+        .races(|racer, call| {
+            let index = racer.store.dir.join("index");
+            let read = serde_json::from_slice(&fs::read(&index).unwrap_or_default());
+            let mut indexed: Vec<String> = read.unwrap_or_default();
+            let mut reply = racer.store.call(call.clone())?;
+            if let Reply::Sessions(list) = &mut reply {
+                list.retain(|it| indexed.contains(&it.id));
+            } else if call.is_write() && !indexed.contains(&id(&call)) {
+                racer.pause_once();
+                indexed.push(id(&call));
+                fs::write(index, serde_json::to_vec(&indexed)?)?;
+            }
+            Ok(reply)
+        }),
+        defect(
+            "held-lock-is-an-error",
+            &["concurrency.own-sessions-succeed"],
+            "create fails, and does not say busy, while another holds the lock",
+        )
+        .races(|racer, call| {
+            let Call::Create { .. } = call else { return racer.store.call(call) };
+            let lock = File::create(racer.store.dir.join("lock"))?;
+            lock.try_lock().map_err(|_| Error::io("the database is locked"))?;
+            racer.pause_once();
+            racer.store.call(call)
+        }),
+        defect(
+            "create-checks-then-acts",
+            &["concurrency.create"],
+            "create finds the id free, and later writes an empty session",
+        )
+        .races(|racer, call| {
+            if matches!(call, Call::Create { .. }) && !racer.finds(&id(&call)) {
+                racer.pause();
+                racer.store.call(Call::Import { session: id(&call), entries: Vec::new() })?;
+            }
+            racer.store.call(call)
+        }),
+        defect(
+            "condition-before-lock",
+            &["concurrency.conditional"],
+            "the expected number is compared before the lock is taken",
+        )
+        .races(|racer, call| match call {
+            Call::Commit { session, writes, expected_seq: Some(seq) } => {
+                if racer.next_seq(&session)? != seq {
+                    return refusal(ErrorKind::Conflict, "another commit came first");
                 }
-                Ok(reply)
-            }),
+                racer.pause();
+                racer.store.call(commit(&session, writes))
+            }
+            call => racer.store.call(call),
+        }),
+        defect(
+            "commit-outlives-delete",
+            &["concurrency.delete"],
+            "a commit finds the session, and later opens it in a mode that makes it",
+        )
+        .races(|racer, call| {
+            if matches!(call, Call::Commit { .. }) && racer.finds(&id(&call)) {
+                racer.pause();
+                racer.store.call(Call::Create { session: id(&call) })?;
+            }
+            racer.store.call(call)
+        }),
+        defect(
+            "fork-in-two-transactions",
+            &["concurrency.fork"],
+            "a fork copies the log, and later the values",
+        )
+        .races(|racer, call| {
+            let reply = racer.store.call(call.clone())?;
+            racer.pause();
+            if let Call::Fork { source, session, point: None } = call
+                && racer.finds(&source)
+            {
+                let rows = &racer.store.db.create(&source).rows;
+                let is_value =
+                    |it: &Write| matches!(it, Write::SetValue { .. } | Write::DeleteValue { .. });
+                let values = rows.iter().map(|it| it.write.clone()).filter(is_value).collect();
+                racer.store.call(commit(&session, values))?;
+            }
+            Ok(reply)
+        }),
     ]
 }
 
@@ -211,6 +263,7 @@ impl Draft {
 
     fn appends_where_it_looked(self, race: Race) -> Defect {
         let store = Journal::new().claiming(|it| it.without([Capability::ConditionalCommit]));
-        self.based_on(("positional-journal", Journal { answer: Arc::new(overwrite), ..store })).races(race)
+        self.based_on(("positional-journal", Journal { answer: Arc::new(overwrite), ..store }))
+            .races(race)
     }
 }

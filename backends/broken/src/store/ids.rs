@@ -9,39 +9,72 @@ use crate::Defect;
 
 pub(super) fn defects() -> Vec<Defect> {
     vec![
-        defect("numeric-session-ids", &["ids.ordinary"], "a session id that looks like a number is stored as one")
-            .ids_collide(as_number),
-        defect("numeric-entry-ids", &["ids.ordinary"], "an entry id that looks like a number is read as one")
-            .on_log(|log| log.iter_mut().for_each(|it| it.id = as_number(&it.id))),
-        defect("sanitised-ids", &["ids.distinct"], "characters that a file name cannot have become _")
-            .ids_collide(sanitised),
+        defect(
+            "numeric-session-ids",
+            &["ids.ordinary"],
+            "a session id that looks like a number is stored as one",
+        )
+        .ids_collide(as_number),
+        defect(
+            "numeric-entry-ids",
+            &["ids.ordinary"],
+            "an entry id that looks like a number is read as one",
+        )
+        .on_log(|log| log.iter_mut().for_each(|it| it.id = as_number(&it.id))),
+        defect(
+            "sanitised-ids",
+            &["ids.distinct"],
+            "characters that a file name cannot have become _",
+        )
+        .ids_collide(sanitised),
         defect("case-blind-ids", &["ids.distinct"], "session ids are compared without case")
             .ids_collide(str::to_lowercase),
-        defect("truncated-ids", &["ids.distinct"], "only the first 255 characters of a session id count")
-            .ids_collide(|id| id.chars().take(255).collect()),
+        defect(
+            "truncated-ids",
+            &["ids.distinct"],
+            "only the first 255 characters of a session id count",
+        )
+        .ids_collide(|id| id.chars().take(255).collect()),
         defect("escape-not-escaped", &["ids.distinct"], "/ is stored as %2F, and % as itself")
             .ids_collide(|id| id.replace('/', "%2F")),
-        defect("delete-by-pattern", &["ids.distinct"], "delete puts the id into LIKE")
-            .before(|db, call| {
+        defect("delete-by-pattern", &["ids.distinct"], "delete puts the id into LIKE").before(
+            |db, call| {
                 if let Call::Delete { session } = call {
                     db.sessions.retain(|id, _| !is_like(id.as_bytes(), session.as_bytes()));
                 }
-            }),
-        defect("ids-block-each-other", &["ids.independent"], "an id is refused if another has its file name")
-            .answers(|db, call| {
-                let (id, name) = (id(&call), sanitised(&id(&call)));
-                let is_new = matches!(call, Call::Create { .. });
-                if is_new && db.sessions.keys().any(|it| *it != id && sanitised(it) == name) {
-                    return refusal(ErrorKind::AlreadyExists, "the file exists");
-                }
-                db.answer(call)
-            }),
-        defect("lineage-is-a-file-name", &["ids.forks"], "a fork stores its source's file name as its lineage")
-            .after_fork(|fork, _| fork.forked_from = fork.forked_from.as_deref().map(sanitised)),
-        defect("empty-parent-is-none", &["ids.entries"], "a parent whose id is empty is stored as none")
-            .on_entry(|entry| _ = entry.parent.take_if(|it| it.is_empty())),
-        defect("keys-joined-by-colon", &["ids.keys"], "a value is found by its namespace and key, joined by a colon")
-            .keys_joined_by(":"),
+            },
+        ),
+        defect(
+            "ids-block-each-other",
+            &["ids.independent"],
+            "an id is refused if another has its file name",
+        )
+        .answers(|db, call| {
+            let (id, name) = (id(&call), sanitised(&id(&call)));
+            let is_new = matches!(call, Call::Create { .. });
+            if is_new && db.sessions.keys().any(|it| *it != id && sanitised(it) == name) {
+                return refusal(ErrorKind::AlreadyExists, "the file exists");
+            }
+            db.answer(call)
+        }),
+        defect(
+            "lineage-is-a-file-name",
+            &["ids.forks"],
+            "a fork stores its source's file name as its lineage",
+        )
+        .after_fork(|fork, _| fork.forked_from = fork.forked_from.as_deref().map(sanitised)),
+        defect(
+            "empty-parent-is-none",
+            &["ids.entries"],
+            "a parent whose id is empty is stored as none",
+        )
+        .on_entry(|entry| _ = entry.parent.take_if(|it| it.is_empty())),
+        defect(
+            "keys-joined-by-colon",
+            &["ids.keys"],
+            "a value is found by its namespace and key, joined by a colon",
+        )
+        .keys_joined_by(":"),
     ]
 }
 

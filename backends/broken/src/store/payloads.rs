@@ -54,18 +54,30 @@ fn as_text() -> Vec<Defect> {
 fn as_values() -> Vec<Defect> {
     vec![
         defect("omits-nulls", &["payload.falsy"], "the serialiser leaves out fields that are null")
-            .edits_values(|value| value.as_object_mut().into_iter().for_each(|it| it.retain(|_, it| !it.is_null()))),
-        defect("empty-object-is-array", &["payload.falsy"], "an empty object comes back as an empty array")
             .edits_values(|value| {
-                if value.as_object().is_some_and(|it| it.is_empty()) {
-                    *value = Value::Array(Vec::new());
-                }
+                value.as_object_mut().into_iter().for_each(|it| it.retain(|_, it| !it.is_null()))
             }),
-        defect("strings-parsed-twice", &["payload.scalars"], "a payload that is a string is parsed a second time")
-            .edits_text(|text| {
-                let inner = serde_json::from_str::<String>(text).ok();
-                inner.filter(|it| Payload::from(&**it).validate().is_ok()).unwrap_or_else(|| text.to_owned())
-            }),
+        defect(
+            "empty-object-is-array",
+            &["payload.falsy"],
+            "an empty object comes back as an empty array",
+        )
+        .edits_values(|value| {
+            if value.as_object().is_some_and(|it| it.is_empty()) {
+                *value = Value::Array(Vec::new());
+            }
+        }),
+        defect(
+            "strings-parsed-twice",
+            &["payload.scalars"],
+            "a payload that is a string is parsed a second time",
+        )
+        .edits_text(|text| {
+            let inner = serde_json::from_str::<String>(text).ok();
+            inner
+                .filter(|it| Payload::from(&**it).validate().is_ok())
+                .unwrap_or_else(|| text.to_owned())
+        }),
         defect("fifteen-digits", &["payload.floats"], "fractions are printed with 15 digits")
             .edits_values(|value| {
                 if let Some(number) = value.as_f64().filter(|it| it.fract() != 0.0) {
@@ -73,49 +85,71 @@ fn as_values() -> Vec<Defect> {
                 }
             }),
         defect("numbers-are-doubles", &["payload.exact-numbers"], "integers pass through a double")
-            .edits_values(|value| *value = value.as_f64().map_or_else(|| value.take(), Value::from)),
-        defect("revives-buffers", &["payload.markers"], "the reader takes {\"type\":\"Buffer\"} for its own marker")
             .edits_values(|value| {
-                if value["type"] == "Buffer" {
-                    *value = value["data"].take();
-                }
+                *value = value.as_f64().map_or_else(|| value.take(), Value::from)
             }),
-        defect("reader-depth-limit", &["payload.nesting"], "the writer takes any depth, and a new connection cannot parse more than 128 levels")
-            .answers(|db, call| {
-                let is_too_deep = |write: &Write| {
-                    let Write::Entry(entry) = write else { return false };
-                    serde_json::from_str::<Value>(entry.payload.as_str()).is_err_and(|it| it.to_string().contains("recursion"))
-                };
-                match &call {
-                    Call::Commit { session, writes, .. } if db.origin != Origin::Live && writes.iter().any(is_too_deep) => {
-                        db.leftovers.entry(session.clone()).or_default();
-                    }
-                    Call::Entries { session } if db.leftovers.contains_key(session) => {
-                        return refusal(ErrorKind::Corrupt, "recursion limit exceeded");
-                    }
-                    _ => {}
+        defect(
+            "revives-buffers",
+            &["payload.markers"],
+            "the reader takes {\"type\":\"Buffer\"} for its own marker",
+        )
+        .edits_values(|value| {
+            if value["type"] == "Buffer" {
+                *value = value["data"].take();
+            }
+        }),
+        defect(
+            "reader-depth-limit",
+            &["payload.nesting"],
+            "the writer takes any depth, and a new connection cannot parse more than 128 levels",
+        )
+        .answers(|db, call| {
+            let is_too_deep = |write: &Write| {
+                let Write::Entry(entry) = write else { return false };
+                serde_json::from_str::<Value>(entry.payload.as_str())
+                    .is_err_and(|it| it.to_string().contains("recursion"))
+            };
+            match &call {
+                Call::Commit { session, writes, .. }
+                    if db.origin != Origin::Live && writes.iter().any(is_too_deep) =>
+                {
+                    db.leftovers.entry(session.clone()).or_default();
                 }
-                db.answer(call)
-            }),
-        defect("reprints-payloads", &["payload.verbatim"], "payloads are parsed and printed again, under the claim verbatim")
-            .on_entry(|entry| edit(&mut entry.payload, |text| reprinted(text, |_| {}))),
+                Call::Entries { session } if db.leftovers.contains_key(session) => {
+                    return refusal(ErrorKind::Corrupt, "recursion limit exceeded");
+                }
+                _ => {}
+            }
+            db.answer(call)
+        }),
+        defect(
+            "reprints-payloads",
+            &["payload.verbatim"],
+            "payloads are parsed and printed again, under the claim verbatim",
+        )
+        .on_entry(|entry| edit(&mut entry.payload, |text| reprinted(text, |_| {}))),
     ]
 }
 
 fn on_other_paths() -> Vec<Defect> {
     vec![
-        defect("values-strip-nul", &["payload.values"], "U+0000 is stripped from values")
-            .on_write(|write| {
+        defect("values-strip-nul", &["payload.values"], "U+0000 is stripped from values").on_write(
+            |write| {
                 if let Write::SetValue { data: Data::Json(payload), .. } = write {
                     edit(payload, without_nul);
                 }
-            }),
-        defect("elements-strip-nul", &["payload.elements"], "U+0000 is stripped from list elements")
-            .on_write(|write| {
-                if let Write::AppendElement { payload, .. } = write {
-                    edit(payload, without_nul);
-                }
-            }),
+            },
+        ),
+        defect(
+            "elements-strip-nul",
+            &["payload.elements"],
+            "U+0000 is stripped from list elements",
+        )
+        .on_write(|write| {
+            if let Write::AppendElement { payload, .. } = write {
+                edit(payload, without_nul);
+            }
+        }),
         defect("fork-strips-nul", &["payload.forks"], "a fork copies payloads through a sanitiser")
             .after_fork(|fork, _| {
                 for row in &mut fork.rows {
@@ -124,12 +158,16 @@ fn on_other_paths() -> Vec<Defect> {
                     }
                 }
             }),
-        defect("export-strips-nul", &["payload.transfer"], "export passes payloads through a sanitiser")
-            .after(|_, call, reply| {
-                if let (Call::Export { .. }, Reply::Entries(log)) = (call, reply) {
-                    log.iter_mut().for_each(|it| edit(&mut it.payload, without_nul));
-                }
-            }),
+        defect(
+            "export-strips-nul",
+            &["payload.transfer"],
+            "export passes payloads through a sanitiser",
+        )
+        .after(|_, call, reply| {
+            if let (Call::Export { .. }, Reply::Entries(log)) = (call, reply) {
+                log.iter_mut().for_each(|it| edit(&mut it.payload, without_nul));
+            }
+        }),
     ]
 }
 

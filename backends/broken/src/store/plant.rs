@@ -135,7 +135,10 @@ impl Draft {
     }
 
     /// Wraps each connection.
-    pub fn layer<L: Layer + 'static>(self, wrap: impl Fn(Connection) -> Result<L> + Hook) -> Defect {
+    pub fn layer<L: Layer + 'static>(
+        self,
+        wrap: impl Fn(Connection) -> Result<L> + Hook,
+    ) -> Defect {
         self.with(|store| store.wrap = Arc::new(move |it| Ok(Box::new(Layered(wrap(it)?)))))
     }
 

@@ -13,14 +13,26 @@ use crate::Defect;
 
 pub(super) fn defects() -> Vec<Defect> {
     vec![
-        defect("schema-from-folder", &["server.namespace"], "the data is keyed by the folder as well as the namespace")
-            .on_server(|it| it.schema = |place| format!("{} {}", place.namespace, place.dir.display())),
-        defect("namespace-cut-short", &["server.namespace", "server.destroy"], "only the first 30 characters of the namespace count")
-            .on_server(|it| it.schema = |place| place.namespace.chars().take(30).collect()),
+        defect(
+            "schema-from-folder",
+            &["server.namespace"],
+            "the data is keyed by the folder as well as the namespace",
+        )
+        .on_server(|it| it.schema = |place| format!("{} {}", place.namespace, place.dir.display())),
+        defect(
+            "namespace-cut-short",
+            &["server.namespace", "server.destroy"],
+            "only the first 30 characters of the namespace count",
+        )
+        .on_server(|it| it.schema = |place| place.namespace.chars().take(30).collect()),
         defect("destroy-does-nothing", &["server.destroy"], "destroy leaves the namespace's data")
             .on_server(|it| it.destroys = |_, _| false),
-        defect("destroy-by-prefix", &["server.destroy"], "destroy removes every namespace that starts with the one given")
-            .on_server(|it| it.destroys = |schema, doomed| schema.starts_with(doomed)),
+        defect(
+            "destroy-by-prefix",
+            &["server.destroy"],
+            "destroy removes every namespace that starts with the one given",
+        )
+        .on_server(|it| it.destroys = |schema, doomed| schema.starts_with(doomed)),
     ]
 }
 

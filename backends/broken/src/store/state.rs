@@ -13,67 +13,97 @@ pub(super) fn defects() -> Vec<Defect> {
 
 fn values() -> Vec<Defect> {
     vec![
-        defect("value-deletion-not-saved", &["values.set"], "a deleted value returns after a reconnect")
-            .on_reopen(|session| session.keep(|it| !matches!(it, Write::DeleteValue { .. }))),
-        defect("false-deletes", &["values.falsy"], "setting a value to false deletes it")
-            .on_write(|write| match write {
+        defect(
+            "value-deletion-not-saved",
+            &["values.set"],
+            "a deleted value returns after a reconnect",
+        )
+        .on_reopen(|session| session.keep(|it| !matches!(it, Write::DeleteValue { .. }))),
+        defect("false-deletes", &["values.falsy"], "setting a value to false deletes it").on_write(
+            |write| match write {
                 Write::SetValue { namespace, key, data } if *data == Data::Json("false".into()) => {
                     *write = Write::DeleteValue { namespace: namespace.clone(), key: key.clone() };
                 }
                 _ => {}
-            }),
-        defect("null-is-absent", &["values.falsy"], "a value of null is read as none")
-            .after(|_, _, reply| {
+            },
+        ),
+        defect("null-is-absent", &["values.falsy"], "a value of null is read as none").after(
+            |_, _, reply| {
                 if let Reply::Value(value) = reply {
                     value.take_if(|it| it.data == Data::Json("null".into()));
                 }
-            }),
-        defect("keys-joined-by-nothing", &["values.isolation"], "the namespace and the key are joined with nothing between")
-            .keys_joined_by(""),
+            },
+        ),
+        defect(
+            "keys-joined-by-nothing",
+            &["values.isolation"],
+            "the namespace and the key are joined with nothing between",
+        )
+        .keys_joined_by(""),
         defect("prefix-is-a-pattern", &["values.prefix"], "the prefix goes into LIKE")
             .matches_prefix(|key, prefix| is_like(key.as_bytes(), format!("{prefix}%").as_bytes())),
         defect("prefix-ends-at-ffff", &["values.prefix"], "the range of a prefix ends at U+FFFF")
             .matches_prefix(|key, prefix| (prefix..&format!("{prefix}\u{ffff}")).contains(&key)),
-        defect("values-one-page", &["values.many"], "a scan of values stops at 1,000")
-            .after(|_, _, reply| {
+        defect("values-one-page", &["values.many"], "a scan of values stops at 1,000").after(
+            |_, _, reply| {
                 if let Reply::Values(values) = reply {
                     values.truncate(1_000);
                 }
-            }),
-        defect("bytes-as-text", &["values.binary"], "bytes pass through a UTF-8 decoder")
-            .on_write(|write| {
+            },
+        ),
+        defect("bytes-as-text", &["values.binary"], "bytes pass through a UTF-8 decoder").on_write(
+            |write| {
                 if let Write::SetValue { data: Data::Bytes(bytes), .. } = write {
                     *bytes = String::from_utf8_lossy(bytes).as_bytes().to_vec();
                 }
-            }),
+            },
+        ),
     ]
 }
 
 fn lists() -> Vec<Defect> {
     vec![
-        defect("lists-ignore-namespace", &["lists.append"], "lists are keyed without their namespace")
-            .before(|_, call| match call {
-                Call::Elements { namespace, .. } => namespace.clear(),
-                Call::Commit { writes, .. } => writes.iter_mut().for_each(|write| {
-                    if let Write::AppendElement { namespace, .. } | Write::DeleteList { namespace, .. } = write {
-                        namespace.clear();
-                    }
-                }),
-                _ => {}
-            }),
-        defect("list-cursor-one-way", &["lists.pages"], "a list's cursor is ignored when paging backwards")
-            .before(|_, call| match call {
-                Call::Elements { window, .. } if window.order == Order::Desc => window.cursor = None,
-                _ => {}
-            }),
-        defect("list-deletion-not-replayed", &["lists.delete"], "a deleted list's elements return after a reconnect")
-            .on_reopen(|session| session.keep(|it| !matches!(it, Write::DeleteList { .. }))),
-        defect("elements-default-limit", &["lists.long"], "a read of a list has a default limit of 1,000")
-            .before(|_, call| {
-                if let Call::Elements { window, .. } = call {
-                    window.limit.get_or_insert(1_000);
+        defect(
+            "lists-ignore-namespace",
+            &["lists.append"],
+            "lists are keyed without their namespace",
+        )
+        .before(|_, call| match call {
+            Call::Elements { namespace, .. } => namespace.clear(),
+            Call::Commit { writes, .. } => writes.iter_mut().for_each(|write| {
+                if let Write::AppendElement { namespace, .. }
+                | Write::DeleteList { namespace, .. } = write
+                {
+                    namespace.clear();
                 }
             }),
+            _ => {}
+        }),
+        defect(
+            "list-cursor-one-way",
+            &["lists.pages"],
+            "a list's cursor is ignored when paging backwards",
+        )
+        .before(|_, call| match call {
+            Call::Elements { window, .. } if window.order == Order::Desc => window.cursor = None,
+            _ => {}
+        }),
+        defect(
+            "list-deletion-not-replayed",
+            &["lists.delete"],
+            "a deleted list's elements return after a reconnect",
+        )
+        .on_reopen(|session| session.keep(|it| !matches!(it, Write::DeleteList { .. }))),
+        defect(
+            "elements-default-limit",
+            &["lists.long"],
+            "a read of a list has a default limit of 1,000",
+        )
+        .before(|_, call| {
+            if let Call::Elements { window, .. } = call {
+                window.limit.get_or_insert(1_000);
+            }
+        }),
     ]
 }
 
@@ -85,12 +115,16 @@ fn usage() -> Vec<Defect> {
                     row.input = i64::from(row.input as i32);
                 }
             }),
-        defect("usage-forgets-entry", &["usage.ledger"], "the entry that a row paid for is not stored")
-            .on_write(|write| {
-                if let Write::Usage(row) = write {
-                    row.entry = None;
-                }
-            }),
+        defect(
+            "usage-forgets-entry",
+            &["usage.ledger"],
+            "the entry that a row paid for is not stored",
+        )
+        .on_write(|write| {
+            if let Write::Usage(row) = write {
+                row.entry = None;
+            }
+        }),
         defect("totals-miss-adjustments", &["usage.totals"], "the totals leave out adjustments")
             .after(|db, call, reply| {
                 if let Call::Totals { session } = call {
@@ -99,31 +133,55 @@ fn usage() -> Vec<Defect> {
                     *reply = Reply::Totals(charged.totals());
                 }
             }),
-        defect("every-entry-is-a-message", &["usage.totals"], "the message count includes every type of entry")
-            .after(|db, call, reply| {
-                if let (Call::Totals { session }, Reply::Totals(totals)) = (call, reply) {
-                    totals.messages = db.create(session).entries().count() as u64;
-                }
-            }),
-        defect("usage-default-limit", &["usage.long"], "a read of the ledger has a default limit of 1,000")
-            .before(|_, call| {
-                if let Call::Usage { window, .. } = call {
-                    window.limit.get_or_insert(1_000);
-                }
-            }),
+        defect(
+            "every-entry-is-a-message",
+            &["usage.totals"],
+            "the message count includes every type of entry",
+        )
+        .after(|db, call, reply| {
+            if let (Call::Totals { session }, Reply::Totals(totals)) = (call, reply) {
+                totals.messages = db.create(session).entries().count() as u64;
+            }
+        }),
+        defect(
+            "usage-default-limit",
+            &["usage.long"],
+            "a read of the ledger has a default limit of 1,000",
+        )
+        .before(|_, call| {
+            if let Call::Usage { window, .. } = call {
+                window.limit.get_or_insert(1_000);
+            }
+        }),
     ]
 }
 
 fn projections_and_alarms() -> Vec<Defect> {
     vec![
-        defect("projections-only-cached", &["projections.stored"], "projections are gone after a reconnect")
-            .on_reopen(|session| session.keep(|it| !matches!(it, Write::Projection(_)))),
-        defect("last-projection-wins", &["projections.newest-wins"], "a projection replaces the stored one, whatever its order key")
-            .ranks_projections(|_| String::new()),
-        defect("order-keys-as-text", &["projections.newest-wins"], "order keys are compared as text")
-            .ranks_projections(|row| row.order.to_string()),
-        defect("alarm-clearing-not-saved", &["alarms.set"], "a cleared alarm returns after a reconnect")
-            .on_reopen(|session| session.keep(|it| *it != Write::Alarm { at: None })),
+        defect(
+            "projections-only-cached",
+            &["projections.stored"],
+            "projections are gone after a reconnect",
+        )
+        .on_reopen(|session| session.keep(|it| !matches!(it, Write::Projection(_)))),
+        defect(
+            "last-projection-wins",
+            &["projections.newest-wins"],
+            "a projection replaces the stored one, whatever its order key",
+        )
+        .ranks_projections(|_| String::new()),
+        defect(
+            "order-keys-as-text",
+            &["projections.newest-wins"],
+            "order keys are compared as text",
+        )
+        .ranks_projections(|row| row.order.to_string()),
+        defect(
+            "alarm-clearing-not-saved",
+            &["alarms.set"],
+            "a cleared alarm returns after a reconnect",
+        )
+        .on_reopen(|session| session.keep(|it| *it != Write::Alarm { at: None })),
         defect("alarm-zero-is-none", &["alarms.set"], "an alarm at time 0 is taken for none")
             .on_write(|write| {
                 if let Write::Alarm { at } = write {

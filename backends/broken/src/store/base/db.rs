@@ -90,7 +90,9 @@ impl Db {
     }
 
     pub fn session(&mut self, id: &str) -> Result<&mut Session> {
-        self.sessions.get_mut(id).map_or_else(|| refusal(ErrorKind::NotFound, "no such session"), Ok)
+        self.sessions
+            .get_mut(id)
+            .map_or_else(|| refusal(ErrorKind::NotFound, "no such session"), Ok)
     }
 
     pub fn create(&mut self, id: &str) -> &mut Session {
@@ -143,7 +145,9 @@ impl Session {
             let path: HashSet<_> = path.map(|entry| entry.seq).collect();
             fork.rows.retain(|row| path.contains(&Some(row.seq)));
         }
-        fork.keep(|it| matches!(it, Write::Entry(_) | Write::SetValue { .. } | Write::DeleteValue { .. }));
+        fork.keep(|it| {
+            matches!(it, Write::Entry(_) | Write::SetValue { .. } | Write::DeleteValue { .. })
+        });
         Ok(fork)
     }
 }

@@ -131,7 +131,8 @@ impl Connection {
             }
             let Record { process, time, call } = serde_json::from_slice(line)?;
             let restarts = origin == Origin::Reopening && process != std::process::id();
-            (self.db.now, self.db.origin) = (time, if restarts { Origin::Restarting } else { origin });
+            (self.db.now, self.db.origin) =
+                (time, if restarts { Origin::Restarting } else { origin });
             // Its caller has had the answer.
             let _ = (self.answer)(&mut self.db, call);
             self.replayed += line.len() as u64;

@@ -99,7 +99,9 @@ impl LogFiles {
                 Next::DamagedLength if !self.has(Flaw::TrustsLength) => (None, bytes.len() - good),
                 _ if self.has(Flaw::RefusesTorn) => return self.damaged("the last record"),
                 _ => match self.decode(&bytes[good..]) {
-                    Some(record) if self.has(Flaw::KeepsUnterminated) => (Some(record), bytes.len() - good),
+                    Some(record) if self.has(Flaw::KeepsUnterminated) => {
+                        (Some(record), bytes.len() - good)
+                    }
                     _ => break,
                 },
             };
@@ -127,8 +129,12 @@ impl LogFiles {
         match self.flaw {
             Some(Flaw::KeepsTornBytes) => file.len(),
             Some(Flaw::KeepsZeros) if file[good] == 0 => file.len(),
-            Some(Flaw::RepairsOnlyShortTails) if file.len() - good > 4_096 && file[good] != 0 => file.len(),
-            Some(Flaw::RepairsByCharacters) => String::from_utf8_lossy(&file[..good]).chars().count(),
+            Some(Flaw::RepairsOnlyShortTails) if file.len() - good > 4_096 && file[good] != 0 => {
+                file.len()
+            }
+            Some(Flaw::RepairsByCharacters) => {
+                String::from_utf8_lossy(&file[..good]).chars().count()
+            }
             _ => good,
         }
     }
@@ -157,7 +163,8 @@ impl SessionRepo for Folder {
         if !self.loaded.contains(session) && !self.format.has(Flaw::RepairsOnlyOnRead) {
             self.entries(session)?;
         }
-        let entries = writes.iter().filter_map(|it| if let Write::Entry(it) = it { Some(it) } else { None });
+        let entries =
+            writes.iter().filter_map(|it| if let Write::Entry(it) = it { Some(it) } else { None });
         let entries: Vec<_> = entries.collect();
         let path = self.locate(session)?;
         let apart = self.format.has(Flaw::RecordPerEntry);
@@ -209,8 +216,11 @@ impl SessionRepo for Folder {
         for file in fs::read_dir(&self.dir)? {
             let name = file?.file_name().to_string_lossy().into_owned();
             let Some(name) = name.strip_suffix(".log") else { continue };
-            let bytes = (0..name.len()).step_by(2).map(|at| u8::from_str_radix(name.get(at..at + 2)?, 16).ok());
-            let decoded = bytes.collect::<Option<Vec<_>>>().filter(|_| !self.format.has(Flaw::RawNames));
+            let bytes = (0..name.len())
+                .step_by(2)
+                .map(|at| u8::from_str_radix(name.get(at..at + 2)?, 16).ok());
+            let decoded =
+                bytes.collect::<Option<Vec<_>>>().filter(|_| !self.format.has(Flaw::RawNames));
             let id = String::from_utf8_lossy(decoded.as_deref().unwrap_or(name.as_bytes()));
             if self.format.has(Flaw::DamageFailsList) {
                 self.entries(&id)?;

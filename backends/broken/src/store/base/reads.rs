@@ -92,10 +92,13 @@ impl Session {
     fn branch(&self, branch: &Branch) -> Result<Vec<Entry>> {
         let mut path = self.ancestry(&branch.leaf)?;
         let stop = path.iter().position(|it| {
-            branch.stop_at_id.as_ref() == Some(&it.id) || branch.stop_at_type.as_ref() == Some(&it.kind)
+            branch.stop_at_id.as_ref() == Some(&it.id)
+                || branch.stop_at_type.as_ref() == Some(&it.kind)
         });
         path.truncate(stop.map_or(usize::MAX, |at| at + 1));
-        path.retain(|it| is_of(it, &branch.kind) && branch.cursor.is_none_or(|seq| it.seq < Some(seq)));
+        path.retain(|it| {
+            is_of(it, &branch.kind) && branch.cursor.is_none_or(|seq| it.seq < Some(seq))
+        });
         path.truncate(branch.limit.unwrap_or(usize::MAX));
         Ok(path)
     }
@@ -107,7 +110,9 @@ impl Session {
                 Write::SetValue { namespace, key, data } if namespace == wanted => {
                     values.insert(key.clone(), Value::new(key, data.clone(), Some(*seq)));
                 }
-                Write::DeleteValue { namespace, key } if namespace == wanted => _ = values.remove(key),
+                Write::DeleteValue { namespace, key } if namespace == wanted => {
+                    _ = values.remove(key)
+                }
                 _ => {}
             }
         }
@@ -133,7 +138,11 @@ fn is_of(entry: &Entry, kind: &Option<String>) -> bool {
     kind.iter().all(|kind| *kind == entry.kind)
 }
 
-fn page<T>(rows: impl IntoIterator<Item = T>, seq: fn(&T) -> Option<u64>, window: &Window) -> Vec<T> {
+fn page<T>(
+    rows: impl IntoIterator<Item = T>,
+    seq: fn(&T) -> Option<u64>,
+    window: &Window,
+) -> Vec<T> {
     let descends = window.order == Order::Desc;
     let is_inside = |seq: u64| {
         (window.from.unwrap_or(0)..=window.to.unwrap_or(u64::MAX)).contains(&seq)
