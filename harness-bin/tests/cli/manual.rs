@@ -38,7 +38,7 @@ fn the_rust_examples_are_parts_of_tested_files() {
     let tested = [
         "contract/tests/file_store.rs",
         "contract/src/rules/scale.rs",
-        "backends/broken/src/log.rs",
+        "backends/broken/src/store/log.rs",
     ]
     .map(read);
     let examples =
@@ -58,5 +58,25 @@ fn every_page_of_rules_is_read() {
     for page in pages.map(|it| format!("specs/{}", it.unwrap().file_name().display())) {
         let has_rules = page != "specs/steps.md" && read(&page).contains("\nUsual cause: ");
         assert_eq!(has_rules, sessionproof::rules().iter().any(|rule| rule.file == page), "{page}");
+    }
+}
+
+#[test]
+fn the_readmes_failure_is_real() {
+    let [shown] = &blocks("README.md", "```", "text")[..] else { panic!("not one failure") };
+    let (_, words) = shown.split_once("Rerun: sessionproof ").unwrap();
+    Rig::new().run(words).expect(1, &[shown]);
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    let folders = ["", "docs", "docs/formats", "specs"].map(|folder| repository().join(folder));
+    let files = folders.iter().flat_map(|it| std::fs::read_dir(it).unwrap()).map(|it| it.unwrap().path());
+    for page in files.filter(|file| file.extension().is_some_and(|it| it == "md")) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
+            let found = target.contains("://") || page.parent().unwrap().join(target).exists();
+            assert!(found, "{} links to {target}", page.display());
+        }
     }
 }
