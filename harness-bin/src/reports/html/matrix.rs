@@ -23,6 +23,7 @@ pub struct Total {
     pub outcome: Outcome,
     pub held: usize,
     pub ran: usize,
+    pub skipped: usize,
 }
 
 /// Why some stores skipped a rule, or what their pass covered.
@@ -50,11 +51,12 @@ pub fn groups(report: &Report) -> Vec<Group<'_>> {
 
 fn total(rows: &[Row], column: usize) -> Total {
     let results = rows.iter().filter_map(|row| row.cells[column].1);
-    let ran = results.filter(|result| result.outcome != Outcome::Skip);
+    let ran = results.clone().filter(|result| result.outcome != Outcome::Skip);
     Total {
         outcome: words::gravest(ran.clone()),
         held: ran.clone().filter(|result| !result.outcome.is_broken()).count(),
         ran: ran.count(),
+        skipped: results.filter(|result| result.outcome == Outcome::Skip).count(),
     }
 }
 
