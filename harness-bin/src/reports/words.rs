@@ -42,7 +42,10 @@ pub fn store_verdict(backend: &BackendReport) -> String {
         _ if ran == 0 => "Nothing is known: no rule ran.".to_owned(),
         (0, 0) => format!("No fault found in {}.", counted(ran, "rule")),
         (0, differing) => {
-            format!("No safety rule failed, but it departs from {}.", counted(differing, "convention"))
+            format!(
+                "No safety rule failed, but it departs from {}.",
+                counted(differing, "convention")
+            )
         }
         (unsafe_rules, _) => format!(
             "It can lose, change, leak or lock away data: {} failed.",

@@ -1,6 +1,6 @@
 // The HTML report of real runs, as a browser shows it. Set SCREENSHOTS to a folder to keep pictures.
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -27,21 +27,13 @@ function run(name, words) {
   return { name, html, report: JSON.parse(readFileSync(json, "utf8")) };
 }
 
-function storeThatNeverSyncsItsFolder() {
-  const dir = join(scratch, "store");
-  execFileSync(SESSIONPROOF_BIN, ["init", "--lang", "node", dir]);
-  const source = join(dir, "store.mjs");
-  writeFileSync(source, readFileSync(source, "utf8").replaceAll("await sync(this.dir);", ""));
-  return ["--", process.execPath, join(dir, "adapter.mjs")];
-}
-
 const filters = ["log.o", "lifecycle.", "restart.", "tail.", "crash.commit", "power.commit"];
 const stores = run("stores", [
   ...filters.map((filter) => `--filter=${filter}`),
   "--require=power",
   "memory",
   "jsonl",
-  ...storeThatNeverSyncsItsFolder(),
+  "broken/commit-not-synced",
 ]);
 const awkward = run("awkward", [
   "--filter=log.order",

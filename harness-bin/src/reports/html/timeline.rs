@@ -31,16 +31,17 @@ impl<'a> Timeline<'a> {
             let ends = |at: &usize| {
                 matches!(moments[*at].kind, MomentKind::Ack | MomentKind::Request | MomentKind::Cut)
             };
-            let end = (start + 1..moments.len()).find(ends).unwrap_or(moments.len() - 1);
-            let answered = moments[end].kind == MomentKind::Ack;
-            Request { label: &request.label, x: x(start), width: x(end) - x(start), answered }
+            let end = (start + 1..moments.len()).find(ends);
+            let answered = end.is_some_and(|end| moments[end].kind == MomentKind::Ack);
+            let width = end.map_or(100.0, x) - x(start);
+            Request { label: &request.label, x: x(start), width, answered }
         });
         Self { marks: marks.collect(), requests: requests.collect() }
     }
 }
 
 impl Mark<'_> {
-    /// The style of the mark, and of its line in the list.
+    /// The kind, but an answer that is an error acknowledges nothing.
     pub fn class(&self) -> &'static str {
         match self.moment.kind {
             MomentKind::Ack if self.moment.label != "ok" => "error",
