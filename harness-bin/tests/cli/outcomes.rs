@@ -1,9 +1,10 @@
 use crate::rig::{BIN, Rig};
 
 #[test]
-fn the_default_backends_conform() {
+fn three_backends_run_by_default() {
     let rig = Rig::new();
-    rig.run("run --seed 1").expect(0, &["memory: ", "jsonl: ", "sqlite: ", "Conforms (seed 1)"]);
+    let ran = rig.run("run --seed 1 --filter fork.");
+    ran.expect(0, &["memory: ", "jsonl: ", "sqlite: ", "Conforms (seed 1)"]);
     assert_eq!(rig.scratch_folders(), 0);
 }
 

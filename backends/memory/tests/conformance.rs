@@ -1,0 +1,5 @@
+//! The whole contract.
+
+fn main() {
+    sessionproof::Suite::new().backend(sessionproof_memory::Memory::new()).main()
+}
