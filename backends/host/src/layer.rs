@@ -38,14 +38,14 @@ use crate::storage::Storage;
 /// }
 /// ```
 ///
-/// or by changing the one that it was given:
+/// or by taking the row out of the one that it was given:
 ///
-/// ```compile_fail,E0594
+/// ```compile_fail,E0616
 /// # use sessionproof_host::{Commit, Layer};
 /// # struct Meter;
 /// impl Layer for Meter {
-///     fn forward(&self, commit: Commit) -> sessionproof::Result<Commit> {
-///         commit.context().unwrap().input_tokens = 0;
+///     fn forward(&self, mut commit: Commit) -> sessionproof::Result<Commit> {
+///         commit.record.attempt.as_mut().unwrap().context = None;
 ///         Ok(commit)
 ///     }
 /// }

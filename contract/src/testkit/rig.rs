@@ -99,7 +99,8 @@ impl Rig {
     }
 
     /// Evicts the instance and starts another on the same place. The old one is not told to stop,
-    /// and loses its connections to the store: what it had not written is gone.
+    /// and loses its connections to the store: what it had not written is gone. A host that names
+    /// no store is only dropped.
     ///
     /// # Errors
     /// If the new instance does not start.

@@ -1,6 +1,6 @@
 //! A cancel that comes while a tool call is being saved.
 
-use super::{Table, results_of};
+use super::{Table, mentions, results_of};
 use crate::harness::{Stop, Verdict};
 use crate::host::stage::{Context, Patience, Stage, Target};
 use crate::host::{Reply, ToolCall, ToolStatus};
@@ -48,6 +48,11 @@ fn aborted_result(cx: &Context) -> Verdict {
     cx.play(|stage| {
         let call = cancel_during_checkpoint(stage)?;
         let transcript = stage.transcript()?;
+        if !mentions(&transcript, &call.input) {
+            return Err(Stop::NotMeasured(
+                "the cancel took the call out of the transcript".to_owned(),
+            ));
+        }
         let is_closed = results_of(&transcript, &call.id) == [ToolStatus::Aborted];
         let explanation = format!("{} was not run, and must have one result, `aborted`.", call.id);
         stage.ensure_of(&transcript, is_closed, explanation)
