@@ -18,13 +18,15 @@ use crate::Durability;
 use crate::harness::{Context, Stop, Verdict};
 use crate::text::counted;
 
-/// Each way to fail, and whether it lasts.
-const FAILURES: [(Fault, bool); 5] = [
-    (Fault::ShortThenNoSpace, false),
+/// Each way to fail, and whether it lasts. A short write needs a lasting fault after it too: Node
+/// drops the first error that follows one, and would finish the write on its next try.
+const FAILURES: [(Fault, bool); 6] = [
+    (Fault::ShortThenNoSpace, true),
     (Fault::Io, false),
     (Fault::NoSpace, true),
     (Fault::Io, true),
     (Fault::NoSpace, false),
+    (Fault::ShortThenNoSpace, false),
 ];
 /// However many calls a script has, this many of them get a second fault.
 const SECOND_FAULTS: usize = 3;
