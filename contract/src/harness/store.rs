@@ -21,6 +21,8 @@ pub(crate) struct Store {
     /// Remarks for the closing summary.
     pub notes: Mutex<BTreeSet<String>>,
     pub crashes: Experience,
+    /// Held by the rule that is gathering many processes.
+    pub gathering: Mutex<()>,
     in_process: Option<Arc<dyn Backend>>,
     /// Starting an adapter can take a second, so each serves one rule after another.
     idle: Mutex<Vec<Adapter>>,
@@ -75,6 +77,7 @@ impl Store {
             launch,
             notes: Mutex::default(),
             crashes: Experience::default(),
+            gathering: Mutex::default(),
             in_process: None,
             idle: Mutex::default(),
             idle_traced: Mutex::default(),

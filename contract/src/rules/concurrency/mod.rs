@@ -8,6 +8,7 @@ use race::{Operation, Racers};
 
 use super::Table;
 use crate::harness::{Context, Driver, Reach, Verdict};
+use crate::sync::Locked;
 use crate::{Capability, ErrorKind};
 
 pub(super) const RULES: Table = &[
@@ -25,18 +26,27 @@ fn threads(cx: &Context, count: usize) -> Verdict<Vec<Reach>> {
     Ok(vec![cx.reach()?; count])
 }
 
-/// They start together, since each may take a second.
 fn processes(cx: &Context) -> Verdict<Vec<Reach>> {
-    race::in_parallel(0..8, |_| cx.another_process().map(Reach::Process))
+    gather(cx, 8)
+}
+
+/// One rule gathers at a time, two processes at once. An adapter that takes seconds to start then
+/// does so within the limit, and the next rule finds this one's processes idle.
+fn gather(cx: &Context, count: usize) -> Verdict<Vec<Reach>> {
+    let _turn = cx.store.gathering.locked();
+    let mut gathered = Vec::new();
+    while gathered.len() < count {
+        let next = gathered.len()..count.min(gathered.len() + 2);
+        gathered.extend(race::in_parallel(next, |_| cx.another_process().map(Reach::Process))?);
+    }
+    Ok(gathered)
 }
 
 /// As truly parallel as the store allows: an adapter may serve its connections one by one.
 fn rivals(cx: &Context, count: usize) -> Verdict<Vec<Reach>> {
     match cx.reach()? {
         Reach::InProcess(_) => threads(cx, count),
-        Reach::Process(_) => {
-            race::in_parallel(0..count, |_| cx.another_process().map(Reach::Process))
-        }
+        Reach::Process(_) => gather(cx, count),
     }
 }
 
