@@ -7,8 +7,8 @@ use super::link::{outcome, said};
 use super::{Link, Reach, Stop, Verdict};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Model, Tolerance, diff};
-use crate::spec::{Action, Expectation, Memory, Step};
-use crate::{Capability, Claims, Result};
+use crate::spec::{Action, Expectation, Memory, Step, word};
+use crate::{Capability, Claims, ErrorKind, Result};
 
 /// All that is known of a place. A copy can judge a copy of that place.
 #[derive(Clone, Debug)]
@@ -75,7 +75,8 @@ impl<'c> Driver<'c> {
                 let text = step.text();
                 let result = self.link.call(&text, &call)?;
                 let tolerance = self.check(&text, step.expected.as_ref(), &result)?;
-                self.judge(&text, &call, &result, tolerance)?;
+                let judged = self.judge(&text, &call, &result, tolerance);
+                judged.map_err(|stop| self.with_wrong_log(stop, &call, &result))?;
                 return Ok(result);
             }
             Action::Reconnect => self.reconnect()?,
@@ -127,6 +128,33 @@ impl<'c> Driver<'c> {
         judged.map_err(|mismatch| self.mismatched(text, result, mismatch))
     }
 
+    /// A commit may go wrong only because the log already has: its parent was lost, say.
+    fn with_wrong_log(&mut self, stop: Stop, call: &Call, result: &Result<Reply>) -> Stop {
+        let Call::Commit { session, .. } = call else { return stop };
+        let mut model = self.known.model.clone();
+        match result {
+            // The diff is that of the receipt's totals.
+            Ok(_) if matches!(&stop, Stop::Fail(it) if !it.evidence.diff.is_empty()) => {
+                model.interrupted(call);
+            }
+            Err(error) if error.kind() == ErrorKind::Invalid => {}
+            _ => return stop,
+        }
+        let step = self.link.history.steps();
+        let text = format!("entries {}", word(session));
+        let read = Call::Entries { session: session.clone() };
+        let log = self.link.try_call(&text, &read);
+        match (model.observe(&read, &log, Tolerance::Strict), &log) {
+            (Err(mismatch @ Mismatch::Rows { .. }), Ok(_)) => {
+                let first =
+                    format!("Step {step} was the first to go wrong, and the log explains it.");
+                let words = result.as_ref().err().map(said).unwrap_or_default();
+                self.mismatched(&text, &log, mismatch).explained(first).explained(words)
+            }
+            _ => stop,
+        }
+    }
+
     fn check(
         &self,
         text: &str,
@@ -148,7 +176,14 @@ impl<'c> Driver<'c> {
             Mismatch::Rows { expected, actual } => {
                 history.step(text, if result.is_ok() { "differs" } else { outcome(result) });
                 let lines = diff(&expected, &actual, self.link.cx.claims());
-                history.fail("").amend(|failure| failure.evidence.diff = lines)
+                let legend = match result {
+                    Ok(Reply::Committed(_)) => "These are the totals on the commit's receipt.",
+                    Ok(Reply::Meta(_) | Reply::Sessions(_)) if lines.concat().contains('<') => {
+                        "`b<a` is the session b, whose `forkedFrom` is a."
+                    }
+                    _ => "",
+                };
+                history.fail(legend).amend(|failure| failure.evidence.diff = lines)
             }
         };
         match result {

@@ -9,6 +9,8 @@ use crate::text::shortened;
 /// A run of rows longer than this is shown by its ends.
 const RUN: usize = 5;
 const MOST_LINES: usize = 30;
+/// How many characters of a field are shown.
+const WIDTH: usize = 100;
 
 /// Lines that start with `-` (due, and missing), `+` (returned, and not due) or a space.
 pub(crate) fn diff(expected: &[Row], actual: &[Row], claims: &Claims) -> Vec<String> {
@@ -63,8 +65,10 @@ fn changed(due: &Row, got: &Row, claims: &Claims) -> [String; 2] {
             let (due, got) = (if any { "(a number)".to_owned() } else { shown(due) }, shown(got));
             let common =
                 due.chars().zip(got.chars()).take_while(|(one, other)| one == other).count();
+            let both_fit = [&due, &got].iter().all(|it| it.chars().nth(WIDTH).is_none());
+            let start = if both_fit { 0 } else { common.saturating_sub(30) };
             for (line, text) in lines.iter_mut().zip([due, got]) {
-                line.push_str(&format!("  {name}={}", around(&text, common)));
+                line.push_str(&format!("  {name}={}", excerpt(&text, start)));
             }
         }
     }
@@ -81,13 +85,11 @@ fn shown(field: &Field) -> String {
     }
 }
 
-/// The part of a long text around its `at`th character.
-fn around(text: &str, at: usize) -> String {
+fn excerpt(text: &str, start: usize) -> String {
     let length = text.chars().count();
-    let start = if length <= 100 { 0 } else { at.saturating_sub(30) };
-    let part: String = text.chars().skip(start).take(100).collect();
+    let part: String = text.chars().skip(start).take(WIDTH).collect();
     let before = if start > 0 { "…" } else { "" };
     let after =
-        if start + 100 < length { format!("… ({length} characters)") } else { String::new() };
+        if start + WIDTH < length { format!("… ({length} characters)") } else { String::new() };
     format!("{before}{}{after}", part.replace('\n', "\\u000a"))
 }

@@ -195,7 +195,7 @@ impl Edited<'_> {
     pub fn bytes_are_kept(mut self) -> Verdict {
         let driver = &mut self.driver;
         driver.known.model.forget("s1");
-        driver.steps("create s1 -> any\ncommit s1 n(parent=null) -> any")?;
+        driver.steps("create s1 -> any\ncommit s1 next(parent=null) -> any")?;
         driver.link.close();
         match fs::read(&self.file) {
             Ok(now) if now.starts_with(&self.bytes) => Ok(()),

@@ -3,6 +3,7 @@
 use super::Table;
 use crate::Capability;
 use crate::harness::{Context, Driver, Verdict};
+use crate::text::counted;
 
 pub(super) const RULES: Table = &[
     ("log.long", |cx| long_log(cx, 105, 100)?.conclude()),
@@ -26,10 +27,25 @@ pub(super) const RULES: Table = &[
 type Nth = fn(usize) -> String;
 
 fn fill(driver: &mut Driver, commits: usize, writes_each: usize, nth: Nth) -> Verdict {
-    (0..commits).try_for_each(|commit| {
+    let steps = (0..commits).map(|commit| {
         let writes: Vec<_> = (1..=writes_each).map(|at| nth(commit * writes_each + at)).collect();
-        driver.steps(format!("commit s1 {}", writes.join(" ")))
-    })
+        format!("commit s1 {}", writes.join(" "))
+    });
+    let (first, last) = (nth(1), nth(commits * writes_each));
+    in_one_line(driver, steps, format!("{} to s1: {first} to {last}", counted(commits, "commit")))
+}
+
+/// If the steps all go well, the history shows only their summary.
+fn in_one_line(
+    driver: &mut Driver,
+    mut steps: impl Iterator<Item = String>,
+    summary: String,
+) -> Verdict {
+    let before = driver.link.history.branched();
+    steps.try_for_each(|step| driver.steps(step))?;
+    before.note(summary);
+    driver.link.history = before;
+    Ok(())
 }
 
 fn long_log<'c>(cx: &'c Context, commits: usize, entries_each: usize) -> Verdict<Driver<'c>> {
@@ -40,7 +56,8 @@ fn long_log<'c>(cx: &'c Context, commits: usize, entries_each: usize) -> Verdict
 }
 
 fn after_many(cx: &Context, nth: Nth, steps: &str) -> Verdict {
-    let mut driver = long_log(cx, 1, 1)?;
+    let mut driver = cx.fast_driver()?;
+    driver.steps("create s1\ncommit s1 e1")?;
     fill(&mut driver, 11, 100, nth)?;
     driver.conclude()?;
     driver.steps(steps)?;
@@ -55,9 +72,8 @@ fn after_long_log(cx: &Context, steps: &str) -> Verdict {
 
 fn many_sessions(cx: &Context) -> Verdict {
     let mut driver = cx.fast_driver()?;
-    for number in 1..=1_030 {
-        driver.steps(format!("create s{number}\ncommit s{number} e1"))?;
-    }
+    let steps = (1..=1_030).map(|number| format!("create s{number}\ncommit s{number} e1"));
+    in_one_line(&mut driver, steps, "s1 to s1030 made, each with one entry".to_owned())?;
     // Not an audit: a store that finds a session by listing them all would take quadratic time again.
     driver.steps(if cx.is_durable() { "list\nreconnect\nlist" } else { "list" })
 }

@@ -48,7 +48,7 @@ fn append_only(cx: &Context) -> Verdict {
 /// The session must go on from here, whichever call comes first.
 fn goes_on(edited: Edited, reads_first: bool) -> Verdict {
     let mut driver = edited.driver;
-    driver.steps(if reads_first { "entries s1\ncommit s1 n" } else { "commit s1 n" })?;
+    driver.steps(if reads_first { "entries s1\ncommit s1 next" } else { "commit s1 next" })?;
     driver.steps("reconnect\nentries s1")?;
     driver.audit()
 }

@@ -8,7 +8,6 @@ use crate::{Capability, Claims, ErrorKind, Result};
 /// The answers that a step allows, divided by `|`. The model must allow the answer too.
 #[derive(Clone, Debug)]
 pub(crate) struct Expectation {
-    text: String,
     choices: Vec<Choice>,
 }
 
@@ -23,6 +22,22 @@ enum Choice {
     /// The session does not exist.
     Missing,
     Rows(Vec<String>),
+}
+
+impl Choice {
+    fn in_words(&self, missing_may_be_empty: bool) -> String {
+        match self {
+            Self::Ok => "ok".into(),
+            Self::Any => "any answer".into(),
+            Self::Error => "an error".into(),
+            Self::Refused => "a refusal".into(),
+            Self::Kind(kind) => kind.name().into(),
+            Self::Empty => "ok, with no rows".into(),
+            Self::Missing if missing_may_be_empty => "not_found or no rows".into(),
+            Self::Missing => "not_found".into(),
+            Self::Rows(terms) => format!("ok, with {}", terms.join(" ")),
+        }
+    }
 }
 
 impl Expectation {
@@ -45,7 +60,7 @@ impl Expectation {
             })
         };
         let choices = terms.split(|term| *term == "|").map(choice).collect::<Result<_, _>>()?;
-        Ok(Self { text: terms.join(" ").replace(" | ", " or "), choices })
+        Ok(Self { choices })
     }
 
     /// Checks the answer, and says how strictly the model should then judge it.
@@ -53,7 +68,8 @@ impl Expectation {
         let rows = result.as_ref().map(rows_of).map_err(crate::Error::kind);
         // Without `lifecycle`, an empty session and a missing one may look alike.
         let alike = !claims.has(Capability::Lifecycle);
-        let mut mismatch = Mismatch::Expected(self.text.clone());
+        let due: Vec<_> = self.choices.iter().map(|choice| choice.in_words(alike)).collect();
+        let mut mismatch = Mismatch::Expected(due.join(" or "));
         for choice in &self.choices {
             match (choice, &rows) {
                 (Choice::Any | Choice::Error, Err(_)) => return Ok(Tolerance::AnyError),

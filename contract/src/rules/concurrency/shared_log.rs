@@ -35,6 +35,13 @@ pub(super) fn judge(driver: &mut Driver, session: &str, operations: &[Operation]
     {
         if let Err(finding) = judge_read(read, whole, &commits, claims) {
             let few = own().count() <= 12;
+            if !few {
+                let calls = own().filter(|it| it.racer > 0).count();
+                driver
+                    .link
+                    .history
+                    .note(format!("of {calls} calls, only those concerned are shown"));
+            }
             show(&driver.link.history, if few { own().collect() } else { finding.about });
             return Err(failure(driver, read, finding.mismatch));
         }
