@@ -12,7 +12,7 @@ mod rows;
 mod session;
 mod transition;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use diff::diff;
 pub(crate) use json::{Fidelity, Hazards};
@@ -81,11 +81,19 @@ pub(crate) struct Model {
     expects_crashes: bool,
     /// What the latest empty commit said the session's next number is, if nothing came since.
     promised: Option<(String, u64)>,
+    /// The sessions that had an empty commit since the last write to any. One counter may serve them all.
+    undisturbed: BTreeSet<String>,
 }
 
 impl Model {
     pub fn new(claims: Claims) -> Self {
-        Self { claims, slots: BTreeMap::new(), expects_crashes: false, promised: None }
+        Self {
+            claims,
+            slots: BTreeMap::new(),
+            expects_crashes: false,
+            promised: None,
+            undisturbed: BTreeSet::new(),
+        }
     }
 
     /// Keeps the states that a crash could go back to, which costs memory for each write.
@@ -218,6 +226,11 @@ impl Model {
             }
             _ => None,
         };
+        if self.promised.is_some() {
+            self.undisturbed.insert(id.to_owned());
+        } else if result.is_ok() || unknown {
+            self.undisturbed.clear();
+        }
         let changed =
             result.is_ok() && after.iter().all(|new| before.iter().all(|old| !new.same_data(old)));
         let defers =

@@ -118,7 +118,8 @@ impl Model {
             let refused = answer.is_err_and(ErrorKind::is_refusal);
             return Ok(vec![if refused { world.clone() } else { World::Unspecified }]);
         };
-        let current = expected_seq.is_none_or(|seq| base.next_seq_is_exact && seq == base.next_seq);
+        let is_known = base.next_seq_is_exact && self.undisturbed.contains(id);
+        let current = expected_seq.is_none_or(|seq| is_known && seq == base.next_seq);
         let stale = expected_seq.is_some_and(|seq| seq < base.next_seq);
         let reply = match answer {
             Err(ErrorKind::Conflict) if !current => return Ok(vec![world.clone()]),
