@@ -1,0 +1,9 @@
+//! The suite's two promises: it misses no fault, and accuses no correct store.
+
+mod correct;
+mod extremes;
+mod output;
+mod payloads;
+mod rig;
+mod shrinking;
+mod subsets;
