@@ -47,10 +47,13 @@ pub fn store_verdict(backend: &BackendReport) -> String {
                 counted(differing, "convention")
             )
         }
-        (unsafe_rules, _) => format!(
-            "It can lose, change, leak or lock away data: {} failed.",
-            counted(unsafe_rules, "safety rule")
-        ),
+        (failed, _) => {
+            let harm = match backend.durability {
+                Some(_) => "It can lose, change, leak or lock away data",
+                None => "It breaks a promise that agents rely on",
+            };
+            format!("{harm}: {} failed.", counted(failed, "safety rule"))
+        }
     }
 }
 
