@@ -7,6 +7,7 @@ mod activity;
 mod controls;
 mod life;
 mod mailbox;
+mod operation;
 mod script;
 mod wait;
 
@@ -17,8 +18,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 pub(super) use controls::{Snapshot, Target};
 pub(super) use mailbox::{Arrival, ModelCall, ToolRun};
+pub(super) use operation::Operation;
 pub(super) use script::{Played, SESSION, outline};
-pub(super) use wait::{Operation, Patience};
+pub(super) use wait::Patience;
 
 use self::controls::{Mishap, Trap};
 use self::life::Life;

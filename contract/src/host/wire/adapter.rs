@@ -1,6 +1,6 @@
 //! A host in another process, as one more [`Runtime`].
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::Duration;
@@ -10,16 +10,15 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value as Json, json};
 use sessionproof_faults::{Recorder, Traced};
 
+use super::remote::Remote;
 use super::{Greeting, ROLE};
-use crate::host::{
-    Feature, Host, HostClaims, LatestContext, Message, Request, Runtime, Setup, ToolCall,
-};
+use crate::host::{Feature, Host, HostClaims, Request, Runtime, Setup, ToolCall};
 use crate::store::Breakdown;
 use crate::sync::Locked;
 use crate::text::shortened;
 use crate::wire::message::{self, error_object};
 use crate::wire::{Channel, Launch, Spawned, VERSION};
-use crate::{Data, Error, ErrorKind, Place, Result};
+use crate::{Error, ErrorKind, Place, Result};
 
 /// Each takes a thread.
 const MOST_OPEN_REQUESTS: usize = 256;
@@ -33,7 +32,7 @@ pub(crate) struct HostAdapter {
     greeting: Arc<Greeting>,
     claims: HostClaims,
     /// What answers the model and tool calls of each running instance.
-    worlds: Arc<Worlds>,
+    pub(super) worlds: Arc<Worlds>,
     timeout: Duration,
 }
 
@@ -79,7 +78,7 @@ impl HostAdapter {
     }
 
     /// A request stays open while a rule holds the host's calls, so the rule keeps the time.
-    fn request<T: DeserializeOwned>(&self, method: &str, params: Json) -> Result<T> {
+    pub(super) fn request<T: DeserializeOwned>(&self, method: &str, params: Json) -> Result<T> {
         self.channel.receive(self.channel.send(method, params)?, Duration::MAX, message::result)
     }
 }
@@ -165,99 +164,5 @@ impl Runtime for HostAdapter {
     fn destroy(&self, place: &Place) -> Result<()> {
         let pending = self.channel.send("destroy", serde_json::to_value(place)?)?;
         self.channel.receive(pending, self.timeout, message::result::<IgnoredAny>).map(drop)
-    }
-}
-
-struct Remote {
-    adapter: HostAdapter,
-    id: String,
-    setup: Setup,
-}
-
-/// Makes a request, and reads the one field of its result.
-macro_rules! field {
-    ($remote:expr, $method:literal, $params:tt, $name:ident: $type:ty) => {{
-        #[derive(Deserialize)]
-        #[serde(expecting = "an object")]
-        struct Holder {
-            $name: $type,
-        }
-        $remote.request::<Holder>($method, json!($params)).map(|it| it.$name)
-    }};
-}
-
-impl Remote {
-    fn request<T: DeserializeOwned>(&self, method: &str, mut params: Json) -> Result<T> {
-        params["host"] = self.id.as_str().into();
-        params["now"] = self.setup.clock.now().into();
-        self.adapter.request(method, params)
-    }
-
-    fn tell(&self, method: &str, params: Json) -> Result<()> {
-        self.request::<IgnoredAny>(method, params).map(drop)
-    }
-}
-
-impl Host for Remote {
-    fn send(&self, session: &str, text: &str) -> Result<()> {
-        self.tell("send", json!({"session": session, "text": text}))
-    }
-
-    fn resume(&self, session: &str) -> Result<()> {
-        self.tell("resume", json!({"session": session}))
-    }
-
-    fn cancel(&self, session: &str) -> Result<()> {
-        self.tell("cancel", json!({"session": session}))
-    }
-
-    fn transcript(&self, session: &str) -> Result<Vec<Message>> {
-        field!(self, "transcript", {"session": session}, messages: Vec<Message>)
-    }
-
-    fn stop(&self) -> Result<()> {
-        self.tell("stop", json!({}))
-    }
-
-    fn call_nested(&self, session: &str, parent: &str, call: &ToolCall) -> Result<String> {
-        field!(self, "callNested", {"session": session, "parent": parent, "call": call}, output: String)
-    }
-
-    fn ask(&self, session: Option<&str>, text: &str) -> Result<String> {
-        field!(self, "ask", {"session": session, "text": text}, text: String)
-    }
-
-    fn remove_checkpoints(&self) -> Result<()> {
-        self.tell("removeCheckpoints", json!({}))
-    }
-
-    fn context(&self, session: &str) -> Result<Option<LatestContext>> {
-        field!(self, "context", {"session": session}, context: Option<LatestContext>)
-    }
-
-    fn set_state(&self, session: &str, key: &str, data: &Data) -> Result<()> {
-        self.tell("setState", json!({"session": session, "key": key, "value": data}))
-    }
-
-    fn state(&self, session: &str) -> Result<BTreeMap<String, Data>> {
-        field!(self, "state", {"session": session}, state: BTreeMap<String, Data>)
-    }
-
-    fn schedule(&self, session: &str, job: &ToolCall) -> Result<()> {
-        self.tell("schedule", json!({"session": session, "call": job}))
-    }
-
-    fn alarm(&self, session: &str) -> Result<Option<u64>> {
-        field!(self, "alarm", {"session": session}, at: Option<u64>)
-    }
-
-    fn fire_alarm(&self, session: &str) -> Result<()> {
-        self.tell("fireAlarm", json!({"session": session}))
-    }
-}
-
-impl Drop for Remote {
-    fn drop(&mut self) {
-        self.adapter.worlds.locked().remove(&self.id);
     }
 }

@@ -1,6 +1,7 @@
 //! The protocol of `specs/host-protocol.md`, in both directions.
 
 mod adapter;
+mod remote;
 mod serve;
 
 use serde::{Deserialize, Serialize};

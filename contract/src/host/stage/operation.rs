@@ -1,0 +1,191 @@
+//! Calling the host, and what is due of each call.
+
+use std::sync::mpsc::{self, Receiver};
+
+use super::Stage;
+use super::controls::{Controls, Snapshot};
+use super::mailbox::{Arrival, Event, ModelCall, ToolRun};
+use crate::harness::{Stop, Verdict};
+use crate::host::Host;
+use crate::store::Breakdown;
+use crate::sync::catching;
+use crate::text::shortened;
+use crate::{Error, Result};
+
+/// A call of the host that is under way.
+pub(crate) struct Operation<T = ()> {
+    number: usize,
+    pub text: String,
+    result: Receiver<(Result<T>, Snapshot)>,
+}
+
+impl<T> Operation<T> {
+    /// For one that has ended, once.
+    pub(super) fn result(&self) -> Verdict<(Result<T>, Snapshot)> {
+        self.result.try_recv().map_err(|_| Stop::Trouble(format!("`{}` has no result", self.text)))
+    }
+}
+
+impl Stage<'_> {
+    pub fn begin<T: Send + 'static>(
+        &mut self,
+        text: impl Into<String>,
+        call: impl FnOnce(&dyn Host) -> Result<T> + Send + 'static,
+    ) -> Verdict<Operation<T>> {
+        let operation = self.on_host(text.into(), call)?;
+        self.history.step(&operation.text, "started");
+        Ok(operation)
+    }
+
+    /// Makes a call that must succeed, and must use no model and no tool.
+    pub fn call<T: Send + 'static>(
+        &mut self,
+        text: impl Into<String>,
+        call: impl FnOnce(&dyn Host) -> Result<T> + Send + 'static,
+    ) -> Verdict<T> {
+        let operation = self.on_host(text.into(), call)?;
+        self.succeed_as(operation, "")
+    }
+
+    pub(super) fn on_host<T: Send + 'static>(
+        &mut self,
+        text: String,
+        call: impl FnOnce(&dyn Host) -> Result<T> + Send + 'static,
+    ) -> Verdict<Operation<T>> {
+        let host = self
+            .life()?
+            .host
+            .clone()
+            .ok_or_else(|| Stop::Trouble("the host has not started".into()))?;
+        Ok(self.spawn(text, move || call(&*host)))
+    }
+
+    pub(super) fn spawn<T: Send + 'static>(
+        &mut self,
+        text: String,
+        call: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Operation<T> {
+        self.operations += 1;
+        let (number, events) = (self.operations, self.sender.clone());
+        let controls = self.life.as_ref().map_or(Controls::None, |life| life.controls.clone());
+        let (sender, result) = mpsc::channel();
+        self.running.insert(number);
+        std::thread::spawn(move || {
+            let panicked =
+                |it| Err(Error::broken(Breakdown::Panicked, format!("it panicked: {it}")));
+            let result = catching(call).unwrap_or_else(panicked);
+            // The rule may be over.
+            let _ = sender.send((result, controls.snapshot()));
+            let _ = events.send(Event::Ended(number));
+        });
+        Operation { number, text, result }
+    }
+
+    pub fn has_ended<T>(&self, operation: &Operation<T>) -> bool {
+        !self.running.contains(&operation.number)
+    }
+
+    pub fn has_arrival(&self) -> bool {
+        !self.arrivals.is_empty()
+    }
+
+    /// Whether the host has called the model or a tool, or the operation is over.
+    pub fn has_moved<T>(&self, operation: &Operation<T>) -> bool {
+        self.has_arrival() || self.has_ended(operation)
+    }
+
+    /// The host's next model or tool call, or none if the operation ends first.
+    pub fn next<T>(&mut self, operation: &Operation<T>) -> Verdict<Option<Arrival>> {
+        let awaited = format!("`{}` to call the model or a tool, or to return", operation.text);
+        self.wait(&awaited, |stage| stage.has_moved(operation))?;
+        Ok(self.arrivals.pop_front())
+    }
+
+    pub fn expect_model<T>(&mut self, operation: &Operation<T>) -> Verdict<ModelCall> {
+        match self.next(operation)? {
+            Some(Arrival::Model(call)) => Ok(call),
+            Some(Arrival::Tool(_)) => {
+                Err(self.history.fail("A model call was due, and the host ran a tool."))
+            }
+            None => Err(self.ended_early(operation, "calling the model")),
+        }
+    }
+
+    pub fn expect_tool<T>(&mut self, operation: &Operation<T>) -> Verdict<ToolRun> {
+        match self.next(operation)? {
+            Some(Arrival::Tool(run)) => Ok(run),
+            Some(Arrival::Model(_)) => Err(self
+                .history
+                .fail("A tool was due to run, and the host called the model again.")),
+            None => Err(self.ended_early(operation, "running the tool")),
+        }
+    }
+
+    /// The operation's result and what was durable then. No model or tool call may come first.
+    pub fn end<T>(&mut self, operation: &Operation<T>) -> Verdict<(Result<T>, Snapshot)> {
+        self.end_as(operation, "end of ")
+    }
+
+    pub fn succeed<T>(&mut self, operation: Operation<T>) -> Verdict<T> {
+        self.succeed_as(operation, "end of ")
+    }
+
+    pub(super) fn succeed_as<T>(&mut self, operation: Operation<T>, prefix: &str) -> Verdict<T> {
+        self.end_as(&operation, prefix)?.0.map_err(|error| self.unexpected(&error))
+    }
+
+    pub fn unexpected(&self, error: &Error) -> Stop {
+        self.history.fail(format!("Expected ok. {}", said(error)))
+    }
+
+    fn end_as<T>(
+        &mut self,
+        operation: &Operation<T>,
+        prefix: &str,
+    ) -> Verdict<(Result<T>, Snapshot)> {
+        let text = &operation.text;
+        match self.next(operation)? {
+            None => self.outcome(operation, prefix),
+            Some(Arrival::Model(_)) => Err(self
+                .history
+                .fail(format!("The host made a model call too many: `{text}` was due to return."))),
+            Some(Arrival::Tool(_)) => Err(self
+                .history
+                .fail(format!("The host ran a tool once too often: `{text}` was due to return."))),
+        }
+    }
+
+    /// Records how an operation that is over ended.
+    pub fn outcome<T>(
+        &self,
+        operation: &Operation<T>,
+        prefix: &str,
+    ) -> Verdict<(Result<T>, Snapshot)> {
+        let text = format!("{prefix}{}", operation.text);
+        let (result, snapshot) = operation.result()?;
+        match &result {
+            Err(error) if error.breakdown().is_some() => {
+                return Err(self.history.broke_down(&text, error));
+            }
+            Err(error) => self.history.step(&text, error.kind().name()),
+            Ok(_) => self.history.step(&text, "ok"),
+        }
+        Ok((result, snapshot))
+    }
+
+    fn ended_early<T>(&self, operation: &Operation<T>, due: &str) -> Stop {
+        match self.outcome(operation, "end of ") {
+            Ok((result, _)) => {
+                let words = result.err().map(|error| said(&error)).unwrap_or_default();
+                self.history
+                    .fail(format!("`{}` returned without {due}.", operation.text))
+                    .explained(words)
+            }
+            Err(stop) => stop,
+        }
+    }
+}
+
+fn said(error: &Error) -> String {
+    format!("The host said: {}", shortened(&error.to_string(), 400))
+}

@@ -1,0 +1,106 @@
+//! One instance in an adapter, as one more [`Host`].
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value as Json, json};
+
+use super::HostAdapter;
+use crate::host::{Host, LatestContext, Message, Setup, ToolCall};
+use crate::sync::Locked;
+use crate::{Data, Result};
+
+pub(super) struct Remote {
+    pub adapter: HostAdapter,
+    pub id: String,
+    pub setup: Setup,
+}
+
+/// Makes a request, and reads the one field of its result.
+macro_rules! field {
+    ($remote:expr, $method:literal, $params:tt, $name:ident: $type:ty) => {{
+        #[derive(Deserialize)]
+        #[serde(expecting = "an object")]
+        struct Holder {
+            $name: $type,
+        }
+        $remote.request::<Holder>($method, json!($params)).map(|it| it.$name)
+    }};
+}
+
+impl Remote {
+    fn request<T: DeserializeOwned>(&self, method: &str, mut params: Json) -> Result<T> {
+        params["host"] = self.id.as_str().into();
+        params["now"] = self.setup.clock.now().into();
+        self.adapter.request(method, params)
+    }
+
+    pub fn tell(&self, method: &str, params: Json) -> Result<()> {
+        self.request::<IgnoredAny>(method, params).map(drop)
+    }
+}
+
+impl Host for Remote {
+    fn send(&self, session: &str, text: &str) -> Result<()> {
+        self.tell("send", json!({"session": session, "text": text}))
+    }
+
+    fn resume(&self, session: &str) -> Result<()> {
+        self.tell("resume", json!({"session": session}))
+    }
+
+    fn cancel(&self, session: &str) -> Result<()> {
+        self.tell("cancel", json!({"session": session}))
+    }
+
+    fn transcript(&self, session: &str) -> Result<Vec<Message>> {
+        field!(self, "transcript", {"session": session}, messages: Vec<Message>)
+    }
+
+    fn stop(&self) -> Result<()> {
+        self.tell("stop", json!({}))
+    }
+
+    fn call_nested(&self, session: &str, parent: &str, call: &ToolCall) -> Result<String> {
+        field!(self, "callNested", {"session": session, "parent": parent, "call": call}, output: String)
+    }
+
+    fn ask(&self, session: Option<&str>, text: &str) -> Result<String> {
+        field!(self, "ask", {"session": session, "text": text}, text: String)
+    }
+
+    fn remove_checkpoints(&self) -> Result<()> {
+        self.tell("removeCheckpoints", json!({}))
+    }
+
+    fn context(&self, session: &str) -> Result<Option<LatestContext>> {
+        field!(self, "context", {"session": session}, context: Option<LatestContext>)
+    }
+
+    fn set_state(&self, session: &str, key: &str, data: &Data) -> Result<()> {
+        self.tell("setState", json!({"session": session, "key": key, "value": data}))
+    }
+
+    fn state(&self, session: &str) -> Result<BTreeMap<String, Data>> {
+        field!(self, "state", {"session": session}, state: BTreeMap<String, Data>)
+    }
+
+    fn schedule(&self, session: &str, job: &ToolCall) -> Result<()> {
+        self.tell("schedule", json!({"session": session, "call": job}))
+    }
+
+    fn alarm(&self, session: &str) -> Result<Option<u64>> {
+        field!(self, "alarm", {"session": session}, at: Option<u64>)
+    }
+
+    fn fire_alarm(&self, session: &str) -> Result<()> {
+        self.tell("fireAlarm", json!({"session": session}))
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.adapter.worlds.locked().remove(&self.id);
+    }
+}
