@@ -58,6 +58,8 @@ impl Reports {
         let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for (file, _) in self.wanted() {
             check_path(file)?;
+            let reports = self.wanted().filter(|(other, _)| *other == file).count();
+            ensure!(reports == 1, "cannot write {file:?}: {reports} reports are to go there");
             let is_input = file.canonicalize().is_ok_and(|file| inputs.contains(&file));
             ensure!(!is_input, "cannot write {file:?}: this run reads it");
         }

@@ -94,5 +94,6 @@ fn a_report_never_replaces_an_input() {
         .run("run --corpus c.jsonl --json ./c.jsonl")
         .expect(2, &["this run reads it"]);
     assert_eq!(rig.read("c.jsonl"), CORPUS);
+    rig.run("run --json r --html r").expect(2, &["2 reports are to go there"]);
     rig.run("run --json absent/r.json").expect(2, &["cannot write"]);
 }
