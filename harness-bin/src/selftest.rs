@@ -45,7 +45,7 @@ struct Trial {
     on_base: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Finding {
     AsDue,
     NotMeasured,
@@ -202,4 +202,48 @@ fn got_no_answer(result: &RuleResult) -> bool {
     last.is_some_and(|it| {
         it.outcome == "no answer" || (it.text == "connect" && it.number == Some(1))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use sessionproof::{Backend, Claims, Durability, Error, Place, SessionRepo, Suite};
+
+    use super::*;
+
+    fn finding(store: impl Backend + 'static, rule: &'static str, on_base: bool) -> Finding {
+        let report = Suite::new().backend(store).rule(rule).run().unwrap();
+        Trial { defect: &defects()[0], rule, on_base }.judge(&report.backends[0].results[0])
+    }
+
+    #[test]
+    fn only_a_failure_on_a_defect_and_a_pass_on_a_base_are_as_due() {
+        let store = || backends::named("broken/open-creates", &Server::default()).unwrap();
+        assert_eq!(finding(store(), "lifecycle.open-missing", false), Finding::AsDue);
+        assert_eq!(finding(store(), "lifecycle.open-missing", true), Finding::Wrong("ACCUSED"));
+        assert_eq!(finding(store(), "log.order", true), Finding::AsDue);
+        assert_eq!(finding(store(), "log.order", false), Finding::Wrong("ESCAPED"));
+        assert_eq!(finding(store(), "tail.torn", false), Finding::Wrong("SKIPPED"));
+        assert_eq!(finding(store(), "restart.new-process", false), Finding::NotMeasured);
+    }
+
+    #[test]
+    fn a_store_that_panics_or_cannot_be_reached_is_no_catch() {
+        struct Unreachable(fn() -> Error);
+        impl Backend for Unreachable {
+            fn name(&self) -> String {
+                "unreachable".into()
+            }
+
+            fn claims(&self) -> Claims {
+                Claims::new(Durability::None)
+            }
+
+            fn connect(&self, _: &Place) -> sessionproof::Result<Box<dyn SessionRepo>> {
+                Err(self.0())
+            }
+        }
+        for store in [Unreachable(|| Error::io("no route")), Unreachable(|| panic!("a bug"))] {
+            assert_eq!(finding(store, "log.order", false), Finding::Wrong("BROKE DOWN"));
+        }
+    }
 }

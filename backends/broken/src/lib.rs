@@ -1,4 +1,4 @@
-//! Stores with one realistic defect each, and the rules that must catch them.
+//! Stores and agent runtimes with one realistic defect each, and the rules that must catch them.
 //!
 //! `sessionproof selftest` runs this catalogue, and `sessionproof run broken/NAME` shows one
 //! defect's failures. Keep no data in any of these stores.
@@ -27,4 +27,20 @@ pub fn defects() -> &'static [Defect] {
 /// The specimen called `broken/DEFECT`, or `sound/BASE`.
 pub fn specimen(name: &str) -> Option<&'static Specimen> {
     defects().iter().flat_map(|it| [&it.broken, &it.sound]).find(|it| it.name() == name)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    #[test]
+    fn each_defect_has_its_own_name_and_rules_that_exist() {
+        let mut names = BTreeSet::new();
+        for defect in super::defects() {
+            let name = defect.broken.name();
+            assert!(names.insert(name), "{name} is taken");
+            let exists = |id: &&str| sessionproof::rules().iter().any(|rule| rule.id == *id);
+            assert!(!defect.rules.is_empty() && defect.rules.iter().all(exists), "{name}");
+        }
+    }
 }
