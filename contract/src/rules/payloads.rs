@@ -23,6 +23,9 @@ pub(super) const RULES: Table = &[
     ("payload.verbatim", verbatim),
     ("payload.values", |cx| by_another_path(cx, |n, it| format!("set(ui k{n} {it})"), &[])),
     ("payload.elements", |cx| by_another_path(cx, |_, it| format!("append(queue q {it})"), &[])),
+    ("payload.projections", |cx| {
+        by_another_path(cx, |n, it| format!("project(p{n} source=e1 order=1 {it})"), &[])
+    }),
     ("payload.forks", |cx| by_another_path(cx, as_entry, &["fork s1 s2"])),
     ("payload.transfer", |cx| by_another_path(cx, as_entry, &["export s1", "import s2"])),
 ];

@@ -74,6 +74,7 @@ fn many_sessions(cx: &Context) -> Verdict {
     let mut driver = cx.fast_driver()?;
     let steps = (1..=1_030).map(|number| format!("create s{number}\ncommit s{number} e1"));
     in_one_line(&mut driver, steps, "s1 to s1030 made, each with one entry".to_owned())?;
+    driver.steps("commit s1 e2\nentries s1")?;
     // Not an audit: a store that finds a session by listing them all would take quadratic time again.
     driver.steps(if cx.is_durable() { "list\nreconnect\nlist" } else { "list" })
 }

@@ -152,6 +152,16 @@ fn checks() -> Vec<Defect> {
             let last_entry = db.sessions.get(session).and_then(|it| it.entries().next_back()?.seq);
             expected_seq.take_if(|seq| Some(*seq) > last_entry);
         }),
+        defect(
+            "condition-off-by-one",
+            &["conditional.stale"],
+            "the expected number is compared with the last one, and not the next",
+        )
+        .before(|_, call| {
+            if let Call::Commit { expected_seq: Some(seq), .. } = call {
+                *seq = seq.saturating_add(1);
+            }
+        }),
     ]
 }
 

@@ -165,6 +165,18 @@ pub(super) fn defects() -> Vec<Defect> {
             }
             Ok(reply)
         }),
+        defect(
+            "busy-after-commit",
+            &["concurrency.threads"],
+            "a commit is stored, and then says busy because a checkpoint found other connections",
+        )
+        .races(|racer, call| {
+            let reply = racer.store.call(call.clone())?;
+            if matches!(call, Call::Commit { .. }) && racer.has_rivals() {
+                return refusal(ErrorKind::Busy, "the database is locked");
+            }
+            Ok(reply)
+        }),
     ]
 }
 

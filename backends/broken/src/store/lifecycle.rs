@@ -205,6 +205,19 @@ fn listing() -> Vec<Defect> {
         }),
         defect("list-one-page", &["list.many"], "the list stops at 1,000 sessions")
             .on_list(|list| list.truncate(1_000)),
+        defect(
+            "evicted-session-starts-afresh",
+            &["list.many"],
+            "a session that has left the cache of 1,000 is not loaded again",
+        )
+        .before(|db, call| {
+            if let Call::Create { session } = call
+                && db.sessions.len() >= 1_000
+                && !db.sessions.contains_key(session)
+            {
+                db.sessions.values_mut().take(1).for_each(|it| it.rows.clear());
+            }
+        }),
         defect("list-without-forks", &["fork.listed"], "a fork is not added to the index")
             .on_list(|list| list.retain(|it| it.forked_from.is_none())),
         defect("list-without-lineage", &["fork.listed"], "the list leaves the lineage out")

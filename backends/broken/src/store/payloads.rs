@@ -150,6 +150,16 @@ fn on_other_paths() -> Vec<Defect> {
                 edit(payload, without_nul);
             }
         }),
+        defect(
+            "projections-strip-nul",
+            &["payload.projections"],
+            "U+0000 is stripped from projections",
+        )
+        .on_write(|write| {
+            if let Write::Projection(row) = write {
+                edit(&mut row.payload, without_nul);
+            }
+        }),
         defect("fork-strips-nul", &["payload.forks"], "a fork copies payloads through a sanitiser")
             .after_fork(|fork, _| {
                 for row in &mut fork.rows {

@@ -1,10 +1,11 @@
 //! Values, lists, usage, projections and alarms.
 
 use sessionproof::layer::{Call, Reply};
-use sessionproof::{Data, Order, Projection, Write};
+use sessionproof::{Data, Order, Projection, UsageRow, Write};
 
+use super::base::Session;
 use super::ids::is_like;
-use super::plant::{Draft, defect};
+use super::plant::{Draft, defect, id};
 use crate::Defect;
 
 pub(super) fn defects() -> Vec<Defect> {
@@ -110,20 +111,29 @@ fn lists() -> Vec<Defect> {
 fn usage() -> Vec<Defect> {
     vec![
         defect("tokens-in-32-bits", &["usage.ledger"], "token counts are stored in 32 bits")
-            .on_write(|write| {
-                if let Write::Usage(row) = write {
-                    row.input = i64::from(row.input as i32);
-                }
-            }),
+            .on_usage(|row| row.input = i64::from(row.input as i32)),
+        defect("cost-in-32-bits", &["usage.ledger"], "cost is stored as a single-precision float")
+            .on_usage(|row| row.cost = f64::from(row.cost as f32)),
         defect(
             "usage-forgets-entry",
             &["usage.ledger"],
             "the entry that a row paid for is not stored",
         )
-        .on_write(|write| {
-            if let Write::Usage(row) = write {
-                row.entry = None;
+        .on_usage(|row| row.entry = None),
+        defect("refunds-become-zero", &["usage.totals"], "a negative adjustment is stored as 0")
+            .on_usage(|row| row.input = row.input.max(0)),
+        defect(
+            "receipt-totals-are-stale",
+            &["usage.totals"],
+            "a receipt has the totals from before its commit",
+        )
+        .answers(|db, call| {
+            let before = db.sessions.get(&id(&call)).map(Session::totals);
+            let mut reply = db.answer(call)?;
+            if let Reply::Committed(Some(receipt)) = &mut reply {
+                receipt.totals = before;
             }
+            Ok(reply)
         }),
         defect("totals-miss-adjustments", &["usage.totals"], "the totals leave out adjustments")
             .after(|db, call, reply| {
@@ -177,6 +187,12 @@ fn projections_and_alarms() -> Vec<Defect> {
         )
         .ranks_projections(|row| row.order.to_string()),
         defect(
+            "order-keys-in-32-bits",
+            &["projections.newest-wins"],
+            "order keys are cut to 32 bits",
+        )
+        .ranks_projections(|row| format!("{:010}", row.order as u32)),
+        defect(
             "alarm-clearing-not-saved",
             &["alarms.set"],
             "a cleared alarm returns after a reconnect",
@@ -192,6 +208,14 @@ fn projections_and_alarms() -> Vec<Defect> {
 }
 
 impl Draft {
+    fn on_usage(self, change: fn(&mut UsageRow)) -> Defect {
+        self.on_write(move |write| {
+            if let Write::Usage(row) = write {
+                change(row);
+            }
+        })
+    }
+
     fn matches_prefix(self, matches: fn(&str, &str) -> bool) -> Defect {
         self.answers(move |db, mut call| {
             let Call::Values { prefix, .. } = &mut call else { return db.answer(call) };

@@ -104,6 +104,12 @@ fn torn() -> Vec<Defect> {
 
 fn damage() -> Vec<Defect> {
     vec![
+        defect(
+            "zeros-hide-later-records",
+            &["tail.damage"],
+            "the log is taken to end at its first zero byte",
+        )
+        .flaw(LINES, Flaw::EndsAtZero),
         defect("skips-damage", &["tail.damage"], "the reader skips a record that does not parse")
             .flaw(LINES, Flaw::SkipsDamage),
         defect(

@@ -29,6 +29,7 @@ pub(crate) enum Flaw {
     KeepsUnterminated,
     DecodesWholeFile,
     KeepsZeros,
+    EndsAtZero,
     SkipsDamage,
     StopsAtDamage,
     RefusesThenCuts,
@@ -86,6 +87,8 @@ impl LogFiles {
         }
         // No record ends in a zero.
         let bytes = &file[..file.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)];
+        let bytes =
+            bytes.split(|byte| *byte == 0 && self.has(Flaw::EndsAtZero)).next().unwrap_or(bytes);
         let (mut log, mut good) = (Vec::new(), self.header().len());
         if !bytes.starts_with(&self.header()) && !self.has(Flaw::CountsInHeader) {
             return self.damaged("the header");
