@@ -30,8 +30,8 @@ impl Cause {
     /// The states in one share of the budget.
     fn share(self, cx: &Context) -> usize {
         match self {
-            Self::Process => cx.run.budget(20, 800),
-            Self::Power => cx.run.budget(36, 1600),
+            Self::Process => cx.run.budget(32, 800),
+            Self::Power => cx.run.budget(60, 1600),
         }
     }
 
