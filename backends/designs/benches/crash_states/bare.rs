@@ -47,7 +47,8 @@ pub fn states(count: usize) -> Result<Vec<CrashState>> {
     recorder.begin(&folder)?;
     writeln!(stdin, "{}", folder.path().display())?;
     BufReader::new(stdout).read_line(&mut String::new())?;
-    let all: Vec<_> = recorder.finish()?.states(Crashes::power(DiskModel::Posix).samples(32)).collect();
+    let all: Vec<_> =
+        recorder.finish()?.states(Crashes::power(DiskModel::Posix).samples(32)).collect();
     let stride = (all.len() / count).max(1);
     Ok(all.into_iter().step_by(stride).collect())
 }

@@ -34,14 +34,28 @@ fn measure() -> Result<()> {
     let states = bare::states(1000)?;
     let (in_process, long_lived) = (Sqlite::new(), Adapter::start(&serving, TIMEOUT)?);
     let on = |backend: &dyn Backend| rate(states.iter(), |state| bare::check(backend, state));
-    let a_process_each = || rate(states.iter().step_by(2), |state| bare::check(&Adapter::start(&serving, TIMEOUT)?, state));
+    let a_process_each = || {
+        rate(states.iter().step_by(2), |state| {
+            bare::check(&Adapter::start(&serving, TIMEOUT)?, state)
+        })
+    };
 
     println!("Rates a second; of {ROUNDS} rounds, the one with the median ratio.");
-    compare(3.0, ("checked in one process, as the engine does", &|| on(&in_process)), ("a process for each state", &a_process_each))?;
-    compare(3.0, ("checked by a long-lived adapter", &|| on(&long_lived)), ("a process for each state", &a_process_each))?;
+    compare(
+        3.0,
+        ("checked in one process, as the engine does", &|| on(&in_process)),
+        ("a process for each state", &a_process_each),
+    )?;
+    compare(
+        3.0,
+        ("checked by a long-lived adapter", &|| on(&long_lived)),
+        ("a process for each state", &a_process_each),
+    )?;
     compare(
         1.4,
-        ("the engine on SQLite", &|| engine(Suite::new().backend_served_by(Sqlite::new(), &serving))),
+        ("the engine on SQLite", &|| {
+            engine(Suite::new().backend_served_by(Sqlite::new(), &serving))
+        }),
         ("a bare loop on one thread", &|| on(&in_process)),
     )?;
     compare(
@@ -53,10 +67,13 @@ fn measure() -> Result<()> {
 
 /// The interpreter itself, since a version manager's shim would slow each start and flatter the ratio.
 fn python() -> Result<Command> {
-    let found = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output()?;
+    let found =
+        Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output()?;
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut command = Command::new(String::from_utf8(found.stdout)?.trim());
-    command.arg(here.join("benches/crash_states/adapter.py")).env("PYTHONPATH", here.join("../kits/python"));
+    command
+        .arg(here.join("benches/crash_states/adapter.py"))
+        .env("PYTHONPATH", here.join("../kits/python"));
     Ok(command)
 }
 
@@ -85,6 +102,9 @@ fn compare(target: f64, (fast_name, fast): Rate, (slow_name, slow): Rate) -> Res
     let mut rounds = (0..ROUNDS).map(|_| Ok((fast()?, slow()?))).collect::<Result<Vec<_>>>()?;
     rounds.sort_by(|one, other| (one.0 / one.1).total_cmp(&(other.0 / other.1)));
     let (fast, slow) = rounds[ROUNDS / 2];
-    println!("{:5.1}x (target {target}x)  {fast_name}: {fast:.0}; {slow_name}: {slow:.0}", fast / slow);
+    println!(
+        "{:5.1}x (target {target}x)  {fast_name}: {fast:.0}; {slow_name}: {slow:.0}",
+        fast / slow
+    );
     Ok(())
 }

@@ -51,7 +51,7 @@ impl Needs {
 pub(super) struct Finding {
     pub stop: Stop,
     /// The state, and the position of the step in which it arose.
-    pub crash: Option<(CrashState, usize)>,
+    pub crash: Option<(Box<CrashState>, usize)>,
 }
 
 impl From<Stop> for Finding {
@@ -149,7 +149,7 @@ fn check(
     verdict.map_err(|stop| match stop {
         Stop::Fail(_) => Finding {
             stop: explain::crash(stop, recorded, state),
-            crash: Some((state.clone(), stage.step)),
+            crash: Some((Box::new(state.clone()), stage.step)),
         },
         _ => stop.into(),
     })
