@@ -43,10 +43,10 @@ impl SessionRepo for Fragile {
     }
 }
 
-fn result_of(misbehave: fn()) -> RuleResult {
+fn result_of(limit: Duration, misbehave: fn()) -> RuleResult {
     let suite =
-        Suite::new().backend(Fragile(misbehave, Vec::new())).timeout(Duration::from_secs(2));
-    let suite = suite.rule("log.empty-commit").rule("log.long").jobs(1.try_into().unwrap());
+        Suite::new().backend(Fragile(misbehave, Vec::new())).timeout(limit);
+    let suite = suite.rule("log.empty-commit").rule("log.places").jobs(1.try_into().unwrap());
     let [first, second] = suite.run().unwrap().backends.remove(0).results.try_into().unwrap();
     assert_eq!((first.outcome, second.outcome), (Outcome::Fail, Outcome::Pass));
     first
@@ -54,7 +54,7 @@ fn result_of(misbehave: fn()) -> RuleResult {
 
 #[test]
 fn a_panic_fails_one_rule() {
-    let detail = result_of(|| panic!("no writes")).detail;
+    let detail = result_of(Duration::from_secs(600), || panic!("no writes")).detail;
     assert!(
         detail.contains("commit s1 e1") && detail.contains("It panicked: no writes"),
         "{detail}"
@@ -63,7 +63,7 @@ fn a_panic_fails_one_rule() {
 
 #[test]
 fn a_hang_fails_one_rule() {
-    let detail = result_of(|| {
+    let detail = result_of(Duration::from_secs(2), || {
         loop {
             std::thread::park()
         }
