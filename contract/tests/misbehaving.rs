@@ -44,8 +44,7 @@ impl SessionRepo for Fragile {
 }
 
 fn result_of(limit: Duration, misbehave: fn()) -> RuleResult {
-    let suite =
-        Suite::new().backend(Fragile(misbehave, Vec::new())).timeout(limit);
+    let suite = Suite::new().backend(Fragile(misbehave, Vec::new())).timeout(limit);
     let suite = suite.rule("log.empty-commit").rule("log.places").jobs(1.try_into().unwrap());
     let [first, second] = suite.run().unwrap().backends.remove(0).results.try_into().unwrap();
     assert_eq!((first.outcome, second.outcome), (Outcome::Fail, Outcome::Pass));

@@ -16,7 +16,7 @@ pub(super) const RULES: Table = &[("corpus.round-trip", round_trip)];
 const LINE_LIMIT_MIB: usize = 32;
 /// A corpus is spread over places, so that time stays linear and memory bounded in any store.
 const PLACE_BYTES: usize = 8 << 20;
-const PLACE_LINES: usize = 5_000;
+const PLACE_LINES: usize = 3_000;
 const COMMIT_LINES: usize = 100;
 
 /// Each payload of a corpus, with its line.
@@ -82,7 +82,7 @@ fn round_trip(cx: &Context) -> Verdict {
                 part.push((number, payload));
             }
             let naming = format!("The entry `line-N` holds line N of {}.", path.display());
-            store(cx.driver()?, part, &mut tally).map_err(|stop| stop.explained(naming))?;
+            store(cx, part, &mut tally).map_err(|stop| stop.explained(naming))?;
         }
     }
     let Tally { kept, refused, not_sent } = tally;
@@ -94,52 +94,58 @@ fn round_trip(cx: &Context) -> Verdict {
     Ok(())
 }
 
-fn store(mut driver: Driver, lines: Vec<(usize, Payload)>, tally: &mut Tally) -> Verdict {
-    driver.steps("create s1")?;
-    let mut ordinary = Vec::new();
-    for (number, payload) in lines {
-        let hazards = Hazards::of(&payload);
-        if hazards.ambiguous && !driver.can(Capability::Verbatim) {
-            tally.not_sent += 1;
-        } else if hazards.awkward || hazards.ambiguous {
-            commit(&mut driver, std::mem::take(&mut ordinary), Tolerance::Strict, tally)?;
-            commit(&mut driver, vec![(number, payload)], Tolerance::AnyError, tally)?;
-        } else {
-            ordinary.push((number, payload));
-            if ordinary.len() == COMMIT_LINES {
-                commit(&mut driver, std::mem::take(&mut ordinary), Tolerance::Strict, tally)?;
-            }
-        }
-    }
-    commit(&mut driver, ordinary, Tolerance::Strict, tally)?;
-    driver.conclude()
+/// A line of the corpus that is sent.
+struct Sent {
+    number: usize,
+    payload: Payload,
+    awkward: bool,
 }
 
-fn commit(
-    driver: &mut Driver,
-    lines: Vec<(usize, Payload)>,
-    tolerance: Tolerance,
-    tally: &mut Tally,
-) -> Verdict {
-    let (Some((first, _)), Some((last, _))) = (lines.first(), lines.last()) else { return Ok(()) };
-    let range = if first == last { String::new() } else { format!(" … line-{last}") };
-    let (text, count) = (format!("commit s1 line-{first}{range}"), lines.len());
-    let mut parent = driver.known.model.last_entry("s1").map(|entry| entry.id.clone());
-    let entry = |(number, payload)| {
-        let id = format!("line-{number}");
-        Entry::new(&id, parent.replace(id.clone()), "message", payload).into()
+fn store(cx: &Context, lines: Vec<(usize, Payload)>, tally: &mut Tally) -> Verdict {
+    let count = lines.len();
+    let to_send = |(number, payload)| {
+        let Hazards { ambiguous, awkward } = Hazards::of(&payload);
+        let line = Sent { number, payload, awkward: awkward || ambiguous };
+        (!ambiguous || cx.can(Capability::Verbatim)).then_some(line)
     };
-    let writes = lines.into_iter().map(entry).collect();
-    let call = Call::Commit { session: "s1".to_owned(), writes, expected_seq: None };
-    match driver.call(&text, &call, tolerance)? {
-        Ok(_) => tally.kept += count,
-        Err(error) => {
-            tally.refused += count;
-            // Each unknown outcome doubles the states that the model keeps, until a read settles it.
+    let lines: Vec<_> = lines.into_iter().filter_map(to_send).collect();
+    let mut refused = commit_all(cx.driver()?, lines.chunks(COMMIT_LINES))?;
+    if refused > 0 {
+        // Again with each awkward line by itself, so that it takes no other with it.
+        let runs = lines.chunk_by(|one, next| !one.awkward && !next.awkward);
+        refused = commit_all(cx.driver()?, runs.flat_map(|run| run.chunks(COMMIT_LINES)))?;
+    }
+    tally.kept += lines.len() - refused;
+    tally.refused += refused;
+    tally.not_sent += count - lines.len();
+    Ok(())
+}
+
+/// Gives the number of lines in the commits that failed.
+fn commit_all<'a>(mut driver: Driver, commits: impl Iterator<Item = &'a [Sent]>) -> Verdict<usize> {
+    driver.steps("create s1")?;
+    let mut refused = 0;
+    for lines in commits {
+        let id = |line: &Sent| format!("line-{}", line.number);
+        let text = match lines {
+            [first, .., last] => format!("commit s1 {} … {}", id(first), id(last)),
+            _ => format!("commit s1 {}", lines.iter().map(id).collect::<String>()),
+        };
+        let mut parent = driver.known.model.last_entry("s1").map(|entry| entry.id.clone());
+        let entry = |line: &Sent| {
+            Entry::new(id(line), parent.replace(id(line)), "message", line.payload.clone()).into()
+        };
+        let writes = lines.iter().map(entry).collect();
+        let call = Call::Commit { session: "s1".to_owned(), writes, expected_seq: None };
+        let awkward = lines.iter().any(|line| line.awkward);
+        let tolerance = if awkward { Tolerance::AnyError } else { Tolerance::Strict };
+        if let Err(error) = driver.call(&text, &call, tolerance)? {
+            refused += lines.len();
+            // Each unknown outcome adds to the states that the model keeps, until a read settles it.
             if !error.kind().is_refusal() {
                 driver.audit()?;
             }
         }
     }
-    Ok(())
+    driver.conclude().map(|()| refused)
 }

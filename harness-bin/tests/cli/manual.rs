@@ -71,7 +71,8 @@ fn the_readmes_failure_is_real() {
 #[test]
 fn every_link_leads_to_a_file() {
     let folders = ["", "docs", "docs/formats", "specs"].map(|folder| repository().join(folder));
-    let files = folders.iter().flat_map(|it| std::fs::read_dir(it).unwrap()).map(|it| it.unwrap().path());
+    let files =
+        folders.iter().flat_map(|it| std::fs::read_dir(it).unwrap()).map(|it| it.unwrap().path());
     for page in files.filter(|file| file.extension().is_some_and(|it| it == "md")) {
         let text = std::fs::read_to_string(&page).unwrap();
         for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
