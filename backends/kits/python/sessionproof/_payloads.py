@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,10 +33,13 @@ class Codec:
             return {**row, "payload": _parse(row["payload"])}
         return row
 
-    def encode(self, row: Row) -> Row:
+    def encode(self, row: Any) -> Any:
+        # A row of the wrong shape goes on as it is: the harness shows it, and names what is wrong.
+        if not isinstance(row, Mapping):
+            return row
         if row.get("bytes") is not None:
             rest = {name: field for name, field in row.items() if name != "payload"}
             return {**rest, "bytes": base64.b64encode(row["bytes"]).decode()}
-        if self.parsed:
+        if self.parsed and "payload" in row:
             return {**row, "payload": json.dumps(row["payload"], allow_nan=False)}
         return row

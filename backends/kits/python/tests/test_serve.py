@@ -67,6 +67,12 @@ def test_a_store_gets_parsed_payloads_unless_it_asks_for_text(payloads, seen):
     assert client.close() == (0, f"{seen}\n")
 
 
+@pytest.mark.parametrize("row", ["a line", {"id": "e"}])
+def test_a_row_of_the_wrong_shape_reaches_the_harness_as_it_is(row):
+    client = connected(f"def entries(self, _): return [{row!r}]")
+    assert call(client, "entries")["result"] == {"entries": [row]}
+
+
 def test_a_payload_too_deep_to_send_back_is_refused_before_the_store_sees_it():
     client, writes = connected(), [entry("1"), entry("[" * 100_000 + "]" * 100_000)]
     assert call(client, "commit", writes=writes)["error"]["data"]["kind"] == "invalid"
