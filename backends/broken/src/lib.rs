@@ -2,6 +2,8 @@
 //!
 //! `sessionproof selftest` runs this catalogue, and `sessionproof run broken/NAME` shows one
 //! defect's failures. Keep no data in any of these stores.
+//!
+//! This crate is internal to `sessionproof-cli`. Its API and its catalogue may change in any release.
 
 mod defect;
 mod disk;

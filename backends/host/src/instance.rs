@@ -73,7 +73,7 @@ impl Host for Instance {
         {
             messages.truncate(reply);
         }
-        messages.push(Message::User { text: text.to_owned() });
+        messages.push(Message::user(text));
         Ok(self.setup.model.complete(&Request::new(session, messages))?.text)
     }
 

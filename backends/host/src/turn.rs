@@ -62,7 +62,7 @@ pub(crate) struct Turn<'a> {
 impl Turn<'_> {
     pub fn send(&self, text: &str) -> Result<()> {
         self.close_interrupted_calls()?;
-        self.stack.record(self.session, Message::User { text: text.to_owned() })?;
+        self.stack.record(self.session, Message::user(text))?;
         self.run()
     }
 
@@ -118,8 +118,7 @@ impl Turn<'_> {
         let context = reply.as_ref().ok().map(|reply| LatestContext::of(&request, reply));
         let wanted = reply.as_ref().ok().filter(|_| is_wanted);
         let calls = wanted.map(|reply| reply.calls.clone()).unwrap_or_default();
-        let message =
-            wanted.map(|it| Message::Assistant { text: it.text.clone(), calls: calls.clone() });
+        let message = wanted.map(|it| Message::assistant(&it.text, calls.clone()));
         let attempt = Some(Attempt { number, context });
         self.stack.record(self.session, Record { message, attempt, nested: None })?;
         // The user's message is kept, so the model's error is no refusal of the turn.
@@ -142,7 +141,7 @@ impl Turn<'_> {
     }
 
     fn close(&self, call: &ToolCall, status: ToolStatus, text: String) -> Result<()> {
-        self.stack.record(self.session, Message::Tool { call: call.id.clone(), status, text })
+        self.stack.record(self.session, Message::tool(&call.id, status, text))
     }
 
     fn messages(&self) -> Result<Vec<Message>> {

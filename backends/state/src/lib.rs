@@ -1,8 +1,9 @@
 //! One session's state in memory: what a commit may contain, how writes are numbered, and how
 //! queries are answered.
 //!
-//! This crate serves `sessionproof-memory` and `sessionproof-jsonl`; use one of those. It is
-//! generic over how an entry's payload is held: as the text itself, or as its place in a file.
+//! This crate is internal to `sessionproof-memory` and `sessionproof-jsonl`, and its API may change
+//! in any release. It is generic over how an entry's payload is held: as the text itself, or as its
+//! place in a file.
 
 mod check;
 mod copy;

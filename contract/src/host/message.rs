@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub enum Message {
     /// What the user sent.
+    #[non_exhaustive]
     User {
         /// The content.
         text: String,
     },
     /// What the model replied.
+    #[non_exhaustive]
     Assistant {
         /// The content.
         text: String,
@@ -21,6 +23,7 @@ pub enum Message {
         calls: Vec<ToolCall>,
     },
     /// The result of a tool call.
+    #[non_exhaustive]
     Tool {
         /// The call's id.
         call: String,
@@ -32,6 +35,21 @@ pub enum Message {
 }
 
 impl Message {
+    /// What the user sent.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into() }
+    }
+
+    /// What the model replied, and the tools that it asked for.
+    pub fn assistant(text: impl Into<String>, calls: Vec<ToolCall>) -> Self {
+        Self::Assistant { text: text.into(), calls }
+    }
+
+    /// The result of the tool call with the id `call`.
+    pub fn tool(call: impl Into<String>, status: ToolStatus, text: impl Into<String>) -> Self {
+        Self::Tool { call: call.into(), status, text: text.into() }
+    }
+
     /// The content.
     pub fn text(&self) -> &str {
         let (Self::User { text } | Self::Assistant { text, .. } | Self::Tool { text, .. }) = self;

@@ -10,6 +10,8 @@ use crate::{
 };
 
 /// A call of the [`SessionRepo`] method of the same name, with that method's arguments.
+///
+/// A variant's fields are fixed, as a method's arguments are. A later release may add variants.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", rename_all_fields = "camelCase")]
 #[allow(missing_docs, reason = "the trait's methods document them")]

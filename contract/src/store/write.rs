@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{Data, Entry, Payload, Projection, Totals, UsageRow};
 
 /// One change in a commit. A store is only sent the kinds that its claims cover.
+///
+/// A variant's fields are fixed, so that a store cannot overlook one. A later release may add kinds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[non_exhaustive]

@@ -14,6 +14,7 @@ pub enum Fate {
     /// The file grew, but the write's data did not arrive: its place holds zeros.
     Zeroed,
     /// Only part of the write reached the disk.
+    #[non_exhaustive]
     Torn {
         /// How many bytes did. After a power loss they need not be the first ones.
         kept: usize,
