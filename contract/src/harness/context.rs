@@ -12,6 +12,10 @@ use crate::sync::Locked;
 use crate::wire::{TracedAdapter, Untraced};
 use crate::{Adapter, Capability, Claims, Place};
 
+const TMPFS: &str = "/dev/shm";
+/// Names another folder, for a store that cannot work on tmpfs.
+const FAST_FOLDER: &str = "SESSIONPROOF_CRASH_DIR";
+
 /// The user's choices that rules look at.
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -154,9 +158,12 @@ impl<'r> Context<'r> {
         self.scratch_in(&std::env::temp_dir())
     }
 
-    /// A place in memory where the system has a folder for that, for rules that use thousands.
+    /// A place in memory if there is a way, for rules that use thousands and need no real sync.
     pub fn fast_scratch(&self) -> Verdict<Arc<Scratch>> {
-        self.scratch_in(Path::new("/dev/shm")).or_else(|_| self.scratch())
+        match std::env::var_os(FAST_FOLDER).filter(|folder| !folder.is_empty()) {
+            Some(folder) => self.scratch_in(Path::new(&folder)),
+            None => self.scratch_in(Path::new(TMPFS)).or_else(|_| self.scratch()),
+        }
     }
 
     /// Destroys a namespace that no scratch folder owns, when the result is dropped.
@@ -168,7 +175,7 @@ impl<'r> Context<'r> {
         cleanup
     }
 
-    pub fn scratch_in(&self, parent: &Path) -> Verdict<Arc<Scratch>> {
+    fn scratch_in(&self, parent: &Path) -> Verdict<Arc<Scratch>> {
         let (store, watch) = (Arc::clone(self.store), Arc::clone(&self.run.watch));
         let scratch = Scratch::new(parent, move |place| destroy(&store, &watch, place))?;
         self.run.watch.adopt(&scratch.cleanup);

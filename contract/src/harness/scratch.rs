@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Verdict;
 use crate::Place;
 use crate::cleanup::{Cleanup, halt_if_interrupted};
 
@@ -34,5 +35,11 @@ impl Scratch {
             drop(folder);
         });
         Ok(Self { place, root, cleanup })
+    }
+
+    /// Removes all that the place's folder holds.
+    pub fn clear(&self) -> Verdict {
+        std::fs::remove_dir_all(&self.place.dir)?;
+        Ok(std::fs::create_dir(&self.place.dir)?)
     }
 }

@@ -8,7 +8,6 @@ use super::judge::{Finding, Needs, judge, needs, rebuild};
 use super::record::{record, record_from};
 use super::recorded::Recorded;
 use super::sample::sample;
-use super::site;
 use super::workers::Working;
 use super::workloads::{self, Workload};
 use crate::harness::{Context, Verdict};
@@ -62,7 +61,7 @@ pub(super) fn crash(cx: &Context, cause: Cause, workload: &Workload) -> Verdict 
 pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
     let _working = Working::start();
     let first = record(cx, &workloads::before_recovery(cx))?;
-    site::empty(&first.scratch)?;
+    first.scratch.clear()?;
     for state in wrecks(cx, cause, &first) {
         let attempt = |needs: Needs| -> Result<(), Finding> {
             let start = rebuild(cx, &first, &state, needs.original_path.then_some(&first.scratch))?;

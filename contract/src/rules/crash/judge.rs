@@ -10,7 +10,7 @@ use sessionproof_faults::CrashState;
 use super::record::Start;
 use super::recorded::Recorded;
 use super::sample::Sample;
-use super::{explain, site, workers};
+use super::{explain, workers};
 use crate::Capability;
 use crate::cleanup::halt_if_interrupted;
 use crate::harness::{Context, Driver, Link, Reach, Scratch, Stop, Verdict};
@@ -103,7 +103,7 @@ pub(super) fn glance(
         recorded.writer.kill();
     }
     // A store that follows an absolute path must not find the uncrashed files there.
-    site::empty(&recorded.scratch)?;
+    recorded.scratch.clear()?;
     let shareable = if needs.original_path { 0 } else { sample.count };
     workers::try_each(cx, shareable, sample.states, |cx, state| {
         if counted && cx.store.crashes.judged.locked().insert(state.content_hash()) {
@@ -162,7 +162,7 @@ pub(super) fn rebuild(
     state: &CrashState,
     at: Option<&Arc<Scratch>>,
 ) -> Verdict<Start> {
-    let scratch = at.cloned().map_or_else(|| site::scratch(cx), Ok)?;
+    let scratch = at.cloned().map_or_else(|| cx.fast_scratch(), Ok)?;
     // Or this would make the folder again, just after an interrupt has removed it.
     halt_if_interrupted();
     state.build(&scratch.place.dir)?;

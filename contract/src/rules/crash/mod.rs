@@ -12,7 +12,6 @@ mod record;
 mod recorded;
 mod sample;
 mod script;
-mod site;
 mod strikes;
 mod workers;
 mod workloads;

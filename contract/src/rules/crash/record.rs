@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use sessionproof_faults::{Injection, Recorder, Recording};
 
+use super::explain;
 use super::recorded::{Recorded, Stage};
 use super::script::{Act, Script, Step, Strike};
-use super::{explain, site};
 use crate::harness::{
     Context, Driver, History, Knowledge, Link, Reach, Scratch, Stop, Verdict, outcome,
 };
@@ -45,7 +45,7 @@ fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
     if script.may_roll_back {
         claims.durability = Durability::Restart;
     }
-    let link = Link::new(cx, cx.reach()?, site::scratch(cx)?, History::default());
+    let link = Link::new(cx, cx.reach()?, cx.fast_scratch()?, History::default());
     let mut driver = Driver::new(link, Knowledge::new(&claims));
     if !script.setup.is_empty() {
         driver.link.connect()?;
