@@ -10,10 +10,9 @@ use serde_json::{Value as Json, json};
 use super::channel::{Channel, Pending};
 use super::message::{self, Greeting};
 use super::process::Spawned;
-use super::{Launch, VERSION};
+use super::{Launch, VERSION, wrong_version};
 use crate::layer::{Call, Layer, Layered, Reply};
-use crate::store::Breakdown;
-use crate::{Backend, Claims, Error, Place, Result, SessionRepo};
+use crate::{Backend, Claims, Place, Result, SessionRepo};
 
 /// A running adapter: a store in any language, behind the stdio protocol.
 ///
@@ -38,12 +37,7 @@ impl Adapter {
     }
 
     pub(crate) fn launch(launch: &Launch, start_up: Duration, timeout: Duration) -> Result<Self> {
-        let spawned = launch.spawn().map_err(|cause| {
-            Error::broken(
-                Breakdown::Exited,
-                format!("cannot start `{}`: {cause}", launch.program()),
-            )
-        })?;
+        let spawned = launch.spawn().map_err(|cause| launch.cannot_start(cause))?;
         Self::greet(spawned, start_up, timeout)
     }
 
@@ -59,12 +53,10 @@ impl Adapter {
             })
         });
         let greeting = answer
-            .map_err(|error| channel.reject(&format!("the adapter refused `initialize`: {}", error.message())))?
-            .map_err(|version| {
-                channel.reject(&format!(
-                    "the adapter speaks protocol version {version}, and this harness speaks version {VERSION}"
-                ))
-            })?;
+            .map_err(|error| {
+                channel.reject(&format!("the adapter refused `initialize`: {}", error.message()))
+            })?
+            .map_err(|version| channel.reject(&wrong_version(version)))?;
         let claims = greeting
             .claims()
             .map_err(|cause| channel.reject(&format!("in the answer to `initialize`, {cause}")))?;

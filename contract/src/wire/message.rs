@@ -33,10 +33,6 @@ impl From<WireError> for Error {
     }
 }
 
-pub(crate) fn error_object(code: i32, error: &Error) -> Json {
-    json!({"code": code, "message": error.message(), "data": {"kind": error.kind().name()}})
-}
-
 /// The result of `initialize`.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Greeting {

@@ -4,6 +4,7 @@ mod adapter;
 mod channel;
 pub(crate) mod message;
 mod process;
+pub(crate) mod rpc;
 mod serve;
 mod traced;
 
@@ -13,11 +14,17 @@ pub(crate) use process::{Launch, Spawned};
 #[cfg(fuzzing)]
 pub(crate) use serve::answer_all;
 pub use serve::serve;
-pub(crate) use serve::take_stdout;
 pub(crate) use traced::{TracedAdapter, Untraced};
 
 /// The protocol version that this release speaks.
 pub(crate) const VERSION: u64 = 1;
+
+/// Why an adapter of another protocol version is turned away.
+pub(crate) fn wrong_version(theirs: impl std::fmt::Display) -> String {
+    format!(
+        "the adapter speaks protocol version {theirs}, and this harness speaks version {VERSION}"
+    )
+}
 
 /// The longest line that either side reads.
 pub(crate) const LINE_LIMIT: usize = 256 << 20;

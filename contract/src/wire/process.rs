@@ -6,7 +6,9 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::Error;
 use crate::cleanup::Cleanup;
+use crate::store::Breakdown;
 use crate::sync::Locked;
 
 /// A command that can be started many times.
@@ -52,8 +54,11 @@ impl Launch {
         command
     }
 
-    pub fn program(&self) -> std::borrow::Cow<'_, str> {
-        self.program.to_string_lossy()
+    pub fn cannot_start(&self, cause: impl std::fmt::Display) -> Error {
+        Error::broken(
+            Breakdown::Exited,
+            format!("cannot start `{}`: {cause}", self.program.display()),
+        )
     }
 
     pub fn spawn(&self) -> io::Result<Spawned> {

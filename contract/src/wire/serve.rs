@@ -6,17 +6,11 @@ use std::io::{self, BufRead, Write};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use super::VERSION;
 use super::message::{self, Greeting};
-use super::{LINE_LIMIT, VERSION};
+use super::rpc::{self, Fault, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 use crate::layer::Call;
-use crate::text::{Line, read_line};
 use crate::{Backend, Error, ErrorKind, Place, SessionRepo};
-
-const PARSE_ERROR: i32 = -32700;
-const INVALID_REQUEST: i32 = -32600;
-const METHOD_NOT_FOUND: i32 = -32601;
-const INVALID_PARAMS: i32 = -32602;
-const STORE_ERROR: i32 = -32000;
 
 /// Answers the stdio protocol with this backend, until stdin closes.
 ///
@@ -25,19 +19,7 @@ const STORE_ERROR: i32 = -32000;
 /// # Errors
 /// If stdin or stdout fails, or a line is longer than 256 MiB.
 pub fn serve(backend: &dyn Backend) -> io::Result<()> {
-    answer_all(backend, io::stdin().lock(), take_stdout()?)
-}
-
-#[cfg(unix)]
-pub(crate) fn take_stdout() -> io::Result<impl Write + Send> {
-    let protocol = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;
-    rustix::stdio::dup2_stdout(io::stderr())?;
-    Ok(std::fs::File::from(protocol))
-}
-
-#[cfg(not(unix))]
-pub(crate) fn take_stdout() -> io::Result<impl Write + Send> {
-    Ok(io::stdout())
+    answer_all(backend, io::stdin().lock(), rpc::take_stdout()?)
 }
 
 pub(crate) fn answer_all(
@@ -46,13 +28,7 @@ pub(crate) fn answer_all(
     mut output: impl Write,
 ) -> io::Result<()> {
     let mut server = Server { backend, connections: HashMap::new(), last_conn: 0 };
-    loop {
-        let line = match read_line(&mut input, LINE_LIMIT)? {
-            Line::Read(line) if line.trim_ascii().is_empty() => continue,
-            Line::Read(line) => line,
-            Line::TooLong => return Err(io::Error::other("a request is longer than 256 MiB")),
-            Line::End => return Ok(()),
-        };
+    while let Some(line) = rpc::next_line(&mut input)? {
         if let Some(response) = server.respond(&line) {
             let mut line = serde_json::to_vec(&response)?;
             line.push(b'\n');
@@ -60,6 +36,7 @@ pub(crate) fn answer_all(
             output.flush()?;
         }
     }
+    Ok(())
 }
 
 struct Server<'a> {
@@ -74,26 +51,6 @@ struct Request {
     method: String,
     #[serde(default)]
     params: serde_json::Map<String, Json>,
-}
-
-struct Fault(i32, Error);
-
-impl Fault {
-    fn invalid(code: i32, cause: impl std::fmt::Display) -> Self {
-        Self(code, Error::new(ErrorKind::Invalid, cause))
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self(STORE_ERROR, error)
-    }
-}
-
-impl From<serde_json::Error> for Fault {
-    fn from(cause: serde_json::Error) -> Self {
-        Self::invalid(INVALID_PARAMS, cause)
-    }
 }
 
 impl Server<'_> {
@@ -111,12 +68,7 @@ impl Server<'_> {
                 (id.unwrap_or_default(), Err(Fault::invalid(code, cause)))
             }
         };
-        let mut response = json!({"jsonrpc": "2.0", "id": id});
-        match outcome {
-            Ok(result) => response["result"] = result,
-            Err(Fault(code, error)) => response["error"] = message::error_object(code, &error),
-        }
-        Some(response)
+        Some(rpc::response(&id, outcome))
     }
 
     fn dispatch(&mut self, method: &str, params: Json) -> Result<Json, Fault> {

@@ -8,7 +8,6 @@ use sessionproof_faults::{NotMeasured, Recorder, SpawnError, Traced};
 use super::process::{Process, Spawned};
 use super::{Adapter, Launch};
 use crate::Error;
-use crate::store::Breakdown;
 
 /// `SIGKILL` cannot be refused, so this passes only if the kernel is stuck in a call.
 const DYING: Duration = Duration::from_secs(10);
@@ -39,10 +38,7 @@ impl TracedAdapter {
         {
             Ok(traced) => traced,
             Err(SpawnError::NotMeasured(reason)) => return Err(Untraced::NotMeasured(reason)),
-            Err(cause) => {
-                let message = format!("cannot start `{}`: {cause}", launch.program());
-                return Err(Untraced::Broken(Error::broken(Breakdown::Exited, message)));
-            }
+            Err(cause) => return Err(Untraced::Broken(launch.cannot_start(cause))),
         };
         let spawned = Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr);
         let adapter = Adapter::greet(spawned, start_up, timeout).map_err(Untraced::Broken)?;

@@ -13,11 +13,9 @@ use sessionproof_faults::{Recorder, Traced};
 use super::remote::Remote;
 use super::{Greeting, ROLE};
 use crate::host::{Feature, Host, HostClaims, Request, Runtime, Setup, ToolCall};
-use crate::store::Breakdown;
 use crate::sync::Locked;
 use crate::text::shortened;
-use crate::wire::message::{self, error_object};
-use crate::wire::{Channel, Launch, Spawned, VERSION};
+use crate::wire::{Channel, Launch, Spawned, VERSION, message, rpc};
 use crate::{Error, ErrorKind, Place, Result};
 
 /// Each takes a thread.
@@ -38,18 +36,12 @@ pub(crate) struct HostAdapter {
 
 impl HostAdapter {
     pub fn launch(launch: &Launch, traced: bool, timeout: Duration) -> Result<Self> {
-        let cannot_start = |cause: &dyn std::fmt::Display| {
-            Error::broken(
-                Breakdown::Exited,
-                format!("cannot start `{}`: {cause}", launch.program()),
-            )
-        };
         let (spawned, recorder) = if traced {
             let Traced { recorder, stdin, stdout, stderr, .. } =
-                Recorder::spawn(launch.command()).map_err(|it| cannot_start(&it))?;
+                Recorder::spawn(launch.command()).map_err(|it| launch.cannot_start(it))?;
             (Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr), Some(recorder))
         } else {
-            (launch.spawn().map_err(|it| cannot_start(&it))?, None)
+            (launch.spawn().map_err(|it| launch.cannot_start(it))?, None)
         };
         let channel = Arc::new(Channel::new(spawned));
         let pending = channel.send("initialize", json!({"protocol": VERSION, "role": ROLE}))?;
@@ -117,12 +109,7 @@ fn take_calls(channel: &Arc<Channel>, worlds: Arc<Worlds>) {
         }
         let (replies, worlds, ticket) = (Weak::clone(&replies), Arc::clone(&worlds), open.clone());
         thread::spawn(move || {
-            let response = match answer(&worlds, call) {
-                Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-                Err(error) => {
-                    json!({"jsonrpc": "2.0", "id": id, "error": error_object(-32000, &error)})
-                }
-            };
+            let response = rpc::response(&id, answer(&worlds, call));
             replies.upgrade().inspect(|channel| channel.respond(&response));
             drop(ticket);
         });

@@ -10,7 +10,7 @@ pub(crate) use adapter::HostAdapter;
 pub use serve::serve;
 
 use super::{Feature, HostClaims};
-use crate::wire::VERSION;
+use crate::wire::{VERSION, wrong_version};
 
 /// Tells this protocol's handshake from a store's.
 const ROLE: &str = "host";
@@ -38,10 +38,7 @@ impl Greeting {
 
     fn claims(&self) -> Result<HostClaims, String> {
         if self.protocol != VERSION {
-            let theirs = self.protocol;
-            return Err(format!(
-                "the adapter speaks protocol version {theirs}, and this harness speaks version {VERSION}"
-            ));
+            return Err(wrong_version(self.protocol));
         } else if self.role.as_deref() != Some(ROLE) {
             return Err("the adapter does not answer `initialize` with the role `host`; \
                         if it serves a store, use `sessionproof run`"

@@ -13,13 +13,10 @@ use super::{Greeting, ROLE};
 use crate::host::{Host, Model, Reply, Request, Runtime, Setup, ToolCall, Tools};
 use crate::sync::{Locked, catching};
 use crate::testkit::ManualClock;
-use crate::text::{Line, read_line};
-use crate::wire::message::{WireError, error_object};
-use crate::wire::{LINE_LIMIT, VERSION, take_stdout};
+use crate::wire::VERSION;
+use crate::wire::message::WireError;
+use crate::wire::rpc::{self, Fault, PARSE_ERROR};
 use crate::{Error, ErrorKind, Place, Result};
-
-const PARSE_ERROR: i32 = -32700;
-const HOST_ERROR: i32 = -32000;
 
 /// Answers the host protocol with this runtime, until stdin closes. Calls that are still under
 /// way then are left behind, so let the program end.
@@ -30,19 +27,15 @@ const HOST_ERROR: i32 = -32000;
 /// If stdin or stdout fails, or a line is longer than 256 MiB.
 pub fn serve(runtime: impl Runtime + 'static) -> io::Result<()> {
     let runtime = Arc::new(runtime);
-    let output = Mutex::new(Box::new(take_stdout()?) as _);
+    let output = Mutex::new(Box::new(rpc::take_stdout()?) as _);
     let harness =
         Arc::new(Harness { output, last_id: AtomicU64::new(0), waiting: Mutex::default() });
     let server = Arc::new(Server { runtime, harness, instances: Mutex::default() });
     let mut input = io::stdin().lock();
-    loop {
-        match read_line(&mut input, LINE_LIMIT)? {
-            Line::Read(line) if line.trim_ascii().is_empty() => {}
-            Line::Read(line) => server.take(&line)?,
-            Line::TooLong => return Err(io::Error::other("a request is longer than 256 MiB")),
-            Line::End => return Ok(()),
-        }
+    while let Some(line) = rpc::next_line(&mut input)? {
+        server.take(&line)?;
     }
+    Ok(())
 }
 
 /// The other end.
@@ -56,13 +49,6 @@ impl Harness {
     fn write(&self, message: &Json) -> io::Result<()> {
         let mut output = self.output.locked();
         output.write_all(format!("{message}\n").as_bytes()).and_then(|()| output.flush())
-    }
-
-    fn respond(&self, id: &Json, outcome: Result<Json>, code: i32) -> io::Result<()> {
-        self.write(&match outcome {
-            Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error_object(code, &error)}),
-        })
     }
 
     fn request(&self, method: &str, params: Json) -> Result<Json> {
@@ -112,7 +98,8 @@ impl Server {
         let message: Json = match serde_json::from_slice(line) {
             Ok(message) => message,
             Err(cause) => {
-                return self.harness.respond(&Json::Null, Err(invalid(cause)), PARSE_ERROR);
+                let fault = Fault::invalid(PARSE_ERROR, cause);
+                return self.harness.write(&rpc::response(&Json::Null, Err(fault)));
             }
         };
         if message["method"].is_null() {
@@ -129,7 +116,7 @@ impl Server {
             let method = || field::<String>(&message, "method");
             let outcome = catching(|| server.dispatch(&method()?, &message["params"]));
             let outcome = outcome.unwrap_or_else(|it| Err(Error::io(format!("it panicked: {it}"))));
-            server.harness.respond(&message["id"], outcome, HOST_ERROR)
+            server.harness.write(&rpc::response(&message["id"], outcome))
         };
         thread::Builder::new().spawn(answer).map(drop)
     }
