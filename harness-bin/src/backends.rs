@@ -11,7 +11,7 @@ use sessionproof_postgres::Postgres;
 use sessionproof_sqlite::Sqlite;
 use sessionproof_write_behind::WriteBehind;
 
-pub const DEFAULTS: [&str; 3] = ["memory", "jsonl", "sqlite"];
+pub const DEFAULTS: &[&str] = &["memory", "jsonl", "sqlite"];
 
 const URL_VARIABLE: &str = "SESSIONPROOF_POSTGRES_URL";
 
@@ -23,9 +23,9 @@ pub struct Server {
 }
 
 /// The backends that were named, or the default ones if no store was.
-pub fn chosen(names: &[String], command: &[std::ffi::OsString]) -> Vec<String> {
+pub fn chosen(names: &[String], command: &[std::ffi::OsString], defaults: &[&str]) -> Vec<String> {
     if names.is_empty() && command.is_empty() {
-        DEFAULTS.map(String::from).into()
+        defaults.iter().copied().map(String::from).collect()
     } else {
         names.into()
     }

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use anyhow::Result;
-use sessionproof::Suite;
 use sessionproof::host::Runtime;
+use sessionproof::{Backend, Suite};
 use sessionproof_host::Reference;
 
 use crate::backends::{self, Server};
 use crate::options::{Options, adapter_target};
 
-const DEFAULTS: [&str; 2] = ["jsonl", "sqlite"];
+const DEFAULTS: &[&str] = &["jsonl", "sqlite"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,12 +29,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { backends: names, command, server, options } = arguments;
-    let defaults = DEFAULTS.map(String::from);
-    let names = if names.is_empty() && command.is_empty() { &defaults[..] } else { names };
     let mut suite = Suite::new();
     let mut targets = Vec::new();
-    for name in names {
-        suite = suite.host(named(name, server)?);
+    for name in &backends::chosen(names, command, DEFAULTS) {
+        suite = suite.host(named(name, |name| backends::ready(name, server))?);
         targets.push(vec![name.clone()]);
     }
     if let Some(adapter) = backends::adapter(command) {
@@ -46,13 +44,16 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 
 /// Offers the reference host over a built-in backend as an adapter.
 pub fn serve(backend: &str, server: &Server) -> Result<()> {
-    Ok(sessionproof::host::serve(named(backend, server)?)?)
+    Ok(sessionproof::host::serve(named(backend, |name| backends::named(name, server))?)?)
 }
 
-/// The reference host over a backend, or a host of the self-test.
-fn named(name: &str, server: &Server) -> Result<Arc<dyn Runtime>> {
+/// A host of the self-test, or else the reference host over the store of that name.
+fn named(
+    name: &str,
+    store: impl FnOnce(&str) -> Result<Arc<dyn Backend>>,
+) -> Result<Arc<dyn Runtime>> {
     Ok(match sessionproof_broken::specimen(name).and_then(|specimen| specimen.host()) {
         Some(host) => host,
-        None => Arc::new(Reference::new(backends::named(name, server)?)),
+        None => Arc::new(Reference::new(store(name)?)),
     })
 }

@@ -26,7 +26,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let Arguments { backends: names, command, server, options } = arguments;
     let mut suite = Suite::new();
     let mut targets = Vec::new();
-    for name in &backends::chosen(names, command) {
+    for name in &backends::chosen(names, command, backends::DEFAULTS) {
         suite = suite
             .backend_served_by(backends::ready(name, server)?, &backends::serving(name, server)?);
         targets.push(vec![name.clone()]);

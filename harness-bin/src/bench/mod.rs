@@ -51,8 +51,8 @@ fn measure_all(arguments: &Arguments) -> Result<()> {
     let Arguments { backends: names, command, server, entries, dir, timeout, json } = arguments;
     json.iter().try_for_each(|file| reports::check_path(file))?;
     sessionproof::clean_up_on_interrupt();
-    let built_in = backends::chosen(names, command).into_iter();
-    let built_in = built_in.map(|name| backends::named(&name, server).map(Subject::built_in));
+    let built_in = backends::chosen(names, command, backends::DEFAULTS).into_iter();
+    let built_in = built_in.map(|name| backends::ready(&name, server).map(Subject::built_in));
     let adapter = backends::adapter(command).map(|command| Subject::adapter(command, *timeout));
     let subjects: Vec<_> = built_in.chain(adapter).collect::<Result<_>>()?;
 

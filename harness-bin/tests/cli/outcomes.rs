@@ -64,8 +64,10 @@ fn postgres_says_how_to_give_it_a_server() {
     let rig = Rig::new();
     // A socket in our own folder, where nothing listens.
     let url = format!("postgresql://me:hunter2@/db?host={}", rig.path("").display());
-    let ran = rig.run(&format!("run postgres --postgres-url '{url}'"));
-    assert!(!ran.expect(2, &["cannot use"]).text.contains("hunter2"));
+    for command in ["run", "host", "bench"] {
+        let ran = rig.run(&format!("{command} postgres --postgres-url '{url}'"));
+        assert!(!ran.expect(2, &["cannot use"]).text.contains("hunter2"));
+    }
 }
 
 #[test]
