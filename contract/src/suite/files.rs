@@ -6,7 +6,7 @@ use std::path::Path;
 
 const LIMIT_MIB: u64 = 8;
 
-/// The text of a spec or a known-failures file, without a byte order mark.
+/// The text of a spec or a known-failures file, with no byte order mark and plain line ends.
 pub(super) fn read_text(path: &Path) -> Result<String, String> {
     let (name, limit) = (path.display(), LIMIT_MIB << 20);
     let mut bytes = Vec::new();
@@ -18,5 +18,5 @@ pub(super) fn read_text(path: &Path) -> Result<String, String> {
         let line = bytes[..cause.valid_up_to()].split(|byte| *byte == b'\n').count();
         format!("{name}:{line}: the text is not UTF-8")
     })?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }

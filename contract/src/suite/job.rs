@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use super::plan::Plan;
 use super::subject::Subject;
-use crate::Rule;
 use crate::harness::{Failure, Run, Stop, Verdict};
 use crate::report::{Evidence, NOT_MEASURED, Outcome, RuleResult};
 use crate::spec::needs;
 use crate::sync::{Locked, catching};
 use crate::text::printable;
+use crate::{ErrorKind, Rule};
 
 /// A stack overflow would end every rule, and stores parse deeply nested payloads on this thread.
 const STACK_BYTES: usize = 256 << 20;
@@ -92,9 +92,12 @@ impl Job {
     }
 
     fn evidence(&self, plan: &Plan, failure: Failure) -> Evidence {
+        // The usual cause would mislead about a store that gave no answer, or just does not work.
+        let history = &failure.evidence.history;
+        let never_worked = history.iter().all(|it| it.outcome == ErrorKind::Io.name());
+        let typical = failure.breakdown.is_none() && (history.is_empty() || !never_worked);
         Evidence {
-            // A rule's usual cause would mislead about a store that gave no answer.
-            cause: self.rule.cause.clone().filter(|_| failure.breakdown.is_none()),
+            cause: self.rule.cause.clone().filter(|_| typical),
             rerun: plan.suite.rerun.as_ref().map(|command| command(self.subject, &self.rule.id)),
             ..failure.evidence
         }

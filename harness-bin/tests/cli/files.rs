@@ -74,7 +74,9 @@ fn known_failures_are_strict() {
     let words = "run memory --spec my.md --rule my.rule --rule log.order --json r.json";
     let run =
         |known: &str| rig.write("known", known).run(&format!("{words} --known-failures known"));
-    for known in ["my.* # why\ntail.torn\n", "memory::my.rule", &resaved("# why\nmy.rule\n")] {
+    for known in
+        ["my.* # why\ntail.torn\n", "# why\rmemory::my.rule\r", &resaved("# why\nmy.rule\n")]
+    {
         run(known).expect(0, &["but for the known failures"]);
         assert_eq!(rig.outcomes("r.json"), ["log.order pass", "my.rule known-failure"]);
     }
