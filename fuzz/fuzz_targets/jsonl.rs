@@ -26,7 +26,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut repo = connect();
     repo.list().unwrap();
     let Ok(before) = repo.entries("chat") else {
-        return assert_eq!(std::fs::read(&file).unwrap(), bytes);
+        // A payload under a forged checksum is refused only when read, after a torn tail was cut.
+        let left = std::fs::read(&file).unwrap();
+        let lost = bytes.strip_prefix(&left[..]).expect("the file was rewritten");
+        return assert!(!lost.trim_ascii_end().contains(&b'\n'));
     };
     let entry = Entry::new("n".repeat(bytes.len()), None, "message", "{}");
     let added = usize::from(repo.commit("chat", &[entry.into()]).is_ok());

@@ -32,6 +32,16 @@ fn allows(model: &Model, ids: &[&str]) -> bool {
 }
 
 #[test]
+fn only_the_import_of_a_malformed_log_may_be_refused() {
+    let import =
+        |ids: [&str; 2]| Call::Import { session: "s".into(), entries: ids.map(entry).into() };
+    let (mut model, refusal) = (model(&[]), Err(Error::new(ErrorKind::Invalid, "")));
+    assert!(model.observe(&import(["b", "c"]), &refusal, Strict).is_err());
+    model.observe(&import(["b", "b"]), &refusal, Strict).unwrap();
+    assert!(allows(&model, &["a"]) && !allows(&model, &[]));
+}
+
+#[test]
 fn a_refusal_changes_nothing() {
     let mut model = model(&[]);
     let refusal = Err(Error::new(ErrorKind::Invalid, ""));

@@ -33,6 +33,10 @@ impl Model {
                     self.fork((source, from), (session, world), point.as_ref(), answer)
                 }))
             }
+            (_, Call::Import { entries, .. }) if !is_a_log(entries) => {
+                let refused = answer.is_err_and(ErrorKind::is_refusal);
+                Ok(vec![if refused { world.clone() } else { World::Unspecified }])
+            }
             (_, Call::Import { entries, .. }) => match answer {
                 Ok(_) => Ok(imports(world, entries)),
                 Err(_) => Err(Mismatch::expected("ok")),
@@ -182,6 +186,14 @@ fn create(world: &World, id: &str, answer: Result<&Reply, ErrorKind>) -> Outcome
         (_, Ok(_)) => Ok(vec![Session::default().into()]),
         (_, Err(_)) => Err(Mismatch::expected("ok")),
     }
+}
+
+/// Whether the ids are distinct, and each parent comes before its child.
+fn is_a_log(entries: &[Entry]) -> bool {
+    let mut ids = std::collections::HashSet::new();
+    entries
+        .iter()
+        .all(|it| it.parent.as_ref().is_none_or(|id| ids.contains(id)) && ids.insert(&it.id))
 }
 
 /// Whether the target of an import keeps its lineage is unspecified.
