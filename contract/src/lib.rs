@@ -30,6 +30,8 @@
 //! and [`testkit`] has the parts that it is checked with, for tests of your own.
 
 mod cleanup;
+#[doc(hidden)]
+pub mod cli;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod harness;
@@ -47,7 +49,7 @@ mod text;
 mod wire;
 
 pub use cleanup::clean_up_on_interrupt;
-pub use harness::{DiskModel, TempPlace};
+pub use harness::DiskModel;
 pub use spec::{Level, Rule, rules};
 pub use store::*;
 pub use suite::{CannotRun, Suite};

@@ -29,7 +29,7 @@ pub(crate) fn shortened(text: &str, limit: usize) -> String {
 }
 
 /// "1 rule", "2 rules".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

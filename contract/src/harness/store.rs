@@ -6,11 +6,8 @@ use std::time::Duration;
 
 use crate::rules::Experience;
 use crate::sync::Locked;
-use crate::wire::{Launch, TracedAdapter, Untraced};
+use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Untraced};
 use crate::{Adapter, Backend, Claims, Durability, Error, Result};
-
-/// An adapter that once started in time may take this long on a machine that the rules keep busy.
-const LATER_START_UP: Duration = Duration::from_secs(30);
 
 pub(crate) struct Store {
     pub name: String,
@@ -125,7 +122,7 @@ impl Store {
         self.launch.as_ref().ok_or_else(|| Error::io("the store has no command to start it with"))
     }
 
-    pub fn start_up(&self) -> Duration {
+    fn start_up(&self) -> Duration {
         self.timeout.max(LATER_START_UP)
     }
 

@@ -10,16 +10,13 @@ use crate::harness::{History, Run, Verdict, Watch};
 use crate::report::NOT_MEASURED;
 use crate::suite::Subject;
 use crate::sync::Locked;
-use crate::wire::Launch;
+use crate::wire::{LATER_START_UP, Launch};
 use crate::{Durability, Error, Place, Result, Rule};
 
 /// The rule holds or fails the host's writes. One that needs `process` does, or takes crash states.
 pub(super) const CONTROLS: &str = "controls";
 /// The rule looks at the calls that the host makes to its store.
 pub(super) const PROBE: &str = "probe";
-
-/// An adapter that once started in time may take this long on a machine that the rules keep busy.
-const LATER_START_UP: Duration = Duration::from_secs(30);
 
 pub(crate) struct Candidate {
     name: String,

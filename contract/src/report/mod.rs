@@ -2,12 +2,12 @@
 
 mod evidence;
 mod terminal;
+pub(crate) mod words;
 
 use std::time::Duration;
 
 use serde::Serialize;
 
-pub use crate::text::printable;
 pub use evidence::{Evidence, Happening, Moment, MomentKind};
 
 use crate::store::named;

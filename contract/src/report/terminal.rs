@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::words::{run_verdict, tally};
 use super::{BackendReport, DurabilityReport, Outcome, Report, RuleResult};
-use crate::text::counted;
 
 impl RuleResult {
     /// The rule, its history and its diff, under a line that names the backend.
@@ -16,21 +16,6 @@ impl RuleResult {
 }
 
 impl BackendReport {
-    /// The counts of each outcome that occurred, such as "90 passed, 1 failed".
-    pub fn tally(&self) -> String {
-        let words = [
-            (Outcome::Pass, "passed"),
-            (Outcome::Fail, "failed"),
-            (Outcome::KnownFailure, "failed as known"),
-            (Outcome::UnexpectedPass, "passed unexpectedly"),
-            (Outcome::Skip, "skipped"),
-        ];
-        let occurred = words.iter().filter(|(it, _)| *it == Outcome::Pass || self.count(*it) > 0);
-        let counts: Vec<_> =
-            occurred.map(|(it, word)| format!("{} {word}", self.count(*it))).collect();
-        counts.join(", ")
-    }
-
     /// The skipped rules, by reason.
     fn write_skips(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -65,11 +50,7 @@ impl fmt::Display for DurabilityReport {
 /// The closing summary of one store or host.
 impl fmt::Display for BackendReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name, self.tally())?;
-        if self.crash_states > 0 {
-            write!(f, "; {}", counted(self.crash_states as usize, "crash state"))?;
-        }
-        writeln!(f)?;
+        writeln!(f, "{}: {}", self.name, tally(self))?;
         if let Some(durability) = self.durability {
             writeln!(f, "  durability: {durability}")?;
         }
@@ -96,13 +77,6 @@ impl fmt::Display for Report {
         }
         self.backends.iter().try_for_each(|backend| writeln!(f, "{backend}"))?;
         self.problems.iter().try_for_each(|problem| writeln!(f, "FAIL  {problem}"))?;
-        let known = self.backends.iter().any(|it| it.count(Outcome::KnownFailure) > 0);
-        let verdict = match self.exit_status() {
-            0 if known => "Conforms, but for the known failures",
-            0 => "Conforms",
-            1 => "Does not conform",
-            _ => "No rule ran",
-        };
-        writeln!(f, "{verdict} (seed {}).", self.seed)
+        writeln!(f, "{} (seed {}).", run_verdict(self), self.seed)
     }
 }

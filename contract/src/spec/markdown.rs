@@ -112,7 +112,9 @@ impl Rule {
 
     fn add_setting(&mut self, setting: &str) -> Result<(), String> {
         match setting.split_once(':') {
-            Some(("Level", level)) => self.level = level.trim().parse::<Level>()?,
+            Some(("Level", level)) => {
+                self.level = level.trim().parse::<Level>().map_err(|it| it.0)?
+            }
             Some(("Needs", names)) => {
                 for name in names.split(',').map(|name| name.trim().trim_matches('`')) {
                     if !self.is_for_hosts() && !needs::is_known(name) {

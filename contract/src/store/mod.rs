@@ -16,6 +16,7 @@ pub use clock::{Clock, SystemClock};
 pub use entry::{Entry, Meta};
 pub(crate) use error::Breakdown;
 pub use error::{Error, ErrorKind, Result};
+pub use named::UnknownName;
 pub(crate) use named::named;
 pub use payload::Payload;
 pub use query::{Branch, ForkPoint, Order, Scan, Window};

@@ -1,5 +1,10 @@
 //! Enums with fixed names.
 
+/// The text names no level, capability or other such value. The message lists those that exist.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct UnknownName(pub(crate) String);
+
 /// Defines an enum whose variants have fixed names on the wire, in specs and on the command line.
 macro_rules! named {
     ($(#[$meta:meta])* $name:ident, $what:literal { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
@@ -30,11 +35,12 @@ macro_rules! named {
         }
 
         impl std::str::FromStr for $name {
-            type Err = String;
+            type Err = $crate::UnknownName;
 
-            fn from_str(text: &str) -> Result<Self, String> {
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
                 Self::ALL.iter().copied().find(|known| known.name() == text).ok_or_else(|| {
-                    format!("{text:?} is not {}; use one of: {}", $what, [$($text),*].join(", "))
+                    let known = [$($text),*].join(", ");
+                    $crate::UnknownName(format!("{text:?} is not {}; use one of: {known}", $what))
                 })
             }
         }

@@ -26,8 +26,8 @@ pub(super) fn measures(rule: &Rule, claim: &str) -> bool {
     }
 }
 
-impl Coverage<'_> {
-    fn results_for<'s>(&'s self, claim: &'s str) -> impl Iterator<Item = &'s RuleResult> {
+impl<'a> Coverage<'a> {
+    fn results_for(&self, claim: &str) -> impl Iterator<Item = &'a RuleResult> {
         self.results
             .iter()
             .filter(move |(rule, _)| self.subject.measures(rule, claim))
@@ -36,11 +36,10 @@ impl Coverage<'_> {
 
     /// Why the claim was not measured. A durability level needs all of its rules; a capability, one.
     fn gap(&self, claim: &str) -> Option<&str> {
-        let own = || self.results.iter().filter(|(rule, _)| self.subject.measures(rule, claim));
-        let obstacle = own().find_map(|(_, result)| result.not_measured());
+        let obstacle = self.results_for(claim).find_map(RuleResult::not_measured);
         if claim == Durability::None.name() {
             None
-        } else if own().all(|(_, result)| result.outcome == Outcome::Skip) {
+        } else if self.results_for(claim).all(|result| result.outcome == Outcome::Skip) {
             obstacle.or(Some(NONE_RAN))
         } else {
             obstacle.filter(|_| claim.parse::<Durability>().is_ok())

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::VERSION;
 use crate::layer::{Call, Reply};
-use crate::{Capability, Claims, Error, ErrorKind, Payload, Receipt};
+use crate::{Capability, Claims, Error, ErrorKind, Payload, Receipt, UnknownName};
 
 /// The part of any message that says what it is.
 #[derive(Deserialize)]
@@ -54,7 +54,7 @@ impl Greeting {
         }
     }
 
-    pub fn claims(&self) -> Result<Claims, String> {
+    pub fn claims(&self) -> Result<Claims, UnknownName> {
         Ok(Claims::new(self.durability.parse()?)
             .writers(self.writers.parse()?)
             .with(self.capabilities.iter().filter_map(|name| name.parse().ok())))

@@ -19,6 +19,9 @@ pub(crate) use traced::{TracedAdapter, Untraced};
 /// The protocol version that this release speaks.
 pub(crate) const VERSION: u64 = 1;
 
+/// An adapter that once started in time may take this long on a machine that the rules keep busy.
+pub(crate) const LATER_START_UP: std::time::Duration = std::time::Duration::from_secs(120);
+
 /// Why an adapter of another protocol version is turned away.
 pub(crate) fn wrong_version(theirs: impl std::fmt::Display) -> String {
     format!(

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use sessionproof::{Backend, Capability, Claims, Entry, Payload, SessionRepo, TempPlace, Write};
+use sessionproof::cli::TempPlace;
+use sessionproof::{Backend, Capability, Claims, Entry, Payload, SessionRepo, Write};
 
 use super::subject::Subject;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use sessionproof::Durability;
-use sessionproof::report::printable;
+use sessionproof::cli::printable;
 
 use super::growth::{Due, FACTOR, Growth, Samples};
 

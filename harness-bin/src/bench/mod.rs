@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use sessionproof::report::printable;
+use sessionproof::cli::printable;
 
 use crate::backends::{self, Server};
 use crate::{options, output, reports};

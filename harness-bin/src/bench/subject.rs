@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use sessionproof::{Adapter, Backend, Capability, Place, TempPlace};
+use sessionproof::cli::TempPlace;
+use sessionproof::{Adapter, Backend, Capability, Place};
 
 #[derive(Clone)]
 pub struct Subject {

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use sessionproof::report::{BackendReport, Outcome, Report, RuleResult, printable};
+use sessionproof::cli::printable;
+use sessionproof::report::{BackendReport, Outcome, Report, RuleResult};
 
 use super::words;
 

@@ -1,7 +1,8 @@
 //! Markdown for a CI job summary. What matters most comes first, and the end is dropped if need be.
 
 use anyhow::Result;
-use sessionproof::report::{BackendReport, Outcome, Report, RuleResult, printable};
+use sessionproof::cli::printable;
+use sessionproof::report::{BackendReport, Outcome, Report, RuleResult};
 
 use super::words;
 

@@ -2,7 +2,8 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use sessionproof::Suite;
-use sessionproof::report::{Outcome, Report, printable};
+use sessionproof::cli::printable;
+use sessionproof::report::{Outcome, Report};
 use sessionproof_memory::Memory;
 
 use super::{html, junit, markdown};

@@ -3,34 +3,15 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
+pub use sessionproof::cli::{counted, outcome, run_verdict, tally};
 use sessionproof::report::{BackendReport, DurabilityReport, Outcome, Report, RuleResult};
 use sessionproof::{Durability, Level};
-
-pub fn run_verdict(report: &Report) -> &'static str {
-    let known = report.backends.iter().any(|it| it.count(Outcome::KnownFailure) > 0);
-    match report.exit_status() {
-        0 if known => "Conforms, but for the known failures",
-        0 => "Conforms",
-        1 => "Does not conform",
-        _ => "No rule ran",
-    }
-}
 
 /// The outcome that speaks for several: the one that most needs attention.
 pub fn gravest<'a>(results: impl IntoIterator<Item = &'a RuleResult>) -> Outcome {
     let outcomes: Vec<_> = results.into_iter().map(|result| result.outcome).collect();
     let order = [Outcome::Fail, Outcome::UnexpectedPass, Outcome::KnownFailure, Outcome::Pass];
     order.into_iter().find(|outcome| outcomes.contains(outcome)).unwrap_or(Outcome::Skip)
-}
-
-pub fn outcome(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Pass => "passed",
-        Outcome::Fail => "failed",
-        Outcome::KnownFailure => "failed as known",
-        Outcome::UnexpectedPass => "passed unexpectedly",
-        _ => "skipped",
-    }
 }
 
 pub fn store_verdict(backend: &BackendReport) -> String {
@@ -57,19 +38,8 @@ pub fn store_verdict(backend: &BackendReport) -> String {
     }
 }
 
-pub fn tally(backend: &BackendReport) -> String {
-    match backend.crash_states {
-        0 => backend.tally(),
-        states => format!("{}; {}", backend.tally(), counted(states as usize, "crash state")),
-    }
-}
-
 pub fn held(durability: &DurabilityReport) -> &'static str {
     durability.held.map_or("not measured", Durability::name)
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The results that need a reader: those that fail the run, safety first, then the known failures.

@@ -166,6 +166,18 @@ pub(super) fn defects() -> Vec<Defect> {
             Ok(reply)
         }),
         defect(
+            "fork-checks-then-acts",
+            &["concurrency.fork-target"],
+            "a fork finds its id free, and later replaces whatever has it",
+        )
+        .races(|racer, call| {
+            if matches!(call, Call::Fork { .. }) && !racer.finds(&id(&call)) {
+                racer.pause();
+                racer.store.call(Call::Delete { session: id(&call) })?;
+            }
+            racer.store.call(call)
+        }),
+        defect(
             "busy-after-commit",
             &["concurrency.threads"],
             "a commit is stored, and then says busy because a checkpoint found other connections",

@@ -20,6 +20,7 @@ pub(super) const RULES: Table = &[
     ("concurrency.conditional", conditional),
     ("concurrency.delete", delete),
     ("concurrency.fork", fork),
+    ("concurrency.fork-target", fork_target),
 ];
 
 fn threads(cx: &Context, count: usize) -> Verdict<Vec<Reach>> {
@@ -214,6 +215,24 @@ fn fork(cx: &Context) -> Verdict {
         let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
         sessions.push(session);
         linearize::judge(&mut driver, &operations, &sessions)?;
+    }
+    driver.conclude()
+}
+
+fn fork_target(cx: &Context) -> Verdict {
+    let reaches = rivals(cx, 2)?;
+    let mut driver = cx.driver()?;
+    prepare(&mut driver, "create a\ncommit a a1 a2\ncreate b\ncommit b b1")?;
+    for round in 1..=cx.run.budget(12, 120) {
+        let session = format!("s{round}");
+        let rival = if round % 2 == 0 { "create" } else { "fork b" };
+        let script = |start: &str, writer: usize| {
+            vec![format!("{start} {session}"), format!("commit {session} w{writer}(parent=null)")]
+        };
+        let scripts = [script("fork a", 1), script(rival, 2)];
+        prepare(&mut driver, "")?;
+        let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
+        linearize::judge(&mut driver, &operations, &[session])?;
     }
     driver.conclude()
 }

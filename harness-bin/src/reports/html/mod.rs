@@ -6,7 +6,8 @@ mod timeline;
 
 use anyhow::Result;
 use askama::Template;
-use sessionproof::report::{BackendReport, Outcome, Report, RuleResult, printable};
+use sessionproof::cli::printable;
+use sessionproof::report::{BackendReport, Outcome, Report, RuleResult};
 
 use super::words;
 use matrix::Group;

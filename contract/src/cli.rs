@@ -1,0 +1,6 @@
+//! What `sessionproof-cli` shares with this crate. It is no part of the API: that program takes
+//! exactly one version.
+
+pub use crate::harness::TempPlace;
+pub use crate::report::words::{outcome, run_verdict, tally};
+pub use crate::text::{counted, printable};
