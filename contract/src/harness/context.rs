@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::watch::Watch;
-use super::{DiskModel, Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
+use super::{Depth, DiskModel, Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
 use crate::cleanup::Cleanup;
 use crate::sync::Locked;
 use crate::wire::{TracedAdapter, Untraced};
@@ -155,14 +155,16 @@ impl<'r> Context<'r> {
     }
 
     pub fn scratch(&self) -> Verdict<Arc<Scratch>> {
-        self.scratch_in(&std::env::temp_dir())
+        self.scratch_in(&std::env::temp_dir(), Depth::Deep)
     }
 
     /// A place in memory if there is a way, for rules that use thousands and need no real sync.
-    pub fn fast_scratch(&self) -> Verdict<Arc<Scratch>> {
+    pub fn fast_scratch(&self, depth: Depth) -> Verdict<Arc<Scratch>> {
         match std::env::var_os(FAST_FOLDER).filter(|folder| !folder.is_empty()) {
-            Some(folder) => self.scratch_in(Path::new(&folder)),
-            None => self.scratch_in(Path::new(TMPFS)).or_else(|_| self.scratch()),
+            Some(folder) => self.scratch_in(Path::new(&folder), depth),
+            None => self
+                .scratch_in(Path::new(TMPFS), depth)
+                .or_else(|_| self.scratch_in(&std::env::temp_dir(), depth)),
         }
     }
 
@@ -175,9 +177,9 @@ impl<'r> Context<'r> {
         cleanup
     }
 
-    fn scratch_in(&self, parent: &Path) -> Verdict<Arc<Scratch>> {
+    fn scratch_in(&self, parent: &Path, depth: Depth) -> Verdict<Arc<Scratch>> {
         let (store, watch) = (Arc::clone(self.store), Arc::clone(&self.run.watch));
-        let scratch = Scratch::new(parent, move |place| destroy(&store, &watch, place))?;
+        let scratch = Scratch::new(parent, depth, move |place| destroy(&store, &watch, place))?;
         self.run.watch.adopt(&scratch.cleanup);
         Ok(Arc::new(scratch))
     }
@@ -189,7 +191,7 @@ impl<'r> Context<'r> {
 
     /// The same, in a [`fast_scratch`](Self::fast_scratch).
     pub fn fast_driver(&self) -> Verdict<Driver<'_>> {
-        self.driver_at(self.reach()?, self.fast_scratch()?)
+        self.driver_at(self.reach()?, self.fast_scratch(Depth::Deep)?)
     }
 
     pub fn driver_at(&self, reach: Reach, scratch: Arc<Scratch>) -> Verdict<Driver<'_>> {

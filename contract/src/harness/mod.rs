@@ -19,7 +19,7 @@ pub(crate) use driver::{Driver, Knowledge};
 pub(crate) use folder::Folder;
 pub(crate) use history::History;
 pub(crate) use link::{Link, outcome};
-pub(crate) use scratch::Scratch;
+pub(crate) use scratch::{Depth, Scratch};
 pub(crate) use stop::{Failure, Stop, Verdict};
 pub(crate) use store::{Reach, Store};
 pub use temp_place::TempPlace;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, TryLockError};
 use std::time::{Duration, Instant};
 
-use super::Scratch;
+use super::{Depth, Scratch};
 use crate::Place;
 use crate::cleanup::halt_if_interrupted;
 use crate::sync::Locked;
@@ -29,7 +29,7 @@ impl TempPlace {
     pub fn new(parent: &Path, destroy: impl FnOnce(&Place) + Send + 'static) -> io::Result<Self> {
         let in_use = Arc::<Mutex<()>>::default();
         let watched = Arc::clone(&in_use);
-        let scratch = Scratch::new(parent, move |place| {
+        let scratch = Scratch::new(parent, Depth::Shallow, move |place| {
             let deadline = Instant::now() + GRACE;
             while matches!(watched.try_lock(), Err(TryLockError::WouldBlock))
                 && Instant::now() < deadline

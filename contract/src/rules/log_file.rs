@@ -5,7 +5,7 @@ use std::io::ErrorKind::NotFound;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::harness::{Context, Driver, Folder, History, Knowledge, Link, Verdict};
+use crate::harness::{Context, Depth, Driver, Folder, History, Knowledge, Link, Verdict};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Row, Tolerance, rows_of};
 use crate::{Capability, ErrorKind, Result};
@@ -70,7 +70,7 @@ impl<'c> LogFile<'c> {
 
     /// Connects to a copy of the place with the file changed.
     pub fn edited(&self, note: &str, edit: impl FnOnce(&mut Vec<u8>)) -> Verdict<Edited<'c>> {
-        let scratch = self.cx.fast_scratch()?;
+        let scratch = self.cx.fast_scratch(Depth::Shallow)?;
         let (file, mut bytes) = (scratch.place.dir.join(&self.path), self.bytes.clone());
         edit(&mut bytes);
         self.folder.write(&scratch.place.dir)?;

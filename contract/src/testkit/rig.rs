@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{ManualClock, Probe, ProbedStore, ScriptedModel, ScriptedTools};
-use crate::harness::Scratch;
+use crate::harness::{Depth, Scratch};
 use crate::host::{Host, Runtime, Setup};
 use crate::layer::Call;
 use crate::{Error, Place, Result};
@@ -50,8 +50,10 @@ impl Rig {
     ) -> Result<Self> {
         let runtime: Arc<dyn Runtime> = Arc::new(runtime);
         let owner = Arc::clone(&runtime);
-        let scratch = Scratch::new(&std::env::temp_dir(), move |place| drop(owner.destroy(place)))
-            .map_err(|cause| Error::io(format!("cannot make a temporary place: {cause}")))?;
+        let scratch = Scratch::new(&std::env::temp_dir(), Depth::Deep, move |place| {
+            drop(owner.destroy(place))
+        })
+        .map_err(|cause| Error::io(format!("cannot make a temporary place: {cause}")))?;
         let clock = Arc::new(ManualClock::default());
         let model = Arc::new(ScriptedModel::new(Arc::clone(&clock)));
         let tools = Arc::new(ScriptedTools::new(Arc::clone(&clock)));

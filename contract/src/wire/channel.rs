@@ -1,7 +1,7 @@
 //! Requests and responses over one adapter process, in bounded time and memory.
 
 use std::collections::{HashMap, VecDeque};
-use std::io::{BufReader, Read, Write};
+use std::io::{BufReader, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
@@ -11,6 +11,7 @@ use serde_json::{Value as Json, json};
 
 use super::LINE_LIMIT;
 use super::message::Envelope;
+use super::outbox::Outbox;
 use super::process::{Process, Spawned};
 use crate::cleanup::Cleanup;
 use crate::store::Breakdown;
@@ -27,7 +28,7 @@ const GRACE: Duration = Duration::from_millis(500);
 /// One adapter process. Any number of threads may have requests open on it.
 pub(crate) struct Channel {
     shared: Arc<Shared>,
-    outbox: Option<Sender<Vec<u8>>>,
+    outbox: Mutex<Option<Outbox>>,
     _killer: Cleanup,
 }
 
@@ -57,7 +58,7 @@ pub(crate) struct Pending {
 
 impl Channel {
     pub fn new(spawned: Spawned) -> Self {
-        let Spawned { process, killer, mut stdin, stdout, stderr } = spawned;
+        let Spawned { process, killer, stdin, stdout, stderr } = spawned;
         let (stderr_is_open, stderr_open) = mpsc::channel();
         let shared = Arc::new(Shared {
             process,
@@ -66,9 +67,6 @@ impl Channel {
             stderr_open: Mutex::new(stderr_open),
             on_request: OnceLock::new(),
         });
-        // Writing has its own thread, since an adapter that stops reading would block the caller.
-        let (outbox, lines) = mpsc::channel::<Vec<u8>>();
-        thread::spawn(move || lines.iter().try_for_each(|line| stdin.write_all(&line)));
         let for_stderr = Arc::clone(&shared);
         thread::spawn(move || {
             for_stderr.keep_end_of(stderr);
@@ -79,7 +77,7 @@ impl Channel {
             let (breakdown, cause) = for_stdout.route_responses(stdout);
             for_stdout.break_down(breakdown, &cause);
         });
-        Self { shared, outbox: Some(outbox), _killer: killer }
+        Self { shared, outbox: Mutex::new(Some(Outbox::new(stdin))), _killer: killer }
     }
 
     pub fn send(&self, method: &str, params: Json) -> Result<Pending> {
@@ -91,14 +89,10 @@ impl Channel {
         let id = requests.last_id;
         let mut request = json!({"jsonrpc": "2.0", "id": id, "method": method});
         request["params"] = params;
-        let mut line = serde_json::to_vec(&request)?;
-        line.push(b'\n');
         let (sender, response) = mpsc::channel();
         requests.waiting.insert(id, sender);
-        if let Some(outbox) = &self.outbox {
-            // If stdin is closed, the reader or the time limit reports why.
-            let _ = outbox.send(line);
-        }
+        drop(requests);
+        self.write(&request);
         Ok(Pending { method: method.to_owned(), response })
     }
 
@@ -138,9 +132,12 @@ impl Channel {
         self.shared.on_request.get_or_init(|| Box::new(take));
     }
 
-    /// Answers one of the adapter's requests.
-    pub fn respond(&self, response: &Json) {
-        self.outbox.iter().for_each(|outbox| drop(outbox.send(format!("{response}\n").into())));
+    /// Sends a message that awaits nothing, such as the answer to one of the adapter's requests.
+    pub fn write(&self, message: &Json) {
+        let line = format!("{message}\n").into();
+        if let Some(outbox) = &mut *self.outbox.locked() {
+            outbox.send(line);
+        }
     }
 
     /// Ends the process at once, as `kill -9` does.
@@ -161,7 +158,7 @@ impl Channel {
 impl Drop for Channel {
     fn drop(&mut self) {
         // Closing stdin asks the adapter to exit. The killer then ends whatever is left.
-        self.outbox = None;
+        self.outbox.locked().take();
         self.shared.process.wait(GRACE);
     }
 }

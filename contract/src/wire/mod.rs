@@ -3,6 +3,7 @@
 mod adapter;
 mod channel;
 pub(crate) mod message;
+mod outbox;
 mod process;
 pub(crate) mod rpc;
 mod serve;

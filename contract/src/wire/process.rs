@@ -1,8 +1,8 @@
 //! Starting and ending an adapter's process.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::io::{self, Read};
+use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -89,7 +89,7 @@ pub(crate) trait Process: Send + Sync {
 pub(crate) struct Spawned {
     pub process: Arc<dyn Process>,
     pub killer: Cleanup,
-    pub stdin: Box<dyn Write + Send>,
+    pub stdin: ChildStdin,
     pub stdout: Box<dyn Read + Send>,
     pub stderr: Box<dyn Read + Send>,
 }
@@ -97,7 +97,7 @@ pub(crate) struct Spawned {
 impl Spawned {
     pub fn new(
         process: Arc<dyn Process>,
-        stdin: impl Write + Send + 'static,
+        stdin: ChildStdin,
         stdout: impl Read + Send + 'static,
         stderr: impl Read + Send + 'static,
     ) -> Self {
@@ -105,7 +105,7 @@ impl Spawned {
         Self {
             process,
             killer: Cleanup::new(move || doomed.kill()),
-            stdin: Box::new(stdin),
+            stdin,
             stdout: Box::new(stdout),
             stderr: Box::new(stderr),
         }

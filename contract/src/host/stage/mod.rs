@@ -26,7 +26,7 @@ use self::controls::{Mishap, Trap};
 use self::life::Life;
 use self::mailbox::Event;
 use super::Candidate;
-use crate::harness::{History, Run, Scratch, Stop, Verdict};
+use crate::harness::{Depth, History, Run, Scratch, Stop, Verdict};
 use crate::testkit::ManualClock;
 
 /// One run of one rule on a host.
@@ -75,7 +75,9 @@ impl<'r> Context<'r> {
 
     fn scratch(&self) -> Verdict<Scratch> {
         let (candidate, watch) = (Arc::clone(&self.candidate), Arc::clone(&self.run.watch));
-        Ok(Scratch::new(&std::env::temp_dir(), move |place| candidate.destroy(place, &watch))?)
+        Ok(Scratch::new(&std::env::temp_dir(), Depth::Shallow, move |place| {
+            candidate.destroy(place, &watch)
+        })?)
     }
 }
 

@@ -110,7 +110,7 @@ fn take_calls(channel: &Arc<Channel>, worlds: Arc<Worlds>) {
         let (replies, worlds, ticket) = (Weak::clone(&replies), Arc::clone(&worlds), open.clone());
         thread::spawn(move || {
             let response = rpc::response(&id, answer(&worlds, call));
-            replies.upgrade().inspect(|channel| channel.respond(&response));
+            replies.upgrade().inspect(|channel| channel.write(&response));
             drop(ticket);
         });
         Ok(())

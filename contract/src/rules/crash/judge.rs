@@ -13,7 +13,7 @@ use super::sample::Sample;
 use super::{explain, workers};
 use crate::Capability;
 use crate::cleanup::halt_if_interrupted;
-use crate::harness::{Context, Driver, Link, Reach, Scratch, Stop, Verdict};
+use crate::harness::{Context, Depth, Driver, Link, Reach, Scratch, Stop, Verdict};
 use crate::store::Breakdown;
 use crate::sync::Locked;
 
@@ -162,7 +162,7 @@ pub(super) fn rebuild(
     state: &CrashState,
     at: Option<&Arc<Scratch>>,
 ) -> Verdict<Start> {
-    let scratch = at.cloned().map_or_else(|| cx.fast_scratch(), Ok)?;
+    let scratch = at.cloned().map_or_else(|| cx.fast_scratch(Depth::Shallow), Ok)?;
     // Or this would make the folder again, just after an interrupt has removed it.
     halt_if_interrupted();
     state.build(&scratch.place.dir)?;

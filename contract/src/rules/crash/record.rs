@@ -10,7 +10,7 @@ use super::explain;
 use super::recorded::{Recorded, Stage};
 use super::script::{Act, Script, Step, Strike};
 use crate::harness::{
-    Context, Driver, History, Knowledge, Link, Reach, Scratch, Stop, Verdict, outcome,
+    Context, Depth, Driver, History, Knowledge, Link, Reach, Scratch, Stop, Verdict, outcome,
 };
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
@@ -45,7 +45,7 @@ fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
     if script.may_roll_back {
         claims.durability = Durability::Restart;
     }
-    let link = Link::new(cx, cx.reach()?, cx.fast_scratch()?, History::default());
+    let link = Link::new(cx, cx.reach()?, cx.fast_scratch(Depth::Shallow)?, History::default());
     let mut driver = Driver::new(link, Knowledge::new(&claims));
     if !script.setup.is_empty() {
         driver.link.connect()?;
