@@ -67,6 +67,7 @@
 //! | To | Use |
 //! |---|---|
 //! | crash during recovery | [`CrashState::build`], then [`Recorder::begin`] on that folder; [`NotMeasured::NoActivity`] then means that nothing was repaired |
+//! | lose power after a process crash | the same, then [`Recording::following`] |
 //! | ask what is durable right now | [`Recorder::snapshot`], then [`Recording::after_power_loss`] at [`Recording::end`] |
 //! | stop a write while other threads run | [`Recorder::hold`], then [`Hold::wait`] |
 //! | fail calls by kind, path or bytes | [`Injection::matching`] |

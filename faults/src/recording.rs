@@ -1,8 +1,8 @@
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use crate::{
-    Call, CrashState, Crashes, DiskModel, Event, States,
-    model::{Disk, Node, NodeId},
+    Call, CrashState, Crashes, DiskModel, Event, NotMeasured, States,
+    model::{Disk, Node, NodeId, join},
 };
 
 /// The most file data that one recording holds, and the largest size of one file.
@@ -56,6 +56,15 @@ impl Recording {
     /// end means the end.
     pub fn after_power_loss(&self, point: usize, model: DiskModel) -> CrashState {
         Disk::at(self.clone(), model, point).synced_only()
+    }
+
+    /// This recording as the sequel of a process crash, with what that process had not synced still
+    /// at risk. Its events are the calls of `earlier` before `point`, and then its own.
+    ///
+    /// # Errors
+    /// If it did not begin on [`earlier.after_process_crash(point)`](Self::after_process_crash).
+    pub fn following(&self, earlier: &Self, point: usize) -> Result<Self, NotMeasured> {
+        join(earlier, point, &self.0).map(|history| Self(Arc::new(history)))
     }
 }
 

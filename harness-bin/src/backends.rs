@@ -22,15 +22,6 @@ pub struct Server {
     postgres_url: Option<String>,
 }
 
-/// The backends that were named, or the default ones if no store was.
-pub fn chosen(names: &[String], command: &[std::ffi::OsString], defaults: &[&str]) -> Vec<String> {
-    if names.is_empty() && command.is_empty() {
-        defaults.iter().copied().map(String::from).collect()
-    } else {
-        names.into()
-    }
-}
-
 pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
     Ok(match name {
         "memory" => Arc::new(Memory::new()),
@@ -82,12 +73,4 @@ pub fn serving(name: &str, server: &Server) -> Result<Command> {
     // In the environment, since other users can see a process's arguments.
     command.args(["serve", name]).envs(server.postgres_url.iter().map(|url| (URL_VARIABLE, url)));
     Ok(command)
-}
-
-/// An adapter's command, from the words after `--`.
-pub fn adapter(words: &[std::ffi::OsString]) -> Option<Command> {
-    let (program, arguments) = words.split_first()?;
-    let mut command = Command::new(program);
-    command.args(arguments);
-    Some(command)
 }

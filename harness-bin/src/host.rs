@@ -1,6 +1,5 @@
 //! `sessionproof host`.
 
-use std::ffi::OsString;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,37 +8,29 @@ use sessionproof::{Backend, Suite};
 use sessionproof_host::Reference;
 
 use crate::backends::{self, Server};
-use crate::options::{Options, adapter_target};
+use crate::options::Options;
+use crate::subjects::Subjects;
 
 const DEFAULTS: &[&str] = &["jsonl", "sqlite"];
+const BACKENDS_HELP: &str =
+    "The stores to run the reference host over: jsonl, sqlite or postgres [default: the first two]";
 
 #[derive(clap::Args)]
+#[command(mut_arg("backends", |it| it.help(BACKENDS_HELP)))]
 pub struct Arguments {
-    /// The stores to run the reference host over: jsonl, sqlite or postgres [default: the first two]
-    #[arg(value_name = "BACKEND")]
-    backends: Vec<String>,
-    /// The command that starts a host's adapter
-    #[arg(last = true)]
-    command: Vec<OsString>,
     #[command(flatten)]
-    server: Server,
+    subjects: Subjects,
     #[command(flatten)]
     options: Options,
 }
 
-pub fn run(arguments: &Arguments) -> Result<u8> {
-    let Arguments { backends: names, command, server, options } = arguments;
+pub fn run(Arguments { subjects, options }: &Arguments) -> Result<u8> {
     let mut suite = Suite::new();
-    let mut targets = Vec::new();
-    for name in &backends::chosen(names, command, DEFAULTS) {
-        suite = suite.host(named(name, |name| backends::ready(name, server))?);
-        targets.push(vec![name.clone()]);
+    for name in &subjects.names(DEFAULTS) {
+        suite = suite.host(named(name, |name| backends::ready(name, &subjects.server))?);
     }
-    if let Some(adapter) = backends::adapter(command) {
-        suite = suite.host_adapter(&adapter);
-        targets.push(adapter_target(command));
-    }
-    options.run(suite, "host", targets)
+    suite = subjects.adapter().iter().fold(suite, Suite::host_adapter);
+    options.run(suite, "host", subjects.words(DEFAULTS))
 }
 
 /// Offers the reference host over a built-in backend as an adapter.

@@ -10,6 +10,7 @@ mod reports;
 mod rules;
 mod run;
 mod selftest;
+mod subjects;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -122,11 +122,3 @@ impl Options {
         words.chain(self.thorough.then(|| "--thorough".to_owned())).collect()
     }
 }
-
-/// The words that select an adapter again.
-pub fn adapter_target(command: &[std::ffi::OsString]) -> Vec<String> {
-    ["--".to_owned()]
-        .into_iter()
-        .chain(command.iter().map(|word| word.to_string_lossy().into()))
-        .collect()
-}

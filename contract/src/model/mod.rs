@@ -143,6 +143,11 @@ impl Model {
         self.slots.values_mut().for_each(|slot| slot.doubted.clear());
     }
 
+    /// The process that died may not have synced what it left, so a read settles nothing after all.
+    pub fn unsettle(&mut self) {
+        self.slots.values_mut().for_each(|slot| slot.doubted.clone_from(&slot.live));
+    }
+
     /// Stops judging a session, such as one whose file was damaged on purpose.
     pub fn forget(&mut self, session: &str) {
         let slot = Slot { live: vec![World::Unspecified], ..Slot::default() };

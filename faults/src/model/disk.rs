@@ -117,6 +117,10 @@ impl Disk {
         self.names.sync(folder, &mut self.durable);
     }
 
+    pub fn live_nodes(&self) -> &[Node] {
+        &self.live
+    }
+
     pub fn live_tree(&self) -> Tree {
         self.tree(&self.live).0
     }

@@ -4,13 +4,14 @@ mod content;
 mod data;
 mod disk;
 mod names;
+mod sequel;
 mod state;
 mod states;
 mod tree;
 
 use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, sync::Arc};
 
-pub(crate) use self::{content::Content, disk::Disk, tree::Tree};
+pub(crate) use self::{content::Content, disk::Disk, sequel::join, tree::Tree};
 pub use self::{
     state::{CrashState, Fate, Unsynced},
     states::{Crashes, States},

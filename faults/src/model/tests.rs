@@ -263,3 +263,31 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_sequel_can_lose_what_the_crashed_process_never_synced() {
+    let mut first = Script::new();
+    first.durable("other", b"kept");
+    let log = first.create("log", b"one");
+    let point = first.0.events.len();
+    first.push(Change::Sync(log));
+    first.push(Change::Sync(ROOT));
+
+    // The same folder, with its files numbered the other way round.
+    let names = [("log".into(), 1), ("other".into(), 2)];
+    let files = [&b"one"[..], b"kept"].map(|bytes| Node::File(Content::new(bytes)));
+    let nodes = [Node::Folder(Arc::new(names.into()))].into_iter().chain(files).collect();
+    let mut second = Script(History { nodes, ..History::default() });
+    second.write(1, 3, b"two", false);
+    second.push(Change::Sync(1));
+    second.add(ROOT, "new", Node::File(Content::default()));
+    second.leaves(Posix, "log", &["onetwo"]);
+
+    let joined = second.recording().following(&first.recording(), point).unwrap();
+    let joined = Script(History::clone(&joined.0));
+    joined.leaves(Posix, "log", &["-", "onetwo"]);
+    joined.leaves(Ext4, "log", &["onetwo"]);
+    joined.leaves(Posix, "other", &["kept"]);
+    joined.leaves(Posix, "new", &["-", ""]);
+    assert!(second.recording().following(&first.recording(), point - 1).is_err());
+}

@@ -6,27 +6,20 @@ mod growth;
 mod subject;
 mod workload;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use sessionproof::cli::printable;
 
-use crate::backends::{self, Server};
-use crate::{options, output, reports};
+use crate::subjects::Subjects;
+use crate::{backends, options, output, reports};
 use subject::Subject;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// memory, jsonl, sqlite, postgres or write-behind [default: the first three]
-    #[arg(value_name = "BACKEND")]
-    backends: Vec<String>,
-    /// The command that starts an adapter
-    #[arg(last = true)]
-    command: Vec<OsString>,
     #[command(flatten)]
-    server: Server,
+    subjects: Subjects,
     /// Entries of 1 KB in the smaller log; the larger has ten times as many
     #[arg(long, short = 'n', value_name = "N", default_value_t = 1000)]
     #[arg(value_parser = clap::value_parser!(u32).range(10..=100_000))]
@@ -48,12 +41,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn measure_all(arguments: &Arguments) -> Result<()> {
-    let Arguments { backends: names, command, server, entries, dir, timeout, json } = arguments;
+    let Arguments { subjects, entries, dir, timeout, json } = arguments;
     json.iter().try_for_each(|file| reports::check_path(file))?;
     sessionproof::clean_up_on_interrupt();
-    let built_in = backends::chosen(names, command, backends::DEFAULTS).into_iter();
-    let built_in = built_in.map(|name| backends::ready(&name, server).map(Subject::built_in));
-    let adapter = backends::adapter(command).map(|command| Subject::adapter(command, *timeout));
+    let built_in = subjects.names(backends::DEFAULTS).into_iter();
+    let built_in =
+        built_in.map(|name| backends::ready(&name, &subjects.server).map(Subject::built_in));
+    let adapter = subjects.adapter().map(|command| Subject::adapter(command, *timeout));
     let subjects: Vec<_> = built_in.chain(adapter).collect::<Result<_>>()?;
 
     let dir = dir.clone().unwrap_or_else(std::env::temp_dir);

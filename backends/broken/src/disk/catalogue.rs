@@ -80,6 +80,8 @@ pub(super) const CATALOGUE: &[(&str, Work, Flaw, &[&str], &str)] = &[
     // Syncs of folders.
     ("new-folder-not-synced", Connect, NoParentSync, &["power.create"],
         "the name of the folder that holds the logs is never synced"),
+    ("found-log-taken-for-durable", Connect, TrustsFoundNames, &["power.after-crash"],
+        "a log that a killed process named, and never synced the name of, is used as it is"),
     ("create-name-not-synced", Create, NoFolderSync, &["power.create"],
         "the folder is not synced after a create"),
     ("create-syncs-wrong-folder", Create, SyncsWrongFolder, &["power.create"],

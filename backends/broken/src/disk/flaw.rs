@@ -51,6 +51,7 @@ pub(super) enum Flaw {
     SyncsWrongFolder,
     FolderSyncOnceAName,
     NoParentSync,
+    TrustsFoundNames,
     // Results.
     IgnoresWrite,
     IgnoresCount,

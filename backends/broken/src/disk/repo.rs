@@ -49,6 +49,9 @@ impl Backend for Logs {
         if !planted.has(Work::Connect, Flaw::NoParentSync) {
             sync(&place.dir)?;
         }
+        if !planted.has(Work::Connect, Flaw::TrustsFoundNames) {
+            sync(&folder)?;
+        }
         let lock = planted.has(Work::Connect, Flaw::ExclusiveLock).then(|| place.dir.join("lock"));
         lock.as_ref().map(File::create_new).transpose()?;
         Ok(Box::new(Repo { planted, files, folder, lock, repaired: HashSet::new() }))

@@ -23,8 +23,14 @@ pub const TESTS: &[Test] = &[
     ("a_store_that_touches_no_file_is_not_measured", untouched_folder),
 ];
 
-const RULES: &[&str] =
-    &["crash.commit", "crash.recovery", "power.create", "power.recovery", "fault.commit"];
+const RULES: &[&str] = &[
+    "crash.commit",
+    "crash.recovery",
+    "power.create",
+    "power.recovery",
+    "power.after-crash",
+    "fault.commit",
+];
 
 fn passes(name: &str) {
     let report = run(suite(name, RULES));

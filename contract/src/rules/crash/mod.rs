@@ -12,13 +12,15 @@ mod record;
 mod recorded;
 mod sample;
 mod script;
+mod sequels;
 mod strikes;
 mod workers;
 mod workloads;
 
 use crashes::Cause::{Power, Process};
-use crashes::{crash, recovery};
+use crashes::crash;
 pub(crate) use judge::Experience;
+use sequels::recovery;
 use strikes::strike;
 use workloads::*;
 
@@ -50,6 +52,7 @@ pub(super) const RULES: Table = &[
     ("power.upkeep", |cx| crash(cx, Power, &UPKEEP)),
     ("power.mixed", |cx| crash(cx, Power, &MIXED)),
     ("power.recovery", |cx| recovery(cx, Power)),
+    ("power.after-crash", sequels::power_after_crash),
     ("power.integrity", |cx| crash(cx, Power, &INTEGRITY)),
     ("fault.connect", |cx| strike(cx, &CONNECT)),
     ("fault.create", |cx| strike(cx, &CREATE)),

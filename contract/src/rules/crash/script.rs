@@ -86,6 +86,12 @@ impl Script {
         if named.is_empty() { vec!["s1".to_owned()] } else { named.into_iter().collect() }
     }
 
+    /// The session that was last changed at this position, or else any one.
+    pub fn session_at(&self, position: usize) -> String {
+        let changed = self.steps[..=position].iter().rev().find_map(Step::session);
+        changed.unwrap_or_else(|| "s1".to_owned())
+    }
+
     /// Drops the work after this position, but for the flush that acknowledges it.
     pub fn ending_after(mut self, position: usize) -> Self {
         let flushes = self.steps[position + 1..].iter().take_while(|step| step.is_flush()).count();
@@ -110,7 +116,7 @@ impl Step {
     }
 
     /// The session that the step changes.
-    pub fn session(&self) -> Option<String> {
+    fn session(&self) -> Option<String> {
         let Act::Line(line) = &self.act else { return None };
         match spec::Step::parse(&line.text).ok()??.outline().ok()? {
             spec::Action::Call(call) => call.session().map(str::to_owned),

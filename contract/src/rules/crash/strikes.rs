@@ -97,11 +97,7 @@ fn rounds(recorded: &Recorded) -> Vec<Vec<(usize, Strike)>> {
 fn struck(cx: &Context, script: &Script, position: usize, strike: Strike) -> Script {
     let mut script = script.clone();
     script.steps[position].strike = Some(strike);
-    let session = script.steps[..=position]
-        .iter()
-        .rev()
-        .find_map(Step::session)
-        .unwrap_or_else(|| "s1".to_owned());
+    let session = script.session_at(position);
     let disconnect = script.steps.len() - 1;
     if position < disconnect {
         script = script.ending_after(position);

@@ -157,9 +157,17 @@ pub(super) fn before_recovery(cx: &Context) -> Script {
     Script::new(cx.claims(), TWO_SESSIONS, "commit s1 e3 *700; commit s1 e4 e5 *700")
 }
 
+/// Each kind of operation once, from the first connect to the disconnect.
+pub(super) fn before_each_sync(cx: &Context) -> Script {
+    let work =
+        "create s1; commit s1 e1 *700; commit s1 e2 *700; fork s1 s2; import s1 i1; delete s2";
+    Script::new(cx.claims(), "", work)
+}
+
 /// Some stores repair as they connect, some at the first read, and some at the first write.
-pub(super) fn recovery(cx: &Context) -> Script {
-    let mut script = Script::new(cx.claims(), "", "commit s1 r1 *300").judging(|_| true);
+pub(super) fn recovery(cx: &Context, session: &str) -> Script {
+    let work = format!("create {session}; commit {session} r1 *300");
+    let mut script = Script::new(cx.claims(), "", &work).judging(|_| true);
     script.steps.insert(1, Step::new(Act::Audit));
     script
 }
