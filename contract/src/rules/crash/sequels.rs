@@ -37,17 +37,18 @@ pub(super) fn power_after_crash(cx: &Context) -> Verdict {
     let is_sync = |event: &Event| matches!(event, Event::Call(it) if it.kind() == CallKind::Sync);
     let events = first.recording.events();
     let points = (0..=events.len()).filter(|at| events.get(*at).is_none_or(is_sync)).collect();
-    for point in spread(points, cx.run.budget(24, 240)) {
+    for point in spread(points, cx.run.budget(16, 160)) {
         let state = first.recording.after_process_crash(point);
         let session = script.session_at(first.stage_of(&state).step);
-        crash_again(cx, Cause::Power, &first, &state, |mut start, patience| {
-            start.known.model.unsettle();
-            let second = record_from(cx, start, &workloads::recovery(cx, &session), patience)?;
-            Ok(Recorded {
-                recording: second.recording.following(&first.recording, point)?,
-                ..second
-            })
-        })?;
+        // A store may make up for the sync when it reads, and forget to when it only writes.
+        for sequel in [workloads::recovery(cx, &session), workloads::going_on(cx, &session)] {
+            crash_again(cx, Cause::Power, &first, &state, |mut start, patience| {
+                start.known.model.unsettle();
+                let second = record_from(cx, start, &sequel, patience)?;
+                let recording = second.recording.following(&first.recording, point)?;
+                Ok(Recorded { recording, ..second })
+            })?;
+        }
     }
     Cause::Power.passed(cx);
     Ok(())
@@ -65,7 +66,7 @@ fn crash_again(
         let start = rebuild(cx, first, state, needs.original_path.then_some(&first.scratch))?;
         let second = go_on(start, needs.patience(cx))?;
         judge(cx, &second, || {
-            sample(&second, cause.power(cx), cx.run.rng().u64(..), cause.share(cx) / 4)
+            sample(&second, cause.power(cx), cx.run.rng().u64(..), cause.share(cx) / 3)
         })
     };
     if needs(cx).dead_writer {

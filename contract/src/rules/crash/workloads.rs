@@ -164,10 +164,15 @@ pub(super) fn before_each_sync(cx: &Context) -> Script {
     Script::new(cx.claims(), "", work)
 }
 
+/// The first write after a crash, with no read before it.
+pub(super) fn going_on(cx: &Context, session: &str) -> Script {
+    let work = format!("create {session}; commit {session} r1 *300");
+    Script::new(cx.claims(), "", &work).judging(|_| true)
+}
+
 /// Some stores repair as they connect, some at the first read, and some at the first write.
 pub(super) fn recovery(cx: &Context, session: &str) -> Script {
-    let work = format!("create {session}; commit {session} r1 *300");
-    let mut script = Script::new(cx.claims(), "", &work).judging(|_| true);
+    let mut script = going_on(cx, session);
     script.steps.insert(1, Step::new(Act::Audit));
     script
 }
