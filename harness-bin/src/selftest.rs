@@ -165,7 +165,9 @@ impl Trial {
     fn run(&self, seed: u64, corpus: &Path) -> Result<RuleResult> {
         let name = self.specimen().name();
         let suite = self.specimen().suite(&backends::serving(name, &Server::default())?);
-        let report = suite.rule(self.rule).seed(seed).corpus(corpus).run();
+        let rule = rules().iter().find(|rule| rule.id == self.rule);
+        let thorough = rule.is_some_and(|rule| rule.needs.iter().any(|need| need == "thorough"));
+        let report = suite.rule(self.rule).thorough(thorough).seed(seed).corpus(corpus).run();
         let report = report.with_context(|| format!("{name}::{}", self.rule))?;
         report.backends.into_iter().flat_map(|it| it.results).next().context("no rule ran")
     }

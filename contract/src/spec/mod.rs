@@ -63,7 +63,8 @@ pub struct Rule {
     pub id: String,
     /// How much it matters.
     pub level: Level,
-    /// The claims without which it is skipped, and any of `recorder`, `new-process` and `corpus`.
+    /// The claims without which it is skipped, and any of `recorder`, `new-process`, `corpus` and
+    /// `thorough`.
     pub needs: Vec<String>,
     /// What it demands, in a sentence or two.
     pub summary: String,

@@ -10,6 +10,8 @@ pub(crate) const RECORDER: &str = "recorder";
 pub(crate) const NEW_PROCESS: &str = "new-process";
 /// The user gave a corpus.
 pub(crate) const CORPUS: &str = "corpus";
+/// The user asked for a thorough run.
+pub(crate) const THOROUGH: &str = "thorough";
 
 /// Whether a store can claim this.
 pub(crate) fn is_claim(name: &str) -> bool {
@@ -19,7 +21,7 @@ pub(crate) fn is_claim(name: &str) -> bool {
 }
 
 pub(super) fn is_known(name: &str) -> bool {
-    is_claim(name) || [RECORDER, NEW_PROCESS, CORPUS].contains(&name)
+    is_claim(name) || [RECORDER, NEW_PROCESS, CORPUS, THOROUGH].contains(&name)
 }
 
 /// What a step needs by its nature, so that no call is made that the claims do not cover.

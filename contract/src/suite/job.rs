@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::plan::Plan;
 use super::subject::Subject;
-use crate::harness::{Failure, Run, Stop, Verdict};
+use crate::harness::{Failure, Run, Settings, Stop, Verdict};
 use crate::report::{Evidence, NOT_MEASURED, Outcome, RuleResult};
 use crate::spec::needs;
 use crate::sync::{Locked, catching};
@@ -33,8 +33,13 @@ pub(super) struct Finished {
 impl Job {
     /// The reason for a skip that is known before the rule runs.
     pub fn skip_reason(&self, plan: &Plan) -> Option<String> {
-        let no_corpus = self.rule.has_need(needs::CORPUS) && plan.suite.settings.corpora.is_empty();
-        self.skip.clone().or_else(|| no_corpus.then(|| "needs a corpus".to_owned()))
+        let Settings { corpora, thorough, .. } = &plan.suite.settings;
+        let options = [
+            (needs::CORPUS, !corpora.is_empty(), "needs a corpus"),
+            (needs::THOROUGH, *thorough, "needs a thorough run"),
+        ];
+        let lacking = options.iter().find(|(need, given, _)| self.rule.has_need(need) && !given);
+        self.skip.clone().or_else(|| lacking.map(|(.., reason)| (*reason).to_owned()))
     }
 
     /// The result as it stands before the rule runs: a skip, or else a pass.

@@ -166,7 +166,7 @@ impl Suite {
         self
     }
 
-    /// Explores many more histories and crash states.
+    /// Explores many more histories and crash states, and adds the rules that need it.
     pub fn thorough(mut self, thorough: bool) -> Self {
         self.settings.thorough = thorough;
         self

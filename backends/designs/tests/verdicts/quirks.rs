@@ -19,22 +19,26 @@ pub const TESTS: &[Test] = &[
     ("a_lock_that_names_its_process_is_no_fault", || passes("pid-lock")),
     ("a_lock_that_expires_is_no_fault", || passes("lease")),
     ("exiting_on_an_error_is_no_fault", || passes("exits")),
+    ("a_power_loss_after_a_crash_bears_those_habits", after_a_crash),
     ("a_cache_in_the_process_hides_no_loss", cache_hides_nothing),
     ("a_store_that_touches_no_file_is_not_measured", untouched_folder),
 ];
 
-const RULES: &[&str] = &[
-    "crash.commit",
-    "crash.recovery",
-    "power.create",
-    "power.recovery",
-    "power.after-crash",
-    "fault.commit",
-];
+const RULES: &[&str] =
+    &["crash.commit", "crash.recovery", "power.create", "power.recovery", "fault.commit"];
 
 fn passes(name: &str) {
     let report = run(suite(name, RULES));
     assert_eq!(failures(&report), [""; 0], "{report}");
+}
+
+fn after_a_crash() {
+    for name in ["absolute", "pid-lock", "lease"] {
+        let report = run(suite(name, &["power.after-crash"]).thorough(true));
+        assert_eq!(failures(&report), [""; 0], "{report}");
+    }
+    let by_default = run(suite("lease", &["power.after-crash"]));
+    assert_eq!(by_default.results[0].detail, "needs a thorough run");
 }
 
 fn cache_hides_nothing() {

@@ -12,7 +12,11 @@ use super::recorded::Recorded;
 use super::sample::sample;
 use super::workers::Working;
 use super::workloads;
+use crate::Capability;
 use crate::harness::{Context, Verdict};
+
+const MOST_FIRST_CRASHES: usize = 40;
+const LOSSES_FOR_EACH: usize = 80;
 
 /// Both crashes have one cause, and the second comes while the store repairs the first.
 pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
@@ -20,7 +24,7 @@ pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
     let first = record(cx, &workloads::before_recovery(cx))?;
     first.scratch.clear()?;
     for state in wrecks(cx, cause, &first) {
-        crash_again(cx, cause, &first, &state, |start, patience| {
+        crash_again(cx, cause, cause.share(cx) / 4, &first, &state, |start, patience| {
             record_from(cx, start, &workloads::recovery(cx, "s1"), patience)
         })?;
     }
@@ -37,17 +41,30 @@ pub(super) fn power_after_crash(cx: &Context) -> Verdict {
     let is_sync = |event: &Event| matches!(event, Event::Call(it) if it.kind() == CallKind::Sync);
     let events = first.recording.events();
     let points = (0..=events.len()).filter(|at| events.get(*at).is_none_or(is_sync)).collect();
-    for point in spread(points, cx.run.budget(16, 160)) {
+    for point in spread(points, MOST_FIRST_CRASHES) {
         let state = first.recording.after_process_crash(point);
-        let session = script.session_at(first.stage_of(&state).step);
-        // A store may make up for the sync when it reads, and forget to when it only writes.
-        for sequel in [workloads::recovery(cx, &session), workloads::going_on(cx, &session)] {
-            crash_again(cx, Cause::Power, &first, &state, |mut start, patience| {
-                start.known.model.unsettle();
-                let second = record_from(cx, start, &sequel, patience)?;
-                let recording = second.recording.following(&first.recording, point)?;
-                Ok(Recorded { recording, ..second })
-            })?;
+        let stage = first.stage_of(&state);
+        let session = script.session_at(stage.step);
+        let mut sequels = vec![workloads::recovery(cx, &session)];
+        // A store may make up for the sync when it reads, and forget to when it only writes. Where
+        // a `create` would find the session by chance, it changes nothing and need sync nothing.
+        if stage.known.model.exists(&session) || !cx.can(Capability::Lifecycle) {
+            sequels.push(workloads::going_on(cx, &session));
+        }
+        for sequel in sequels {
+            crash_again(
+                cx,
+                Cause::Power,
+                LOSSES_FOR_EACH,
+                &first,
+                &state,
+                |mut start, patience| {
+                    start.known.model.unsettle();
+                    let second = record_from(cx, start, &sequel, patience)?;
+                    let recording = second.recording.following(&first.recording, point)?;
+                    Ok(Recorded { recording, ..second })
+                },
+            )?;
         }
     }
     Cause::Power.passed(cx);
@@ -58,6 +75,7 @@ pub(super) fn power_after_crash(cx: &Context) -> Verdict {
 fn crash_again(
     cx: &Context,
     cause: Cause,
+    quota: usize,
     first: &Recorded,
     state: &CrashState,
     go_on: impl Fn(Start, Duration) -> Verdict<Recorded>,
@@ -65,9 +83,7 @@ fn crash_again(
     let attempt = |needs: Needs| -> Result<(), Finding> {
         let start = rebuild(cx, first, state, needs.original_path.then_some(&first.scratch))?;
         let second = go_on(start, needs.patience(cx))?;
-        judge(cx, &second, || {
-            sample(&second, cause.power(cx), cx.run.rng().u64(..), cause.share(cx) / 3)
-        })
+        judge(cx, &second, || sample(&second, cause.power(cx), cx.run.rng().u64(..), quota))
     };
     if needs(cx).dead_writer {
         first.writer.kill();
