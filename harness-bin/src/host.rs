@@ -16,7 +16,8 @@ const BACKENDS_HELP: &str =
     "The stores to run the reference host over: jsonl, sqlite or postgres [default: the first two]";
 
 #[derive(clap::Args)]
-#[command(mut_arg("backends", |it| it.help(BACKENDS_HELP)))]
+// Not `mut_arg`, which would move the backends behind the adapter's command.
+#[command(mut_args(|it| if it.get_id() == "backends" { it.help(BACKENDS_HELP) } else { it }))]
 pub struct Arguments {
     #[command(flatten)]
     subjects: Subjects,

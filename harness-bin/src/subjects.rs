@@ -8,10 +8,10 @@ use crate::backends::Server;
 #[derive(clap::Args)]
 pub struct Subjects {
     /// memory, jsonl, sqlite, postgres or write-behind [default: the first three]
-    #[arg(index = 1, value_name = "BACKEND")]
+    #[arg(value_name = "BACKEND")]
     backends: Vec<String>,
     /// The command that starts an adapter
-    #[arg(index = 2, last = true)]
+    #[arg(last = true)]
     command: Vec<OsString>,
     #[command(flatten)]
     pub server: Server,
