@@ -13,7 +13,7 @@ use super::sample::sample;
 use super::workers::Working;
 use super::workloads;
 use crate::Capability;
-use crate::harness::{Context, Verdict};
+use crate::harness::{Context, Stop, Verdict};
 
 const MOST_FIRST_CRASHES: usize = 40;
 const LOSSES_FOR_EACH: usize = 80;
@@ -89,7 +89,9 @@ fn crash_again(
         first.writer.kill();
     }
     let confirmed = attempt(needs(cx)).or_else(|finding| {
-        if !finding.is_failure() || finding.is_hang() {
+        // A store that follows an absolute path out of a copy leaves nothing there to measure.
+        let unseen = matches!(finding.stop, Stop::NotMeasured(_));
+        if !(finding.is_failure() || unseen) || finding.is_hang() {
             return Err(finding);
         }
         first.writer.kill();
