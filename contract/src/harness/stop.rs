@@ -25,6 +25,21 @@ pub(crate) struct Failure {
 }
 
 impl Stop {
+    /// The rule ran, but never met the situation that it is about.
+    pub fn unexercised(reason: impl Into<String>) -> Self {
+        Self::NotMeasured(reason.into())
+    }
+
+    pub fn is_not_measured(&self) -> bool {
+        matches!(self, Self::NotMeasured(..))
+    }
+
+    /// Marks a failure that was seen once, and did not happen again when it was repeated.
+    #[allow(dead_code)]
+    pub fn intermittent(self) -> Self {
+        self.explained("Intermittent: this happened once, and not when it was repeated.")
+    }
+
     /// Changes a failure, and leaves any other stop alone.
     pub fn amend(mut self, change: impl FnOnce(&mut Failure)) -> Self {
         if let Self::Fail(failure) = &mut self {

@@ -38,7 +38,7 @@ fn the_rust_examples_are_parts_of_tested_files() {
     let tested = [
         "contract/tests/file_store.rs",
         "contract/src/rules/scale.rs",
-        "backends/broken/src/store/log.rs",
+        "validation/broken/src/store/log.rs",
     ]
     .map(read);
     let examples =

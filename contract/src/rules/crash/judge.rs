@@ -88,7 +88,7 @@ pub(super) fn judge<'r>(
         }
     }
     let reason = "crash states fail in a process that has opened others, but not in a new one";
-    Err(Stop::NotMeasured(reason.to_owned()).into())
+    Err(Stop::unexercised(reason).into())
 }
 
 /// Judges the states in a process that lives on. A failure is not yet confirmed.

@@ -13,7 +13,7 @@ use super::sample::sample;
 use super::workers::Working;
 use super::workloads;
 use crate::Capability;
-use crate::harness::{Context, Stop, Verdict};
+use crate::harness::{Context, Verdict};
 
 const MOST_FIRST_CRASHES: usize = 40;
 const LOSSES_FOR_EACH: usize = 80;
@@ -90,7 +90,7 @@ fn crash_again(
     }
     let confirmed = attempt(needs(cx)).or_else(|finding| {
         // A store that follows an absolute path out of a copy leaves nothing there to measure.
-        let unseen = matches!(finding.stop, Stop::NotMeasured(_));
+        let unseen = finding.stop.is_not_measured();
         if !(finding.is_failure() || unseen) || finding.is_hang() {
             return Err(finding);
         }

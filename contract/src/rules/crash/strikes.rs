@@ -53,8 +53,8 @@ pub(super) fn strike(cx: &Context, workload: &Workload) -> Verdict {
     }
     let faults = struck_runs.into_inner();
     if faults == 0 && calls > 0 {
-        return Err(Stop::NotMeasured(
-            "the store's file calls differ from run to run, and no fault struck".into(),
+        return Err(Stop::unexercised(
+            "the store's file calls differ from run to run, and no fault struck",
         ));
     }
     cx.run.remark(format!("{} in {}", counted(faults, "fault"), counted(calls, "file call")));

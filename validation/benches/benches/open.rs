@@ -33,7 +33,7 @@ fn compare() -> Result<()> {
     let (ours, theirs, this_program) = (folder()?, folder()?, env::current_exe()?);
     let both = |task| -> Result<[Sample; 2]> {
         let pi = sample(Command::new("node").arg(PI_SCRIPT), task, theirs.path())
-            .context("pi did not run; first `source backends/third-party/setup.sh` in bash")?;
+            .context("pi did not run; first `source validation/third-party/setup.sh` in bash")?;
         Ok([sample(&mut Command::new(&this_program), task, ours.path())?, pi])
     };
     both("fill")?;

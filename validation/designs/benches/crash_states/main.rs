@@ -73,7 +73,7 @@ fn python() -> Result<Command> {
     let mut command = Command::new(String::from_utf8(found.stdout)?.trim());
     command
         .arg(here.join("benches/crash_states/adapter.py"))
-        .env("PYTHONPATH", here.join("../kits/python"));
+        .env("PYTHONPATH", here.join("../../kits/python"));
     Ok(command)
 }
 
