@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use sessionproof::report::{Outcome, RuleResult};
+use sessionproof::report::{Outcome, RuleResult, SkipReason};
 use sessionproof::rules;
 use sessionproof_broken::{CORPUS, Defect, Specimen, defects};
 
@@ -174,7 +174,9 @@ impl Trial {
 
     fn judge(&self, result: &RuleResult) -> Finding {
         match (result.outcome, self.on_base) {
-            (Outcome::Skip, _) if result.detail.starts_with("not measured") => Finding::NotMeasured,
+            (Outcome::Skip, _) if result.skip_reason.is_some_and(SkipReason::is_not_measured) => {
+                Finding::NotMeasured
+            }
             (Outcome::Skip, _) => Finding::Wrong("SKIPPED"),
             (Outcome::Pass, true) => Finding::AsDue,
             (_, true) => Finding::Wrong("ACCUSED"),

@@ -1,6 +1,6 @@
 //! The ways a rule ends without passing.
 
-use crate::report::Evidence;
+use crate::report::{Evidence, Skip, SkipReason};
 use crate::store::Breakdown;
 
 pub(crate) type Verdict<T = ()> = Result<T, Stop>;
@@ -10,7 +10,7 @@ pub(crate) enum Stop {
     /// The subject broke the rule.
     Fail(Box<Failure>),
     /// The rule could not be judged, for this reason. It never counts as a pass.
-    NotMeasured(String),
+    NotMeasured(Skip),
     /// The harness cannot go on, through no fault of the subject.
     Trouble(String),
 }
@@ -22,12 +22,14 @@ pub(crate) struct Failure {
     pub line: Option<usize>,
     /// The subject gave no answer at all.
     pub breakdown: Option<Breakdown>,
+    /// It did not happen again when it was repeated.
+    pub intermittent: bool,
 }
 
 impl Stop {
     /// The rule ran, but never met the situation that it is about.
     pub fn unexercised(reason: impl Into<String>) -> Self {
-        Self::NotMeasured(reason.into())
+        Self::NotMeasured(SkipReason::Unexercised.because(reason))
     }
 
     pub fn is_not_measured(&self) -> bool {
@@ -35,9 +37,8 @@ impl Stop {
     }
 
     /// Marks a failure that was seen once, and did not happen again when it was repeated.
-    #[allow(dead_code)]
     pub fn intermittent(self) -> Self {
-        self.explained("Intermittent: this happened once, and not when it was repeated.")
+        self.amend(|failure| failure.intermittent = true)
     }
 
     /// Changes a failure, and leaves any other stop alone.
@@ -66,7 +67,7 @@ impl Stop {
 
 impl From<sessionproof_faults::NotMeasured> for Stop {
     fn from(reason: sessionproof_faults::NotMeasured) -> Self {
-        Self::NotMeasured(reason.to_string())
+        Self::NotMeasured(reason.into())
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::wire::HostAdapter;
 use super::{Feature, HostClaims, Runtime, rules};
 use crate::harness::{History, Run, Verdict, Watch};
-use crate::report::NOT_MEASURED;
+use crate::report::{Skip, SkipReason};
 use crate::suite::Subject;
 use crate::sync::Locked;
 use crate::wire::{LATER_START_UP, Launch};
@@ -110,16 +110,17 @@ impl Candidate {
     }
 
     /// Why the harness can neither hold nor fail the host's writes, nor take a crash state.
-    pub(super) fn lack_of_controls(&self) -> Option<String> {
+    pub(super) fn lack_of_controls(&self) -> Option<Skip> {
+        let out_of_reach = |text| SkipReason::OutOfReach.because(text);
         match &self.home {
             _ if self.is_probed() => None,
             _ if self.claims.has(Feature::Server) => {
-                Some("the data lives on a server, out of the recorder's sight".to_owned())
+                Some(out_of_reach("the data lives on a server, out of the recorder's sight"))
             }
-            Home::ThisProcess(_) => Some(
-                "the host names no store, and no command serves it in another process".to_owned(),
-            ),
-            Home::Adapter { .. } => sessionproof_faults::available().err().map(|it| reason(&it)),
+            Home::ThisProcess(_) => Some(out_of_reach(
+                "the host names no store, and no command serves it in another process",
+            )),
+            Home::Adapter { .. } => sessionproof_faults::available().err().map(Skip::from),
         }
     }
 
@@ -132,9 +133,10 @@ impl Candidate {
         }
     }
 
-    fn obstacle(&self, rule: &Rule) -> Option<String> {
+    fn obstacle(&self, rule: &Rule) -> Option<Skip> {
         if rule.has_need(PROBE) && !self.is_probed() {
-            Some("the recorder sees no reads or commits; only a probe around a Rust host's store does".into())
+            let text = "the recorder sees no reads or commits; only a probe around a Rust host's store does";
+            Some(SkipReason::OutOfReach.because(text))
         } else if rule.has_need(CONTROLS) || rule.has_need(Durability::Process.name()) {
             self.lack_of_controls()
         } else {
@@ -145,11 +147,6 @@ impl Candidate {
 
 fn start(launch: &Launch, start_up: Duration) -> Result<HostAdapter> {
     HostAdapter::launch(launch, sessionproof_faults::available().is_ok(), start_up)
-}
-
-/// The recorder's reason, without the words that every such skip starts with.
-pub(super) fn reason(cause: &sessionproof_faults::NotMeasured) -> String {
-    cause.to_string().trim_start_matches(NOT_MEASURED).to_owned()
 }
 
 impl Subject for Candidate {
@@ -180,9 +177,9 @@ impl Subject for Candidate {
         None
     }
 
-    fn skip_reason(&self, rule: &Rule) -> Option<String> {
+    fn skip_reason(&self, rule: &Rule) -> Option<Skip> {
         let unclaimed = rule.needs.iter().find_map(|need| self.unclaimed(need));
-        unclaimed.or_else(|| Some(format!("{NOT_MEASURED}{}", self.obstacle(rule)?)))
+        unclaimed.map(|it| SkipReason::Unclaimed.because(it)).or_else(|| self.obstacle(rule))
     }
 
     fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict {

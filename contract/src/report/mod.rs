@@ -1,6 +1,7 @@
 //! What a run found, as data. Every front end renders this.
 
 mod evidence;
+mod skip;
 mod terminal;
 pub(crate) mod words;
 
@@ -9,12 +10,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 pub use evidence::{Evidence, Happening, Moment, MomentKind};
+pub(crate) use skip::Skip;
+pub use skip::SkipReason;
 
 use crate::store::named;
 use crate::{Durability, Level};
-
-/// How a skip's reason starts when the claims allowed the rule, and it could not be judged.
-pub(crate) const NOT_MEASURED: &str = "not measured: ";
 
 /// The results of a run. It serializes as the JSON report, and displays as the terminal's.
 ///
@@ -66,6 +66,7 @@ pub struct DurabilityReport {
 
 /// One rule on one store or host.
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RuleResult {
     /// The rule's id.
@@ -74,6 +75,11 @@ pub struct RuleResult {
     pub level: Level,
     /// How it ended.
     pub outcome: Outcome,
+    /// Why it was skipped, if it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_reason: Option<SkipReason>,
+    /// It failed, and did not fail again when the harness repeated it.
+    pub intermittent: bool,
     /// A skip's reason, a failure's evidence as text, or what a pass covered.
     pub detail: String,
     /// What the rule demands.
@@ -150,6 +156,6 @@ impl BackendReport {
 impl RuleResult {
     /// Why the rule could not be judged, though the claims allowed it.
     pub(crate) fn not_measured(&self) -> Option<&str> {
-        self.detail.strip_prefix(NOT_MEASURED).filter(|_| self.outcome == Outcome::Skip)
+        self.detail.strip_prefix("not measured: ").filter(|_| self.outcome == Outcome::Skip)
     }
 }

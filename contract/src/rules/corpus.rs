@@ -88,7 +88,7 @@ fn round_trip(cx: &Context) -> Verdict {
     let Tally { kept, refused, not_sent } = tally;
     let remark = format!("{} kept, {refused} refused, {not_sent} not sent", counted(kept, "line"));
     if kept == 0 {
-        return Err(Stop::NotMeasured(remark));
+        return Err(Stop::unexercised(remark));
     }
     cx.run.remark(remark);
     Ok(())

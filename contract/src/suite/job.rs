@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::plan::Plan;
 use super::subject::Subject;
 use crate::harness::{Failure, Run, Settings, Stop, Verdict};
-use crate::report::{Evidence, NOT_MEASURED, Outcome, RuleResult};
+use crate::report::{Evidence, Outcome, RuleResult, Skip, SkipReason};
 use crate::spec::needs;
 use crate::sync::{Locked, catching};
 use crate::text::printable;
@@ -16,12 +16,13 @@ use crate::{ErrorKind, Rule};
 /// A stack overflow would end every rule, and stores parse deeply nested payloads on this thread.
 const STACK_BYTES: usize = 256 << 20;
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+const INTERMITTENT: &str = "Intermittent: this happened once, and not when it was repeated.";
 
 pub(super) struct Job {
     /// The subject's position in the plan.
     pub subject: usize,
     pub rule: Arc<Rule>,
-    pub skip: Option<String>,
+    pub skip: Option<Skip>,
 }
 
 #[derive(Clone)]
@@ -32,14 +33,15 @@ pub(super) struct Finished {
 
 impl Job {
     /// The reason for a skip that is known before the rule runs.
-    pub fn skip_reason(&self, plan: &Plan) -> Option<String> {
+    pub fn skip_reason(&self, plan: &Plan) -> Option<Skip> {
         let Settings { corpora, thorough, .. } = &plan.suite.settings;
         let options = [
-            (needs::CORPUS, !corpora.is_empty(), "needs a corpus"),
-            (needs::THOROUGH, *thorough, "needs a thorough run"),
+            (needs::CORPUS, !corpora.is_empty(), SkipReason::NeedsInput.because("needs a corpus")),
+            (needs::THOROUGH, *thorough, SkipReason::NeedsThorough.because("needs a thorough run")),
         ];
-        let lacking = options.iter().find(|(need, given, _)| self.rule.has_need(need) && !given);
-        self.skip.clone().or_else(|| lacking.map(|(.., reason)| (*reason).to_owned()))
+        let lacking =
+            options.into_iter().find(|(need, given, _)| self.rule.has_need(need) && !given);
+        self.skip.clone().or_else(|| lacking.map(|(.., skip)| skip))
     }
 
     /// The result as it stands before the rule runs: a skip, or else a pass.
@@ -49,7 +51,9 @@ impl Job {
             rule: self.rule.id.clone(),
             level: self.rule.level,
             outcome: if skip.is_some() { Outcome::Skip } else { Outcome::Pass },
-            detail: printable(&skip.unwrap_or_default()),
+            skip_reason: skip.as_ref().map(|skip| skip.reason),
+            intermittent: false,
+            detail: skip.map(|skip| printable(&skip.to_string())).unwrap_or_default(),
             summary: printable(&self.rule.summary),
             source: self.source(self.rule.line),
             evidence: None,
@@ -75,14 +79,16 @@ impl Job {
                 Outcome::UnexpectedPass,
                 format!("The rule held, but {origin} lists it as a known failure."),
             ),
-            (Err(Stop::NotMeasured(reason)), _) => {
-                (Outcome::Skip, format!("{NOT_MEASURED}{reason}"))
+            (Err(Stop::NotMeasured(skip)), _) => {
+                result.skip_reason = Some(skip.reason);
+                (Outcome::Skip, skip.to_string())
             }
             (Err(Stop::Trouble(cause)), _) => {
                 return Err(format!("{name}::{}: {cause}", self.rule.id));
             }
             (Err(Stop::Fail(failure)), _) => {
                 result.source = self.source(failure.line.unwrap_or(self.rule.line));
+                result.intermittent = failure.intermittent;
                 let detail = result.evidence.insert(self.evidence(plan, *failure)).to_string();
                 (if listed_at.is_some() { Outcome::KnownFailure } else { Outcome::Fail }, detail)
             }
@@ -96,7 +102,11 @@ impl Job {
         Ok(Finished { result, crash_states: run.crash_states.load(Ordering::Relaxed) })
     }
 
-    fn evidence(&self, plan: &Plan, failure: Failure) -> Evidence {
+    fn evidence(&self, plan: &Plan, mut failure: Failure) -> Evidence {
+        if failure.intermittent {
+            let explanation = &mut failure.evidence.explanation;
+            *explanation = format!("{explanation}\n{INTERMITTENT}").trim().to_owned();
+        }
         // The usual cause would mislead about a store that gave no answer, or just does not work.
         let history = &failure.evidence.history;
         let never_worked = history.iter().all(|it| it.outcome == ErrorKind::Io.name());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Suite;
 use crate::harness::{Context, Run, Store, Verdict};
 use crate::host::{Candidate, Runtime};
-use crate::report::NOT_MEASURED;
+use crate::report::{Skip, SkipReason};
 use crate::spec::needs;
 use crate::sync::Locked;
 use crate::wire::Launch;
@@ -81,7 +81,7 @@ pub(crate) trait Subject: Send + Sync {
     fn durability(&self) -> Option<(Durability, Durability)>;
 
     /// Why the rule is skipped, if that is known before it runs.
-    fn skip_reason(&self, rule: &Rule) -> Option<String>;
+    fn skip_reason(&self, rule: &Rule) -> Option<Skip>;
 
     fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict;
 
@@ -107,9 +107,9 @@ impl Subject for Store {
         Some((self.declared_durability, self.claims.durability))
     }
 
-    fn skip_reason(&self, rule: &Rule) -> Option<String> {
-        let unclaimed = || rule.needs.iter().find_map(|need| self.unclaimed(need));
-        unclaimed().or_else(|| Some(format!("{NOT_MEASURED}{}", self.obstacle(rule)?)))
+    fn skip_reason(&self, rule: &Rule) -> Option<Skip> {
+        let unclaimed = rule.needs.iter().find_map(|need| self.unclaimed(need));
+        unclaimed.map(|it| SkipReason::Unclaimed.because(it)).or_else(|| self.obstacle(rule))
     }
 
     fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict {
@@ -136,14 +136,15 @@ impl Store {
     }
 
     /// What keeps the harness from judging a rule that the claims allow.
-    fn obstacle(&self, rule: &Rule) -> Option<String> {
+    fn obstacle(&self, rule: &Rule) -> Option<Skip> {
+        let out_of_reach = |text| SkipReason::OutOfReach.because(text);
         let traced = rule.has_need(needs::RECORDER);
         if traced && self.claims.has(Capability::Server) {
-            Some("the data lives on a server, out of the recorder's sight".to_owned())
+            Some(out_of_reach("the data lives on a server, out of the recorder's sight"))
         } else if (traced || rule.has_need(needs::NEW_PROCESS)) && self.launch.is_none() {
-            Some("the store has no command that serves it in another process".to_owned())
+            Some(out_of_reach("the store has no command that serves it in another process"))
         } else if traced {
-            sessionproof_faults::available().err().map(|reason| reason.to_string())
+            sessionproof_faults::available().err().map(Skip::from)
         } else {
             None
         }

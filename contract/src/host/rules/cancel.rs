@@ -22,7 +22,7 @@ fn cancel_during_checkpoint(stage: &mut Stage) -> Verdict<ToolCall> {
     if stage.linger(Patience::Brief, |stage| stage.has_moved(&turn)) {
         stage.free_writes();
         stage.expect_tool(&turn)?;
-        return Err(Stop::NotMeasured("the tool ran without waiting for a checkpoint".to_owned()));
+        return Err(Stop::unexercised("the tool ran without waiting for a checkpoint"));
     }
     let cancel = stage.cancel()?;
     // A cancel may wait for the turn, or for a write of its own.
@@ -40,7 +40,7 @@ fn cancel_during_checkpoint(stage: &mut Stage) -> Verdict<ToolCall> {
             .history
             .fail("The tool ran, though `cancel` had returned before its checkpoint ended."))
     } else {
-        Err(Stop::NotMeasured("the cancel did not return before the tool ran".to_owned()))
+        Err(Stop::unexercised("the cancel did not return before the tool ran"))
     }
 }
 
@@ -49,9 +49,7 @@ fn aborted_result(cx: &Context) -> Verdict {
         let call = cancel_during_checkpoint(stage)?;
         let transcript = stage.transcript()?;
         if !mentions(&transcript, &call.input) {
-            return Err(Stop::NotMeasured(
-                "the cancel took the call out of the transcript".to_owned(),
-            ));
+            return Err(Stop::unexercised("the cancel took the call out of the transcript"));
         }
         let is_closed = results_of(&transcript, &call.id) == [ToolStatus::Aborted];
         let explanation = format!("{} was not run, and must have one result, `aborted`.", call.id);

@@ -186,7 +186,7 @@ fn error_result(cx: &Context) -> Verdict {
     cx.play(|stage| {
         let Approach { turn, call, .. } = with_failing_writes(stage, Point::Call, TARGETS[0])?;
         let unmeasured = |why: &str| {
-            Err(Stop::NotMeasured(format!("the host {why}, so no call was turned down")))
+            Err(Stop::unexercised(format!("the host {why}, so no call was turned down")))
         };
         match stage.play_out(&turn) {
             Err(stop) if exited_on_the_fault(stage, &stop) => {

@@ -118,9 +118,7 @@ fn rebuilt(cx: &Context) -> Verdict {
             }
         }
         if without_rows == all {
-            return Err(Stop::NotMeasured(
-                "the host stores no projection that could go missing".into(),
-            ));
+            return Err(Stop::unexercised("the host stores no projection that could go missing"));
         }
         stage.history.note("every projection is taken out of the store");
         stage.crash_to(Snapshot::Writes(without_rows), "at this point")?;

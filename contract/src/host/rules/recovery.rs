@@ -23,7 +23,7 @@ fn crash_inside_a_tool(stage: &mut Stage, calls: usize) -> Verdict<ToolCall> {
     drop(run);
     stage.crash_to(snapshot, "inside the tool")?;
     if !mentions(&stage.transcript()?, &call.input) {
-        return Err(Stop::NotMeasured("the crash left no tool call to recover from".to_owned()));
+        return Err(Stop::unexercised("the crash left no tool call to recover from"));
     }
     Ok(call)
 }

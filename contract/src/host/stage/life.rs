@@ -10,7 +10,7 @@ use super::mailbox::Mailbox;
 use super::{Patience, Stage, uncontrolled};
 use crate::Durability;
 use crate::harness::{Stop, Verdict};
-use crate::host::candidate::{Seat, reason};
+use crate::host::candidate::Seat;
 use crate::host::{Host, Setup};
 use crate::layer::Call;
 use crate::testkit::{Probe, ProbedStore};
@@ -72,7 +72,7 @@ impl Stage<'_> {
                 self.replay(&seat, writes.clone())?;
                 ("a crash".to_owned(), writes)
             }
-            Snapshot::Disk(recording) => (self.wreck(&recording.map_err(unmeasured)?)?, Vec::new()),
+            Snapshot::Disk(recording) => (self.wreck(&recording.map_err(Stop::from)?)?, Vec::new()),
             Snapshot::None => return Err(uncontrolled()),
         };
         self.cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
@@ -106,7 +106,7 @@ impl Stage<'_> {
         let controls = match (store.clone(), recorder) {
             (Some(store), _) => Controls::Probe { store, earlier: earlier.into() },
             (None, Some(recorder)) if candidate.lack_of_controls().is_none() => {
-                recorder.begin(&place.dir).map_err(unmeasured)?;
+                recorder.begin(&place.dir).map_err(Stop::from)?;
                 Controls::Recorder {
                     recorder,
                     power: candidate.claims.durability == Durability::Power,
@@ -178,7 +178,7 @@ impl Stage<'_> {
         self.cx.candidate.release(seat);
         match recording {
             Some(Err(NotMeasured::NoActivity)) => {}
-            Some(Err(cause)) if self.relies_on_recording => return Err(unmeasured(cause)),
+            Some(Err(cause)) if self.relies_on_recording => return Err(cause.into()),
             _ => self.saw_activity = true,
         }
         dropped
@@ -186,7 +186,7 @@ impl Stage<'_> {
 
     fn check_activity(&self) -> Verdict {
         let is_blind = self.relies_on_recording && !self.saw_activity;
-        if is_blind { Err(unmeasured(NotMeasured::NoActivity)) } else { Ok(()) }
+        if is_blind { Err(NotMeasured::NoActivity.into()) } else { Ok(()) }
     }
 
     /// Puts the crash state at the same path, which a host may have stored. Names the crash.
@@ -217,11 +217,7 @@ impl Stage<'_> {
             stage.has_ended(&replay)
         })?;
         replay.result()?.0.map_err(|error| {
-            Stop::NotMeasured(format!("the store did not take its own writes again: {error}"))
+            Stop::unexercised(format!("the store did not take its own writes again: {error}"))
         })
     }
-}
-
-fn unmeasured(cause: NotMeasured) -> Stop {
-    Stop::NotMeasured(reason(&cause))
 }
