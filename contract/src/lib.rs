@@ -36,8 +36,8 @@ pub mod cli;
 pub mod fuzzing;
 mod harness;
 pub mod host;
-pub mod layer;
 mod model;
+mod notation;
 pub mod report;
 mod rules;
 mod spec;
@@ -50,6 +50,8 @@ mod wire;
 
 pub use cleanup::clean_up_on_interrupt;
 pub use harness::DiskModel;
+#[doc(inline)]
+pub use sessionproof_core::layer;
 pub use spec::{Level, Rule, rules};
 pub use store::*;
 pub use suite::{CannotRun, Suite};

@@ -22,21 +22,35 @@ pub struct Server {
     postgres_url: Option<String>,
 }
 
+type Factory = fn(&Server) -> Result<Arc<dyn Backend>>;
+
+/// The one place where a backend is given its name on the command line.
+const BUILT_IN: &[(&str, Factory)] = &[
+    ("memory", |_| Ok(Arc::new(Memory::new()))),
+    ("jsonl", |_| Ok(Arc::new(Jsonl::new()))),
+    ("sqlite", |_| Ok(Arc::new(Sqlite::new()))),
+    ("postgres", |server| Ok(Arc::new(postgres(server)?))),
+    ("write-behind", |_| Ok(Arc::new(WriteBehind::new(Jsonl::new())))),
+];
+
+/// The names, as a sentence lists them.
+fn choices() -> String {
+    let names: Vec<_> = BUILT_IN.iter().map(|(name, _)| *name).collect();
+    let (others, last) = names.split_at(names.len() - 1);
+    format!("{} or {}", others.join(", "), last[0])
+}
+
 pub fn named(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
-    Ok(match name {
-        "memory" => Arc::new(Memory::new()),
-        "jsonl" => Arc::new(Jsonl::new()),
-        "sqlite" => Arc::new(Sqlite::new()),
-        "write-behind" => Arc::new(WriteBehind::new(Jsonl::new())),
-        "postgres" => Arc::new(postgres(server)?),
+    Ok(match BUILT_IN.iter().find(|(known, _)| *known == name) {
+        Some((_, factory)) => factory(server)?,
         _ if name.starts_with("broken/") || name.starts_with("sound/") => specimen(name)?,
         // Not echoed: a URL given by mistake may hold a password.
         _ if name.contains(['@', '=', ':']) => {
             bail!("that is not a backend; a URL goes after --postgres-url")
         }
         _ => bail!(
-            "{name:?} is not a backend; use memory, jsonl, sqlite, postgres or write-behind, \
-             or put an adapter's command after `--`"
+            "{name:?} is not a backend; use {}, or put an adapter's command after `--`",
+            choices()
         ),
     })
 }

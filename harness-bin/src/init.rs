@@ -28,58 +28,20 @@ macro_rules! templates {
 
 const RUST: &[Template] = templates!("rust": "src/lib.rs", "tests/conformance.rs");
 
-// In both folders, `sessionproof` is a link to the kit's source.
-const NODE: &[Template] = templates!("node":
-    "adapter.mjs",
-    "adapter.test.mjs",
-    "store.mjs",
-    "sessionproof/claims.mjs",
-    "sessionproof/errors.mjs",
-    "sessionproof/host-harness.mjs",
-    "sessionproof/host.d.mts",
-    "sessionproof/host.mjs",
-    "sessionproof/index.d.mts",
-    "sessionproof/index.mjs",
-    "sessionproof/methods.mjs",
-    "sessionproof/payloads.mjs",
-    "sessionproof/rpc.mjs",
-    "sessionproof/stdout.mjs",
-    "sessionproof/testing.d.mts",
-    "sessionproof/testing.mjs",
-);
-
-const PYTHON: &[Template] = templates!("python":
-    "adapter.py",
-    "store.py",
-    "test_adapter.py",
-    "sessionproof/__init__.py",
-    "sessionproof/__main__.py",
-    "sessionproof/_claims.py",
-    "sessionproof/_errors.py",
-    "sessionproof/_host_serve.py",
-    "sessionproof/_host_types.py",
-    "sessionproof/_host_world.py",
-    "sessionproof/_methods.py",
-    "sessionproof/_payloads.py",
-    "sessionproof/_rpc.py",
-    "sessionproof/_runner.py",
-    "sessionproof/_serve.py",
-    "sessionproof/_stdout.py",
-    "sessionproof/_types.py",
-    "sessionproof/host.py",
-    "sessionproof/py.typed",
-    "sessionproof/testing.py",
-);
+const NODE: &[Template] = templates!("node": "adapter.mjs", "adapter.test.mjs", "store.mjs");
+const PYTHON: &[Template] = templates!("python": "adapter.py", "store.py", "test_adapter.py");
 
 impl Lang {
-    fn files(self) -> Vec<(&'static str, String)> {
-        let kit_license = || ("sessionproof/LICENSE", include_str!("../templates/LICENSE").into());
-        let (templates, extra) = match self {
-            Self::Rust => (RUST, ("Cargo.toml", manifest())),
-            Self::Node => (NODE, kit_license()),
-            Self::Python => (PYTHON, kit_license()),
+    fn files(self) -> Vec<(String, String)> {
+        let (templates, kit) = match self {
+            Self::Rust => (RUST, &[][..]),
+            Self::Node => (NODE, sessionproof_kits::NODE),
+            Self::Python => (PYTHON, sessionproof_kits::PYTHON),
         };
-        templates.iter().map(|&(path, text)| (path, text.to_owned())).chain([extra]).collect()
+        let own = templates.iter().map(|&(path, text)| (path.to_owned(), text.to_owned()));
+        let kit = kit.iter().map(|&(name, text)| (format!("sessionproof/{name}"), text.to_owned()));
+        let manifest = matches!(self, Self::Rust).then(|| ("Cargo.toml".to_owned(), manifest()));
+        own.chain(kit).chain(manifest).collect()
     }
 
     fn next_steps(self) -> &'static str {
@@ -131,7 +93,7 @@ pub fn run(lang: Lang, dir: &Path) -> Result<()> {
     fs::create_dir_all(dir).with_context(|| format!("cannot make the folder {}", dir.display()))?;
     let files = lang.files();
     let taken: Vec<_> =
-        files.iter().map(|(file, _)| *file).filter(|it| is_taken(dir, it)).collect();
+        files.iter().map(|(file, _)| file.as_str()).filter(|it| is_taken(dir, it)).collect();
     ensure!(
         taken.is_empty(),
         "nothing was written, because something in {} is in the way of: {}",

@@ -19,15 +19,17 @@ fn files(dir: &Path) -> BTreeMap<String, String> {
 
 #[test]
 fn a_scaffold_holds_its_whole_kit_and_a_short_adapter() {
-    for (lang, adapter) in [("node", "adapter.mjs"), ("python", "adapter.py")] {
+    for (lang, adapter, source) in
+        [("node", "adapter.mjs", "src"), ("python", "adapter.py", "sessionproof")]
+    {
         let scratch = tempfile::tempdir().unwrap();
         let dir = scratch.path().join("not/there yet");
         assert!(init(lang, &dir).status.success());
 
-        let templates = Path::new(env!("CARGO_MANIFEST_DIR")).join("templates").join(lang);
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../kits").join(lang).join(source);
         let mut kit = files(&dir.join("sessionproof"));
         assert!(kit.remove("LICENSE").unwrap().contains("MIT"));
-        assert_eq!(kit, files(&templates.join("sessionproof")));
+        assert_eq!(kit, files(&source));
         assert!(files(&dir)[adapter].lines().count() <= 40);
     }
 }

@@ -112,5 +112,5 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../GUIDE.md")]
+#[doc = include_str!("../../../docs/hosts.md")]
 struct Guide;

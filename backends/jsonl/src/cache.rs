@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use sessionproof::{ErrorKind, Result};
+use sessionproof_core::{ErrorKind, Result};
 use sessionproof_state::not_found;
 
 use crate::folder::Folder;

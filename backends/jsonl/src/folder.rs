@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
 
-use sessionproof::{ErrorKind, Meta, Result};
+use sessionproof_core::{ErrorKind, Meta, Result};
 use sha2::{Digest, Sha256};
 
 use crate::failed;
@@ -174,7 +174,7 @@ fn stem(id: &str) -> String {
 mod tests {
     use std::iter;
 
-    use sessionproof::Error;
+    use sessionproof_core::Error;
 
     use super::*;
 

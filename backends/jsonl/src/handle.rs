@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use sessionproof::{Error, ErrorKind, Result};
+use sessionproof_core::{Error, ErrorKind, Result};
 
 use crate::failed;
 

@@ -5,7 +5,7 @@
 //! Threads and processes may share a folder, each with its own connection.
 //!
 //! ```
-//! use sessionproof::{Backend, Entry, Place};
+//! use sessionproof_core::{Backend, Entry, Place};
 //! use sessionproof_jsonl::Jsonl;
 //!
 //! # let folder = tempfile::tempdir()?;
@@ -18,7 +18,7 @@
 //! let mut repo = Jsonl::new().connect(&place)?;
 //! assert_eq!(repo.entries("chat")?[0].payload.as_str(), r#"{"text":"hi"}"#);
 //! println!("jq .payload {}", repo.locate("chat")?.display());
-//! # Ok::<(), sessionproof::Error>(())
+//! # Ok::<(), sessionproof_core::Error>(())
 //! ```
 //!
 //! A connection keeps the index and the open file of the 64 sessions it used last. Entries'
@@ -37,7 +37,7 @@ mod repo;
 use std::path::Path;
 use std::sync::Arc;
 
-use sessionproof::{
+use sessionproof_core::{
     Backend, Capability, Claims, Clock, Durability, Error, ErrorKind, Place, Result, SessionRepo,
     SystemClock, Writers,
 };

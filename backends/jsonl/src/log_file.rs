@@ -6,7 +6,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write as _};
 
-use sessionproof::{Entry, Error, ErrorKind, Receipt, Result, Write};
+use sessionproof_core::{Entry, Error, ErrorKind, Receipt, Result, Write};
 use sessionproof_state::{Log, Logged, Session};
 
 use crate::folder::Folder;
@@ -180,7 +180,7 @@ fn reader(handle: &Handle, from: u64, to: u64, buffer: u64) -> Result<impl BufRe
 mod tests {
     use std::fs::{self, File};
 
-    use sessionproof::{Backend, Place, Scan};
+    use sessionproof_core::{Backend, Place, Scan};
 
     use super::*;
     use crate::Jsonl;

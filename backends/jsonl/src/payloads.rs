@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use sessionproof::{ErrorKind, Payload, Result};
+use sessionproof_core::{ErrorKind, Payload, Result};
 
 use crate::format::record::Stored;
 use crate::{failed, refuse};

@@ -4,7 +4,7 @@ use std::io::BufRead;
 use std::path::Path;
 
 use bstr::io::BufReadExt;
-use sessionproof::{ErrorKind, Result};
+use sessionproof_core::{ErrorKind, Result};
 use sessionproof_state::Session;
 
 use crate::format::cursor::Cursor;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{iter, slice};
 
-use sessionproof::{
+use sessionproof_core::{
     Branch, Clock, Element, Entry, ErrorKind, ForkPoint, Meta, Projection, Receipt, Result, Scan,
     SessionRepo, Totals, UsageRow, Value, Window, Write,
 };

@@ -4,7 +4,7 @@
 //! so code that works on it works on them. Each connection starts empty and ignores its place.
 //!
 //! ```
-//! use sessionproof::{Backend, Entry, Place};
+//! use sessionproof_core::{Backend, Entry, Place};
 //! use sessionproof_memory::Memory;
 //!
 //! let mut repo = Memory::new().connect(&Place::new(".", "agent"))?;
@@ -13,14 +13,16 @@
 //!
 //! repo.fork("chat", "retry")?;
 //! assert_eq!(repo.entries("retry")?, repo.entries("chat")?);
-//! # Ok::<(), sessionproof::Error>(())
+//! # Ok::<(), sessionproof_core::Error>(())
 //! ```
 
 mod repo;
 
 use std::sync::Arc;
 
-use sessionproof::{Backend, Claims, Clock, Durability, Place, Result, SessionRepo, SystemClock};
+use sessionproof_core::{
+    Backend, Claims, Clock, Durability, Place, Result, SessionRepo, SystemClock,
+};
 
 /// The in-memory store.
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sessionproof::{
+use sessionproof_core::{
     Branch, Clock, Element, Entry, ForkPoint, Meta, Payload, Projection, Receipt, Result, Scan,
     SessionRepo, Totals, UsageRow, Value, Window, Write,
 };

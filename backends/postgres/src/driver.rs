@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{ToSql, Type};
 use postgres::{Client, RowIter, Statement};
-use sessionproof::{Error, ErrorKind, Result};
+use sessionproof_core::{Error, ErrorKind, Result};
 use sessionproof_sql::{Access, Cell, Driver, Param, Row};
 
 use crate::error::{commit_failed, failed};

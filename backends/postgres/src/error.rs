@@ -3,7 +3,7 @@
 use std::error::Error as _;
 
 use postgres::error::SqlState;
-use sessionproof::{Error, ErrorKind};
+use sessionproof_core::{Error, ErrorKind};
 
 /// An error from before `COMMIT`, so the transaction will be rolled back.
 pub(crate) fn failed(cause: postgres::Error) -> Error {

@@ -4,7 +4,7 @@
 //! outside those schemas is touched, and no error or `Debug` output holds the password.
 //!
 //! ```no_run
-//! use sessionproof::{Backend, Entry, Place};
+//! use sessionproof_core::{Backend, Entry, Place};
 //! use sessionproof_postgres::Postgres;
 //!
 //! let server = Postgres::new("postgres://agent:secret@localhost/agents")?;
@@ -13,7 +13,7 @@
 //!
 //! store.create("chat")?;
 //! store.commit("chat", &[Entry::new("e1", None, "message", r#"{"text":"hi"}"#).into()])?;
-//! # Ok::<(), sessionproof::Error>(())
+//! # Ok::<(), sessionproof_core::Error>(())
 //! ```
 //!
 //! After an error of kind `io`, the write may or may not have happened; the next call connects
@@ -30,7 +30,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sessionproof::{
+use sessionproof_core::{
     Backend, Capability, Claims, Clock, Durability, Place, Result, SessionRepo, SystemClock,
 };
 use sessionproof_sql::Repo;

@@ -1,7 +1,7 @@
 //! The schema of a namespace: making it, knowing it for ours, and dropping it.
 
 use postgres::{Client, GenericClient, IsolationLevel, Transaction};
-use sessionproof::{Error, ErrorKind, Result};
+use sessionproof_core::{Error, ErrorKind, Result};
 
 use crate::error::{commit_failed, failed};
 

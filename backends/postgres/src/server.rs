@@ -12,7 +12,7 @@ use postgres::{Client, Config, NoTls};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
-use sessionproof::{Error, ErrorKind, Result};
+use sessionproof_core::{Error, ErrorKind, Result};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::error::{connect_failed, failed};

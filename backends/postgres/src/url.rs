@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
 use postgres::Config;
-use sessionproof::{Error, ErrorKind, Result};
+use sessionproof_core::{Error, ErrorKind, Result};
 
 /// What a URL asks for.
 pub(crate) struct Target {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sessionproof::{Data, Entry, Error, ErrorKind, Result, UsageRow, Write};
+use sessionproof_core::{Data, Entry, Error, ErrorKind, Result, UsageRow, Write};
 
 use crate::log;
 use crate::session::Session;

@@ -1,6 +1,6 @@
 //! What the session logic needs from a database.
 
-use sessionproof::{Error, ErrorKind, Result};
+use sessionproof_core::{Error, ErrorKind, Result};
 
 /// One connection to a database.
 ///

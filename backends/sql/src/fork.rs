@@ -1,6 +1,6 @@
 //! Forks, copied inside the database.
 
-use sessionproof::{Error, ErrorKind, ForkPoint, Meta, Result};
+use sessionproof_core::{Error, ErrorKind, ForkPoint, Meta, Result};
 
 use crate::append::MESSAGE;
 use crate::log;

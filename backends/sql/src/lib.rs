@@ -13,7 +13,7 @@ mod slots;
 mod state;
 mod transaction;
 
-use sessionproof::{Capability, Claims, Durability, Writers};
+use sessionproof_core::{Capability, Claims, Durability, Writers};
 
 pub use driver::{Access, Cell, Driver, Param, Row};
 pub use repo::Repo;

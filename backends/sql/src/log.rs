@@ -1,6 +1,6 @@
 //! The table `log`: entries and usage rows, which share one space of ids. A usage row has no type.
 
-use sessionproof::{Branch, Entry, Error, ErrorKind, Result, Scan, UsageRow, Window};
+use sessionproof_core::{Branch, Entry, Error, ErrorKind, Result, Scan, UsageRow, Window};
 
 use crate::slots::{MAX_SEQ, Slots, limit, seq_of, windowed};
 use crate::transaction::Transaction;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sessionproof::{
+use sessionproof_core::{
     Branch, Clock, Element, Entry, Error, ErrorKind, ForkPoint, Meta, Projection, Receipt, Result,
     Scan, SessionRepo, Totals, UsageRow, Value, Window, Write,
 };

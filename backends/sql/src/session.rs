@@ -1,6 +1,6 @@
 //! The table `sessions`: a row for each session, which is also its lock.
 
-use sessionproof::{Error, ErrorKind, Meta, Result, Totals};
+use sessionproof_core::{Error, ErrorKind, Meta, Result, Totals};
 
 use crate::slots::Slots;
 use crate::transaction::Transaction;

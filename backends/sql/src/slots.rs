@@ -1,7 +1,7 @@
 //! Row keys. A slot is a session's number and a sequence number in one integer, so that SQLite
 //! keeps a session's rows together and in order with no index beside the table.
 
-use sessionproof::{Error, ErrorKind, Order, Result, Window};
+use sessionproof_core::{Error, ErrorKind, Order, Result, Window};
 
 use crate::{Param, Row};
 
@@ -69,10 +69,10 @@ pub(crate) fn limit(limit: Option<usize>) -> Param<'static> {
 macro_rules! windowed {
     ($window:expr, $select:literal) => {
         match $window.order {
-            sessionproof::Order::Asc => {
+            sessionproof_core::Order::Asc => {
                 concat!($select, " AND slot BETWEEN ?1 AND ?2 ORDER BY slot LIMIT (?3 + 0)")
             }
-            sessionproof::Order::Desc => {
+            sessionproof_core::Order::Desc => {
                 concat!($select, " AND slot BETWEEN ?1 AND ?2 ORDER BY slot DESC LIMIT (?3 + 0)")
             }
         }

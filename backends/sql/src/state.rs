@@ -1,6 +1,8 @@
 //! The table `state`: values, list elements and projections.
 
-use sessionproof::{Data, Element, Error, ErrorKind, Payload, Projection, Result, Value, Window};
+use sessionproof_core::{
+    Data, Element, Error, ErrorKind, Payload, Projection, Result, Value, Window,
+};
 
 use crate::slots::{Slots, limit, seq_of, windowed};
 use crate::transaction::Transaction;

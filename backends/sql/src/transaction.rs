@@ -1,6 +1,6 @@
 //! A transaction that cannot be left open.
 
-use sessionproof::Result;
+use sessionproof_core::Result;
 
 use crate::{Access, Driver, Param, Row};
 

@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection};
-use sessionproof::{Durability, Error, Result};
+use sessionproof_core::{Durability, Error, Result};
 use sessionproof_sql::{Access, Cell, Driver, Param, Row};
 
 use crate::error::{commit_failed, failed};

@@ -1,7 +1,7 @@
 //! SQLite's errors as refusals and unknown outcomes.
 
 use rusqlite::ErrorCode;
-use sessionproof::{Error, ErrorKind};
+use sessionproof_core::{Error, ErrorKind};
 
 /// An error from before `COMMIT`, so the transaction will be rolled back.
 pub(crate) fn failed(cause: rusqlite::Error) -> Error {

@@ -4,7 +4,7 @@
 //! call acknowledges survives power loss.
 //!
 //! ```
-//! use sessionproof::{Backend, Entry, Place};
+//! use sessionproof_core::{Backend, Entry, Place};
 //! use sessionproof_sqlite::Sqlite;
 //!
 //! # let folder = tempfile::tempdir()?;
@@ -17,7 +17,7 @@
 //!
 //! store.fork("chat", "retry")?;
 //! assert_eq!(store.entries("retry")?[0].id, "e1");
-//! # Ok::<(), sessionproof::Error>(())
+//! # Ok::<(), sessionproof_core::Error>(())
 //! ```
 //!
 //! After an error of kind `io`, the write may or may not have happened; the connection is still
@@ -32,7 +32,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sessionproof::{Backend, Claims, Clock, Place, Result, SessionRepo, SystemClock};
+use sessionproof_core::{Backend, Claims, Clock, Place, Result, SessionRepo, SystemClock};
 use sessionproof_sql::Repo;
 
 use driver::Database;

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, TransactionBehavior};
-use sessionproof::{Durability, Error, ErrorKind, Result};
+use sessionproof_core::{Durability, Error, ErrorKind, Result};
 
 use crate::error::{commit_failed, failed};
 use crate::settings::{JournalMode, Settings};

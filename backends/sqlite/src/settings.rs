@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sessionproof::Durability;
+use sessionproof_core::Durability;
 
 /// SQLite's `journal_mode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

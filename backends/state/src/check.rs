@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sessionproof::{Data, Entry, Error, ErrorKind, Result, Totals, UsageRow, Write};
+use sessionproof_core::{Data, Entry, Error, ErrorKind, Result, Totals, UsageRow, Write};
 
 use crate::session::unknown_write;
 use crate::{Session, id_taken, unknown_entry};

@@ -1,6 +1,6 @@
 //! What a fork takes from its source.
 
-use sessionproof::{Branch, ForkPoint, Payload, Result, Scan, Write};
+use sessionproof_core::{Branch, ForkPoint, Payload, Result, Scan, Write};
 
 use crate::{Log, Logged, Session};
 

@@ -16,7 +16,7 @@ pub use copy::Copied;
 pub use log::{Log, Logged};
 pub use session::Session;
 
-use sessionproof::{Capability, Error, ErrorKind};
+use sessionproof_core::{Capability, Error, ErrorKind};
 
 /// What a store built on [`Session`] can claim, wherever it keeps its data.
 pub const CAPABILITIES: [Capability; 20] = [

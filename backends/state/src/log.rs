@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::iter::successors;
 use std::sync::Arc;
 
-use sessionproof::{Branch, Entry, Payload, Result, Scan};
+use sessionproof_core::{Branch, Entry, Payload, Result, Scan};
 
 use crate::window::select;
 use crate::{id_taken, unknown_entry};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use sessionproof::{
+use sessionproof_core::{
     Data, Element, Entry, Error, ErrorKind, Projection, Receipt, Result, Totals, UsageRow, Value,
     Window, Write,
 };

@@ -1,6 +1,6 @@
 //! Ranges, cursors and limits.
 
-use sessionproof::{Order, Window};
+use sessionproof_core::{Order, Window};
 
 /// The rows that `window` selects and `keep` accepts, of rows sorted by `seq`.
 pub(crate) fn select<'a, T>(

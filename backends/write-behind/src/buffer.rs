@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
-use sessionproof::{Entry, ErrorKind, Projection, Result, SessionRepo, Value, Write};
+use sessionproof_core::{Entry, ErrorKind, Projection, Result, SessionRepo, Value, Write};
 
 #[derive(Default)]
 pub(crate) struct Buffer {

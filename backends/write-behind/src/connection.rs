@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use sessionproof::layer::{Call, Layer, Reply};
-use sessionproof::{
+use sessionproof_core::layer::{Call, Layer, Reply};
+use sessionproof_core::{
     Capability, Claims, Error, ErrorKind, Meta, Result, SessionRepo, Window, Write,
 };
 

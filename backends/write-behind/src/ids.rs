@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sessionproof::{Capability, Claims, Data, Error, ErrorKind, Result, Write};
+use sessionproof_core::{Capability, Claims, Data, Error, ErrorKind, Result, Write};
 
 /// The ids that a session has used, in the inner store or in the buffer.
 pub(crate) struct Ids {

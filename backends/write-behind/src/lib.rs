@@ -1,7 +1,7 @@
 //! A layer over any session store that keeps commits in memory until `flush` or `disconnect`.
 //!
 //! ```
-//! use sessionproof::{Backend, Entry, Place};
+//! use sessionproof_core::{Backend, Entry, Place};
 //! use sessionproof_jsonl::Jsonl;
 //! use sessionproof_write_behind::WriteBehind;
 //!
@@ -16,7 +16,7 @@
 //!
 //! drop(repo); // As in a crash, what was not flushed is lost.
 //! assert_eq!(store.connect(&place)?.entries("chat")?.len(), 1);
-//! # Ok::<(), sessionproof::Error>(())
+//! # Ok::<(), sessionproof_core::Error>(())
 //! ```
 //!
 //! - Reads see the buffer, and never drain it. The buffer has no limit.
@@ -40,8 +40,8 @@ mod ids;
 
 use std::sync::Arc;
 
-use sessionproof::layer::Layered;
-use sessionproof::{Backend, Capability, Claims, Place, Result, SessionRepo};
+use sessionproof_core::layer::Layered;
+use sessionproof_core::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// The claims that hold for the layer whenever they hold for the inner store.
 const KEPT: [Capability; 16] = [

@@ -33,6 +33,7 @@ impl Touched {
                 Write::Usage(_) => self.usage = true,
                 Write::Alarm { .. } => self.alarm = true,
                 Write::Entry(_) | Write::DeleteValue { .. } | Write::DeleteList { .. } => {}
+                other => unreachable!("nothing reads back {other:?}"),
             }
         }
     }

@@ -1,12 +1,11 @@
 //! What a commit does to a session, and what its receipt must say.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use super::Mismatch;
 use super::rows::{compare, totals_row};
-use super::session::{Session, after};
-use crate::{Capability, Claims, Entry, Receipt, UsageRow, Write};
+use super::session::{Session, after, numbered};
+use crate::{Capability, Claims, Receipt, Write};
 
 /// Whether the store must accept these writes, or must refuse them; none if that is unspecified.
 pub(super) fn validity(
@@ -64,9 +63,13 @@ impl Session {
         let beside = &mut self.beside;
         match (write, &mut beside.values, &mut beside.lists, &mut beside.projections) {
             (Write::Entry(entry), ..) => {
-                self.entries.push(Arc::new(Entry { seq, timestamp, ..entry.clone() }));
+                self.entries.push(numbered(entry, seq, timestamp));
             }
-            (Write::Usage(row), ..) => self.usage.push(UsageRow { seq, ..row.clone() }),
+            (Write::Usage(row), ..) => {
+                let mut row = row.clone();
+                row.seq = seq;
+                self.usage.push(row);
+            }
             (Write::Alarm { at }, ..) => beside.alarm = *at,
             (Write::SetValue { namespace, key, data }, Some(values), ..) => {
                 values.insert(address(namespace, key), (data.clone(), seq));

@@ -78,7 +78,7 @@ fn changed(due: &Row, got: &Row, claims: &Claims) -> [String; 2] {
 fn shown(field: &Field) -> String {
     match field {
         Field::Text(None) | Field::Issued(None) => "null".to_owned(),
-        Field::Text(Some(text)) => crate::spec::word(text),
+        Field::Text(Some(text)) => crate::notation::word(text),
         Field::Json(payload) => payload.to_string(),
         Field::Issued(Some(number)) => number.to_string(),
         Field::Amount(amount) => amount.to_string(),

@@ -7,7 +7,8 @@ use crate::Meta;
 use crate::layer::Reply;
 
 impl Model {
-    pub(super) fn observe_list(&mut self, listed: &[Meta]) -> Result<(), Mismatch> {
+    pub(super) fn observe_list(&mut self, reply: &Reply) -> Result<(), Mismatch> {
+        let Reply::Sessions(listed) = reply else { return Err(Mismatch::expected("sessions")) };
         let by_id: std::collections::HashMap<_, _> = listed.iter().map(|it| (&it.id, it)).collect();
         let mut expected = Vec::new();
         let mut narrowed = Vec::new();
@@ -32,7 +33,7 @@ impl Model {
         if expected.len() != listed.len() || narrowed.iter().any(Vec::is_empty) {
             return Err(Mismatch::Rows {
                 expected: expected.iter().map(meta_row).collect(),
-                actual: rows_of(&Reply::Sessions(listed.to_vec())),
+                actual: rows_of(reply),
             });
         }
         for (slot, live) in self.slots.values_mut().zip(narrowed) {

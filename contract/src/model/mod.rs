@@ -6,6 +6,7 @@
 mod commit;
 mod diff;
 mod json;
+mod kinds;
 mod listing;
 mod reads;
 mod rows;
@@ -16,9 +17,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use diff::diff;
 pub(crate) use json::{Fidelity, Hazards};
+use kinds::{session_reads, writes};
 pub(crate) use rows::{Row, entry_rows, rows_of};
 use session::World;
 
+use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::{Capability, Claims, Durability, Entry, Error, Result};
 
@@ -108,17 +111,23 @@ impl Model {
         result: &Result<Reply>,
         tolerance: Tolerance,
     ) -> Result<(), Mismatch> {
-        match (call, call.session(), result) {
-            (_, Some(session), _) => self.observe_session(session, call, result, tolerance),
-            (_, None, Err(_)) if tolerance == Tolerance::AnyError => Ok(()),
-            (_, None, Err(_)) => Err(Mismatch::expected("ok")),
-            (_, None, Ok(Reply::Sessions(listed))) => self.observe_list(listed),
-            (Call::Flush {}, ..) if self.claims.durability < Durability::Process => Ok(()),
-            _ => {
-                self.slots.values_mut().for_each(|slot| slot.unacknowledged.clear());
-                Ok(())
-            }
+        if let Some(session) = call.session() {
+            return self.observe_session(session, call, result, tolerance);
         }
+        let reply = match result {
+            Ok(reply) => reply,
+            Err(_) if tolerance == Tolerance::AnyError => return Ok(()),
+            Err(_) => return Err(Mismatch::expected("ok")),
+        };
+        match call.op() {
+            Op::List {} => return self.observe_list(reply),
+            Op::Flush {} if self.claims.durability < Durability::Process => {}
+            Op::Flush {} | Op::Disconnect {} => {
+                self.slots.values_mut().for_each(|slot| slot.unacknowledged.clear());
+            }
+            session_reads!() | writes!() => unreachable!("it names a session"),
+        }
+        Ok(())
     }
 
     /// The call was made, and the store died before it answered.

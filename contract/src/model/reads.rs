@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::Mismatch;
+use super::kinds::{sessionless, writes};
 use super::rows::{self, Row, compare, entry_rows, rows_of};
-use super::session::{Session, World, after};
+use super::session::{Session, World, after, numbered};
+use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::{Branch, Capability, Claims, Entry, ErrorKind, Meta, Order, Window};
 
@@ -92,34 +94,35 @@ fn expected_rows(session: &Session, call: &Call) -> Option<Vec<Row>> {
         let matching = all.filter(|((space, key), _)| space == namespace && wanted(key));
         Some(matching.map(|((_, key), (data, seq))| rows::value_row(key, data, *seq)).collect())
     };
-    Some(match call {
-        Call::Open { session: id } => {
+    Some(match call.op() {
+        Op::Open { session: id } => {
             vec![rows::meta_row(&Meta::new(id, session.forked_from.clone()))]
         }
-        Call::Entries { .. } | Call::Export { .. } => entry_rows(entries()),
-        Call::Entry { id, .. } => entry_rows(session.entry(id)),
-        Call::Scan { scan, .. } => {
+        Op::Entries { .. } | Op::Export { .. } => entry_rows(entries()),
+        Op::Entry { id, .. } => entry_rows(session.entry(id)),
+        Op::Scan { scan, .. } => {
             let typed =
                 entries().filter(|entry| scan.kind.as_ref().is_none_or(|it| *it == entry.kind));
             entry_rows(within(&scan.window, typed.map(|entry| (entry, entry.seq)))?)
         }
-        Call::Branch { branch, .. } => entry_rows(walk(session, branch)?),
-        Call::Value { namespace, key, .. } => values(namespace, &|it| it == key)?,
-        Call::Values { namespace, prefix, .. } => values(namespace, &|it| it.starts_with(prefix))?,
-        Call::Elements { namespace, key, window, .. } => {
+        Op::Branch { branch, .. } => entry_rows(walk(session, branch)?),
+        Op::Value { namespace, key, .. } => values(namespace, &|it| it == key)?,
+        Op::Values { namespace, prefix, .. } => values(namespace, &|it| it.starts_with(prefix))?,
+        Op::Elements { namespace, key, window, .. } => {
             let list = beside.lists.as_ref()?.get(&(namespace.clone(), key.clone()));
             let elements = list.into_iter().flatten();
             within(window, elements.map(|(payload, seq)| (rows::element_row(payload, *seq), *seq)))?
         }
-        Call::Usage { window, .. } => {
+        Op::Usage { window, .. } => {
             within(window, session.usage.iter().map(|row| (rows::usage_row(row), row.seq)))?
         }
-        Call::Totals { .. } => vec![rows::totals_row(&session.totals())],
-        Call::Projection { name, .. } => {
+        Op::Totals { .. } => vec![rows::totals_row(&session.totals())],
+        Op::Projection { name, .. } => {
             beside.projections.as_ref()?.get(name).map(rows::projection_row).into_iter().collect()
         }
-        Call::Alarm { .. } => rows_of(&Reply::Alarm(beside.alarm)),
-        _ => return None,
+        Op::Alarm { .. } => rows_of(&Reply::Alarm(beside.alarm)),
+        Op::Locate { .. } => return None,
+        writes!() | sessionless!() => unreachable!("it is no read of a session"),
     })
 }
 
@@ -156,12 +159,8 @@ fn walk<'a>(session: &'a Session, branch: &Branch) -> Option<Vec<&'a Entry>> {
         path.truncate(stop + 1);
     }
     path.retain(|entry| branch.kind.as_ref().is_none_or(|kind| *kind == entry.kind));
-    let window = Window {
-        cursor: branch.cursor,
-        limit: branch.limit,
-        order: Order::Desc,
-        ..Window::default()
-    };
+    let mut window = Window::default();
+    (window.cursor, window.limit, window.order) = (branch.cursor, branch.limit, Order::Desc);
     within(&window, path.into_iter().rev().map(|entry| (&**entry, entry.seq)))
 }
 
@@ -175,7 +174,7 @@ fn learn_numbers(session: &Session, read: &[Entry]) -> Result<Session, Mismatch>
     }
     let mut learnt = session.clone();
     for (entry, Entry { seq, timestamp, .. }) in learnt.entries.iter_mut().zip(read) {
-        *entry = Arc::new(Entry { seq: *seq, timestamp: *timestamp, ..Entry::clone(entry) });
+        *entry = numbered(entry, *seq, *timestamp);
     }
     let next = read.last().and_then(|entry| entry.seq).map_or(0, after);
     if next > learnt.next_seq {

@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Fidelity, Mismatch};
 use crate::layer::Reply;
-use crate::spec::word;
+use crate::layer::table::Answer;
+use crate::notation::word;
 use crate::{Capability, Claims, Data, Entry, Meta, Payload, Projection, Totals, UsageRow};
 
 #[derive(Clone, Debug)]
@@ -88,25 +89,25 @@ pub(super) fn compare(
 
 pub(crate) fn rows_of(reply: &Reply) -> Vec<Row> {
     let value = |it: &crate::Value| value_row(&it.key, &it.data, it.seq);
-    match reply {
-        Reply::Done | Reply::Committed(_) | Reply::Path(_) => Vec::new(),
-        Reply::Entries(entries) => entry_rows(entries),
-        Reply::Entry(entry) => entry_rows(entry),
-        Reply::Meta(meta) => vec![meta_row(meta)],
-        Reply::Sessions(sessions) => {
+    match reply.answer() {
+        Answer::Done | Answer::Committed(_) | Answer::Path(_) => Vec::new(),
+        Answer::Entries(entries) => entry_rows(entries),
+        Answer::Entry(entry) => entry_rows(entry),
+        Answer::Meta(meta) => vec![meta_row(meta)],
+        Answer::Sessions(sessions) => {
             let mut sorted: Vec<_> = sessions.iter().collect();
             sorted.sort_by_key(|meta| &meta.id);
             sorted.into_iter().map(meta_row).collect()
         }
-        Reply::Value(found) => found.iter().map(value).collect(),
-        Reply::Values(found) => found.iter().map(value).collect(),
-        Reply::Elements(list) => {
+        Answer::Value(found) => found.iter().map(value).collect(),
+        Answer::Values(found) => found.iter().map(value).collect(),
+        Answer::Elements(list) => {
             list.iter().map(|it| element_row(&it.payload, Some(it.seq))).collect()
         }
-        Reply::Usage(rows) => rows.iter().map(usage_row).collect(),
-        Reply::Totals(totals) => vec![totals_row(totals)],
-        Reply::Projection(row) => row.iter().map(projection_row).collect(),
-        Reply::Alarm(at) => at.iter().map(|at| Row::new(at.to_string(), Vec::new())).collect(),
+        Answer::Usage(rows) => rows.iter().map(usage_row).collect(),
+        Answer::Totals(totals) => vec![totals_row(totals)],
+        Answer::Projection(row) => row.iter().map(projection_row).collect(),
+        Answer::Alarm(at) => at.iter().map(|at| Row::new(at.to_string(), Vec::new())).collect(),
     }
 }
 
@@ -136,6 +137,7 @@ pub(super) fn value_row(key: &str, data: &Data, seq: Option<u64>) -> Row {
         Data::Bytes(bytes) => {
             Row::new(format!("{}=bytes(\"{}\")", word(key), BASE64_STANDARD.encode(bytes)), fields)
         }
+        other => Row::new(format!("{}={other:?}", word(key)), fields),
     }
 }
 
@@ -156,7 +158,7 @@ pub(super) fn usage_row(row: &UsageRow) -> Row {
 }
 
 pub(super) fn totals_row(totals: &Totals) -> Row {
-    let Totals { messages, input, output, cost } = totals;
+    let Totals { messages, input, output, cost, .. } = totals;
     let label = format!("totals(messages={messages} input={input} output={output})");
     Row::new(label, vec![("cost", Field::Amount(*cost))])
 }

@@ -132,12 +132,18 @@ impl Session {
 
     /// A session that holds just this log, whose numbers are the store's to choose.
     pub fn imported(entries: &[Entry], forked_from: Option<String>) -> Self {
-        let unnumbered =
-            |entry: &Entry| Arc::new(Entry { seq: None, timestamp: None, ..entry.clone() });
+        let unnumbered = |entry: &Entry| numbered(entry, None, None);
         Self { forked_from, entries: entries.iter().map(unnumbered).collect(), ..Self::default() }
     }
 }
 
 pub(super) fn after(seq: u64) -> u64 {
     seq.saturating_add(1)
+}
+
+/// The entry with this number and time. None is one that the store has not told yet.
+pub(super) fn numbered(entry: &Entry, seq: Option<u64>, timestamp: Option<u64>) -> Arc<Entry> {
+    let mut entry = entry.clone();
+    (entry.seq, entry.timestamp) = (seq, timestamp);
+    Arc::new(entry)
 }

@@ -1,7 +1,9 @@
 //! The states that a call can leave a session in, given its answer.
 
+use super::kinds::{session_reads, sessionless};
 use super::session::{Session, World};
 use super::{Mismatch, Model, commit, merge, reads};
+use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::{Capability, Entry, ErrorKind, ForkPoint, Meta, Result, Write};
 
@@ -16,33 +18,44 @@ impl Model {
         result: &Result<Reply>,
     ) -> Outcomes {
         let answer = result.as_ref().map_err(crate::Error::kind);
-        any_of(before.iter().map(|world| match (world, call) {
-            (World::Unspecified, Call::Delete { .. }) if answer.is_ok() => Ok(vec![World::Missing]),
-            (World::Unspecified, _) => Ok(vec![World::Unspecified]),
-            (_, Call::Commit { session, writes, expected_seq }) => {
+        any_of(before.iter().map(|world| self.outcomes_from(world, call, answer)))
+    }
+
+    fn outcomes_from(
+        &self,
+        world: &World,
+        call: &Call,
+        answer: Result<&Reply, ErrorKind>,
+    ) -> Outcomes {
+        match call.op() {
+            Op::Delete { .. } if answer.is_ok() => Ok(vec![World::Missing]),
+            _ if *world == World::Unspecified => Ok(vec![World::Unspecified]),
+            Op::Commit { session, writes, expected_seq } => {
                 self.commit(world, session, writes, *expected_seq, answer)
             }
-            (_, Call::Create { session }) => create(world, session, answer),
-            (_, Call::Delete { .. }) => match answer {
-                Ok(_) => Ok(vec![World::Missing]),
+            Op::Create { session } => create(world, session, answer),
+            Op::Delete { .. } => match answer {
                 Err(ErrorKind::NotFound) if self.may_be_absent(world) => Ok(vec![world.clone()]),
-                Err(_) => Err(Mismatch::expected("ok")),
+                _ => Err(Mismatch::expected("ok")),
             },
-            (_, Call::Fork { source, session, point }) => {
+            Op::Fork { source, session, point } => {
                 any_of((self.worlds(source).iter()).map(|from| {
                     self.fork((source, from), (session, world), point.as_ref(), answer)
                 }))
             }
-            (_, Call::Import { entries, .. }) if !is_a_log(entries) => {
+            Op::Import { entries, .. } if !is_a_log(entries) => {
                 let refused = answer.is_err_and(ErrorKind::is_refusal);
                 Ok(vec![if refused { world.clone() } else { World::Unspecified }])
             }
-            (_, Call::Import { entries, .. }) => match answer {
+            Op::Import { entries, .. } => match answer {
                 Ok(_) => Ok(imports(world, entries)),
                 Err(_) => Err(Mismatch::expected("ok")),
             },
-            _ => reads::judge(world, call, answer, &self.claims).map(|world| vec![world]),
-        }))
+            session_reads!() => {
+                reads::judge(world, call, answer, &self.claims).map(|world| vec![world])
+            }
+            sessionless!() => unreachable!("it names no session"),
+        }
     }
 
     /// The states that a write can leave when it is not known how far it got.
@@ -57,8 +70,8 @@ impl Model {
         };
         let mut after = before.to_vec();
         for world in before.iter().filter(|world| **world != World::Unspecified) {
-            let more = match call {
-                Call::Commit { writes, .. } => match self.base(world) {
+            let more = match call.op() {
+                Op::Commit { writes, .. } => match self.base(world) {
                     Some(base) => match commit::validity(Some(&base), writes, &self.claims) {
                         Some(true) => (lengths(writes.len()).into_iter())
                             .map(|length| base.with(&writes[..length], None).into())
@@ -68,9 +81,9 @@ impl Model {
                     },
                     None => Vec::new(),
                 },
-                Call::Create { .. } if *world == World::Missing => vec![Session::default().into()],
-                Call::Delete { .. } => vec![World::Missing],
-                Call::Fork { source, point, .. } if self.may_be_absent(world) => {
+                Op::Create { .. } if *world == World::Missing => vec![Session::default().into()],
+                Op::Delete { .. } => vec![World::Missing],
+                Op::Fork { source, point, .. } if self.may_be_absent(world) => {
                     (self.worlds(source).iter())
                         .flat_map(|from| match (from, self.base(from)) {
                             (World::Unspecified, _) => vec![World::Unspecified],
@@ -81,11 +94,13 @@ impl Model {
                         })
                         .collect()
                 }
-                Call::Import { entries, .. } if *world == World::Missing => {
+                Op::Import { entries, .. } if *world == World::Missing => {
                     prefixes(Session::imported(entries, None))
                 }
-                Call::Import { entries, .. } => imports(world, entries),
-                _ => Vec::new(),
+                Op::Import { entries, .. } => imports(world, entries),
+                Op::Create { .. } | Op::Fork { .. } | session_reads!() | sessionless!() => {
+                    Vec::new()
+                }
             };
             merge(&mut after, more);
         }

@@ -1,6 +1,7 @@
 //! What follows a step's `->`.
 
-use super::terms::{unquote, word};
+use super::terms::unquote;
+use super::word;
 use crate::layer::Reply;
 use crate::model::{Fidelity, Mismatch, Row, Tolerance, rows_of};
 use crate::{Capability, Claims, ErrorKind, Result};

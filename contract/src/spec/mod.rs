@@ -13,34 +13,9 @@ use std::sync::LazyLock;
 pub(crate) use expectation::Expectation;
 pub(crate) use scope::Memory;
 pub(crate) use step::{Action, Step};
-pub(crate) use terms::word;
 
+pub(crate) use crate::notation::word;
 use crate::store::named;
-
-macro_rules! pages {
-    ($($name:literal,)*) => {
-        &[$((concat!("specs/", $name), include_str!(concat!("../../specs/", $name)))),*]
-    };
-}
-
-/// In reading order.
-const PAGES: &[(&str, &str)] = pages![
-    "lifecycle.md",
-    "log.md",
-    "restart.md",
-    "forks.md",
-    "tail.md",
-    "ids.md",
-    "payloads.md",
-    "commits.md",
-    "state.md",
-    "scans.md",
-    "concurrency.md",
-    "generated.md",
-    "crashes.md",
-    "corpus.md",
-    "hosts.md",
-];
 
 named! {
     /// How much a broken rule matters.
@@ -109,7 +84,7 @@ pub fn rules() -> &'static [Rule] {
         let page = |(file, text): &(&str, &str)| {
             read(file, text).unwrap_or_else(|mistake| panic!("{mistake}"))
         };
-        PAGES.iter().flat_map(page).collect()
+        sessionproof_specs::PAGES.iter().flat_map(page).collect()
     });
     &RULES
 }

@@ -7,6 +7,7 @@ use super::scope::{Memory, Scope};
 use super::terms::{Args, split, unquote};
 use super::writes::writes;
 use crate::layer::Call;
+use crate::layer::table::{OPERATIONS, Operation};
 use crate::model::Model;
 use crate::text::shortened;
 use crate::{Branch, ForkPoint, Order, Scan, Window, Write};
@@ -77,56 +78,28 @@ impl Step {
             "restart" => Action::Restart,
             "kill" => Action::Kill,
             "switch" => Action::Switch(args.word("the connection's name")?),
-            "list" => Action::Call(Call::List {}),
-            "flush" => Action::Call(Call::Flush {}),
-            _ if SESSION_VERBS.contains(&verb.as_str()) => {
-                Action::Call(call(verb, args.word("the session")?, &mut args, scope)?)
-            }
-            _ => {
-                return Err(format!(
-                    "`{}` is not an operation; use one of: {}, list, flush, reconnect, restart, kill, switch",
-                    shortened(verb, 40),
-                    SESSION_VERBS.join(", ")
-                ));
-            }
+            verb => Action::Call(call(verb, &mut args, scope)?),
         };
         args.finish()?;
         Ok(action)
     }
 }
 
-const SESSION_VERBS: &[&str] = &[
-    "create",
-    "open",
-    "delete",
-    "commit",
-    "entries",
-    "fork",
-    "export",
-    "import",
-    "locate",
-    "value",
-    "values",
-    "elements",
-    "usage",
-    "totals",
-    "projection",
-    "alarm",
-    "entry",
-    "scan",
-    "branch",
-];
-
-fn call(verb: &str, session: String, args: &mut Args, scope: &mut Scope) -> Result<Call, String> {
+/// The step of an operation is its wire name and then its arguments.
+fn call(verb: &str, args: &mut Args, scope: &mut Scope) -> Result<Call, String> {
+    let steps = || OPERATIONS.iter().filter(|it| it.method == it.wire && it.wire != "disconnect");
+    let Some(operation) = steps().find(|it| it.wire == verb) else {
+        return Err(format!(
+            "`{}` is not an operation; use one of: {}, reconnect, restart, kill, switch",
+            shortened(verb, 40),
+            steps().map(|it| it.wire).collect::<Vec<_>>().join(", ")
+        ));
+    };
+    if operation.arguments.is_empty() {
+        return of_words(operation, None, args);
+    }
+    let session = args.word("the session")?;
     Ok(match verb {
-        "create" => Call::Create { session },
-        "open" => Call::Open { session },
-        "delete" => Call::Delete { session },
-        "entries" => Call::Entries { session },
-        "export" => Call::Export { session },
-        "locate" => Call::Locate { session },
-        "totals" => Call::Totals { session },
-        "alarm" => Call::Alarm { session },
         "commit" => Call::Commit {
             expected_seq: args
                 .flag("if-unchanged")
@@ -149,21 +122,16 @@ fn call(verb: &str, session: String, args: &mut Args, scope: &mut Scope) -> Resu
         }
         "fork" => Call::Fork {
             source: session,
-            point: args.named_word("at")?.map(|at| ForkPoint { at, before: args.flag("before") }),
+            point: args.named_word("at")?.map(|at| {
+                if args.flag("before") { ForkPoint::before(at) } else { ForkPoint::at(at) }
+            }),
             session: args.word("the new session")?,
-        },
-        "value" => Call::Value {
-            session,
-            namespace: args.word("the namespace")?,
-            key: args.word("the key")?,
         },
         "values" => Call::Values {
             session,
             namespace: args.word("the namespace")?,
             prefix: args.next().map(unquote).transpose()?.unwrap_or_default(),
         },
-        "projection" => Call::Projection { session, name: args.word("the projection's name")? },
-        "entry" => Call::Entry { session, id: args.word("the entry")? },
         "elements" => Call::Elements {
             window: page(&session, args, scope)?,
             namespace: args.word("the namespace")?,
@@ -171,36 +139,50 @@ fn call(verb: &str, session: String, args: &mut Args, scope: &mut Scope) -> Resu
             session,
         },
         "usage" => Call::Usage { window: range(&session, args, scope)?, session },
-        "scan" => Call::Scan {
-            scan: Scan { kind: args.named_word("type")?, window: range(&session, args, scope)? },
-            session,
-        },
-        _ => Call::Branch {
-            branch: Branch {
-                leaf: args.word("the leaf")?,
-                stop_at_id: args.named_word("stop-id")?,
-                stop_at_type: args.named_word("stop-type")?,
-                kind: args.named_word("type")?,
-                cursor: seq("after", &session, args, scope)?,
-                limit: limit(args)?,
-            },
-            session,
-        },
+        "scan" => {
+            let mut scan = Scan::default();
+            (scan.kind, scan.window) = (args.named_word("type")?, range(&session, args, scope)?);
+            Call::Scan { session, scan }
+        }
+        "branch" => {
+            let mut branch = Branch::new(args.word("the leaf")?);
+            branch.stop_at_id = args.named_word("stop-id")?;
+            branch.stop_at_type = args.named_word("stop-type")?;
+            branch.kind = args.named_word("type")?;
+            (branch.cursor, branch.limit) = (seq("after", &session, args, scope)?, limit(args)?);
+            Call::Branch { session, branch }
+        }
+        _ => of_words(operation, Some(session), args)?,
     })
+}
+
+/// The call of an operation whose arguments are all ids or keys, which needs no grammar of its own.
+fn of_words(
+    operation: &Operation,
+    session: Option<String>,
+    args: &mut Args,
+) -> Result<Call, String> {
+    let mut params = serde_json::json!({"session": session});
+    for name in operation.arguments.iter().skip(1) {
+        params[name] = args.word(&format!("the argument `{name}`"))?.into();
+    }
+    let call = Call::decode(operation.wire, params).and_then(Result::ok);
+    call.ok_or_else(|| format!("the step language cannot spell `{}`", operation.wire))
 }
 
 fn range(session: &str, args: &mut Args, scope: &Scope) -> Result<Window, String> {
     let (from, to) = (seq("from", session, args, scope)?, seq("to", session, args, scope)?);
-    Ok(Window { from, to, ..page(session, args, scope)? })
+    let mut window = page(session, args, scope)?;
+    (window.from, window.to) = (from, to);
+    Ok(window)
 }
 
 fn page(session: &str, args: &mut Args, scope: &Scope) -> Result<Window, String> {
-    Ok(Window {
-        cursor: seq("after", session, args, scope)?,
-        order: if args.flag("desc") { Order::Desc } else { Order::Asc },
-        limit: limit(args)?,
-        ..Window::default()
-    })
+    let mut window = Window::default();
+    window.cursor = seq("after", session, args, scope)?;
+    window.order = if args.flag("desc") { Order::Desc } else { Order::Asc };
+    window.limit = limit(args)?;
+    Ok(window)
 }
 
 fn limit(args: &mut Args) -> Result<Option<usize>, String> {

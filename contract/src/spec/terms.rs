@@ -3,39 +3,11 @@
 use std::collections::VecDeque;
 use std::str::FromStr;
 
+use crate::Payload;
+use crate::notation::is_bare;
 use crate::text::shortened;
-use crate::{ErrorKind, Payload};
 
-const KEYWORDS: &[&str] = &[
-    "adjustment",
-    "any",
-    "before",
-    "desc",
-    "empty",
-    "error",
-    "if-unchanged",
-    "last",
-    "missing",
-    "null",
-    "ok",
-    "refused",
-];
-
-fn is_bare(text: &str) -> bool {
-    !text.is_empty()
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
-}
-
-/// An id or key as a step writes it: bare where it can be, and otherwise as a JSON string.
-pub(crate) fn word(text: &str) -> String {
-    if is_bare(text) && !KEYWORDS.contains(&text) && ErrorKind::named(text).is_none() {
-        text.to_owned()
-    } else {
-        serde_json::Value::from(text).to_string()
-    }
-}
-
-/// The inverse of [`word`].
+/// The inverse of [`word`](crate::notation::word).
 pub(super) fn unquote(term: &str) -> Result<String, String> {
     if is_bare(term) {
         return Ok(term.to_owned());

@@ -52,21 +52,23 @@ fn beside_the_log(head: &str, fields: &mut Args) -> Result<Option<Write>, String
             .map(Some);
     }
     Ok(Some(match head {
-        "usage" => Write::Usage(UsageRow {
-            adjustment: fields.flag("adjustment"),
-            id: fields.word("the row's id")?,
-            entry: fields.named_word("entry")?,
-            input: fields.number("input")?.unwrap_or(0),
-            output: fields.number("output")?.unwrap_or(0),
-            cost: fields.number("cost")?.unwrap_or(0.0),
-            seq: None,
-        }),
-        "project" => Write::Projection(Projection {
-            name: fields.word("the projection's name")?,
-            source: fields.named_word("source")?.ok_or("`source=` is missing")?,
-            order: fields.number("order")?.ok_or("`order=` is missing")?,
-            payload: json(fields.term("the payload")?)?,
-        }),
+        "usage" => {
+            let adjustment = fields.flag("adjustment");
+            let mut row = UsageRow::new(
+                fields.word("the row's id")?,
+                fields.number("input")?.unwrap_or(0),
+                fields.number("output")?.unwrap_or(0),
+                fields.number("cost")?.unwrap_or(0.0),
+            );
+            (row.entry, row.adjustment) = (fields.named_word("entry")?, adjustment);
+            Write::Usage(row)
+        }
+        "project" => Write::Projection(Projection::new(
+            fields.word("the projection's name")?,
+            fields.named_word("source")?.ok_or("`source=` is missing")?,
+            fields.number("order")?.ok_or("`order=` is missing")?,
+            json(fields.term("the payload")?)?,
+        )),
         "alarm" => match fields.term("the time")? {
             "null" => Write::Alarm { at: None },
             time => Write::Alarm { at: Some(number(time)?) },

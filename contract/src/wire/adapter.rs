@@ -116,9 +116,9 @@ struct Remote {
 impl Remote {
     fn send(&mut self, call: &Call) -> Result<Pending> {
         self.connected &= !matches!(call, Call::Disconnect {});
-        let (method, mut params) = message::encode_call(call)?;
+        let mut params = call.params()?;
         params["conn"] = self.conn.as_str().into();
-        self.adapter.channel.send(&method, params)
+        self.adapter.channel.send(call.operation().wire, params)
     }
 
     fn receive(&self, call: &Call, pending: Pending) -> Result<Reply> {

@@ -94,14 +94,10 @@ impl Server<'_> {
 
     fn call(&mut self, method: &str, params: Json) -> Result<Json, Fault> {
         let conn = params["conn"].as_str().unwrap_or_default().to_owned();
-        let call = message::decode_call(method, params).map_err(|cause| {
-            if cause.to_string().starts_with(&format!("unknown variant `{method}`")) {
-                let cause = format!("there is no method {method:?}");
-                Fault(METHOD_NOT_FOUND, Error::new(ErrorKind::Unsupported, cause))
-            } else {
-                cause.into()
-            }
-        })?;
+        let call = Call::decode(method, params).ok_or_else(|| {
+            let cause = format!("there is no method {method:?}");
+            Fault(METHOD_NOT_FOUND, Error::new(ErrorKind::Unsupported, cause))
+        })??;
         let Some(connection) = self.connections.get_mut(&conn) else {
             return Err(Fault::invalid(INVALID_PARAMS, format!("there is no connection {conn:?}")));
         };
@@ -109,6 +105,6 @@ impl Server<'_> {
         if matches!(call, Call::Disconnect {}) {
             self.connections.remove(&conn);
         }
-        Ok(message::encode_reply(&reply?).map_err(Error::io)?)
+        Ok(reply?.encode().map_err(Error::io)?)
     }
 }

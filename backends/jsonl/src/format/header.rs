@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sessionproof::{ErrorKind, Meta, Result};
+use sessionproof_core::{ErrorKind, Meta, Result};
 
 use super::frame;
 use crate::refuse;

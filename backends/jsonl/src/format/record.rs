@@ -4,7 +4,9 @@ use std::fmt::Display;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
-use sessionproof::{Data, Entry, Error, ErrorKind, Payload, Projection, Result, UsageRow, Write};
+use sessionproof_core::{
+    Data, Entry, Error, ErrorKind, Payload, Projection, Result, UsageRow, Write,
+};
 
 use super::cursor::Cursor;
 use super::frame;

@@ -83,5 +83,6 @@ fn line(key: &str, data: &Data) -> String {
             }
             Err(_) => format!("{key} = {payload}"),
         },
+        other => format!("{key} = {other:?}"),
     }
 }

@@ -75,11 +75,12 @@ impl<'a> Commit<'a> {
     fn of(operation: &'a Operation) -> Option<Self> {
         let Call::Commit { writes, .. } = &operation.call else { return None };
         let stamped = |(at, write): (usize, &Write)| match (write, &operation.result) {
-            (Write::Entry(entry), Ok(Reply::Committed(Some(receipt)))) => Some(Entry {
-                seq: receipt.seqs.get(at).copied(),
-                timestamp: Some(receipt.timestamp),
-                ..entry.clone()
-            }),
+            (Write::Entry(entry), Ok(Reply::Committed(Some(receipt)))) => {
+                let mut entry = entry.clone();
+                (entry.seq, entry.timestamp) =
+                    (receipt.seqs.get(at).copied(), Some(receipt.timestamp));
+                Some(entry)
+            }
             (Write::Entry(entry), _) => Some(entry.clone()),
             _ => None,
         };

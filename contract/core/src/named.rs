@@ -3,9 +3,11 @@
 /// The text names no level, capability or other such value. The message lists those that exist.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct UnknownName(pub(crate) String);
+pub struct UnknownName(#[doc(hidden)] pub String);
 
 /// Defines an enum whose variants have fixed names on the wire, in specs and on the command line.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! named {
     ($(#[$meta:meta])* $name:ident, $what:literal { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$meta])*
@@ -14,7 +16,8 @@ macro_rules! named {
         pub enum $name { $($(#[$doc])* $variant,)* }
 
         impl $name {
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+            #[doc(hidden)]
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The name used on the wire, in specs and on the command line.
             pub fn name(self) -> &'static str {
@@ -46,5 +49,3 @@ macro_rules! named {
         }
     };
 }
-
-pub(crate) use named;

@@ -84,7 +84,8 @@ named! {
 
 impl Capability {
     /// The capability without which this one has no meaning.
-    pub(crate) fn prerequisite(self) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn prerequisite(self) -> Option<Self> {
         match self {
             Self::ConditionalCommit | Self::Lists | Self::Usage | Self::Scans => Some(Self::Seq),
             Self::BinaryValues => Some(Self::Values),
@@ -97,7 +98,7 @@ impl Capability {
 /// Everything a store promises. The suite runs exactly the rules that these allow.
 ///
 /// ```
-/// use sessionproof::{Capability, Claims, Durability};
+/// use sessionproof_core::{Capability, Claims, Durability};
 ///
 /// let claims = Claims::new(Durability::Power).with([Capability::Delete]);
 /// assert!(claims.has(Capability::Delete));
@@ -152,7 +153,8 @@ impl Claims {
     }
 
     /// Whether the capability is declared along with the one it builds on.
-    pub(crate) fn can(&self, capability: Capability) -> bool {
+    #[doc(hidden)]
+    pub fn can(&self, capability: Capability) -> bool {
         self.has(capability) && capability.prerequisite().is_none_or(|base| self.has(base))
     }
 }

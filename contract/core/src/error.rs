@@ -44,7 +44,8 @@ impl ErrorKind {
         Self::NAMES.iter().find(|(kind, _)| *kind == self).map_or("io", |(_, name)| name)
     }
 
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<Self> {
         Self::NAMES.iter().find(|(_, known)| *known == name).map(|(kind, _)| *kind)
     }
 
@@ -71,7 +72,8 @@ pub struct Error {
 
 /// The store gave no answer at all. No rule tolerates this the way it may tolerate an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Breakdown {
+#[allow(missing_docs, reason = "it is no part of the API")]
+pub enum Breakdown {
     Exited,
     Panicked,
     TimedOut,
@@ -84,11 +86,13 @@ impl Error {
         Self { kind, message: message.to_string(), breakdown: None }
     }
 
-    pub(crate) fn broken(breakdown: Breakdown, message: impl fmt::Display) -> Self {
+    #[doc(hidden)]
+    pub fn broken(breakdown: Breakdown, message: impl fmt::Display) -> Self {
         Self { breakdown: Some(breakdown), ..Self::io(message) }
     }
 
-    pub(crate) fn breakdown(&self) -> Option<Breakdown> {
+    #[doc(hidden)]
+    pub fn breakdown(&self) -> Option<Breakdown> {
         self.breakdown
     }
 

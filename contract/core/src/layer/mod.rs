@@ -1,8 +1,8 @@
 //! A store's operations as values, for code that treats them all alike: a cache, a probe, a proxy.
 //!
 //! ```
-//! use sessionproof::layer::{Call, Layer, Layered, Reply};
-//! use sessionproof::{Error, ErrorKind, Result, SessionRepo};
+//! use sessionproof_core::layer::{Call, Layer, Layered, Reply};
+//! use sessionproof_core::{Error, ErrorKind, Result, SessionRepo};
 //!
 //! struct ReadOnly(Box<dyn SessionRepo>);
 //!
@@ -20,8 +20,11 @@
 //! }
 //! ```
 
-mod call;
+mod expand;
 mod layered;
+mod operations;
+#[doc(hidden)]
+pub mod table;
 
-pub use call::{Call, Reply};
 pub use layered::{Layer, Layered};
+pub use operations::{Call, Reply};

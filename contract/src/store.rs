@@ -1,0 +1,8 @@
+//! The traits and values of `sessionproof-core`, and the parts of it that only the suite uses.
+
+pub use sessionproof_core::{
+    Backend, Branch, Capability, Claims, Clock, Data, Durability, Element, Entry, Error, ErrorKind,
+    ForkPoint, Meta, Order, Payload, Place, Projection, Receipt, Result, Scan, SessionRepo,
+    SystemClock, Totals, UnknownName, UsageRow, Value, Window, Write, Writers,
+};
+pub(crate) use sessionproof_core::{Breakdown, named};

@@ -1,0 +1,26 @@
+//! The pages of the contract that hold rules. It is a crate so that they are packaged.
+
+macro_rules! pages {
+    ($($name:literal,)*) => {
+        &[$((concat!("specs/", $name), include_str!($name))),*]
+    };
+}
+
+/// The path and text of each page, in reading order.
+pub const PAGES: &[(&str, &str)] = pages![
+    "lifecycle.md",
+    "log.md",
+    "restart.md",
+    "forks.md",
+    "tail.md",
+    "ids.md",
+    "payloads.md",
+    "commits.md",
+    "state.md",
+    "scans.md",
+    "concurrency.md",
+    "generated.md",
+    "crashes.md",
+    "corpus.md",
+    "hosts.md",
+];
