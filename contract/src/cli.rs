@@ -2,5 +2,5 @@
 //! exactly one version.
 
 pub use crate::harness::TempPlace;
-pub use crate::report::words::{outcome, run_verdict, tally};
+pub use crate::report::words::{outcome, run_verdict, selection, tally};
 pub use crate::text::{counted, printable};

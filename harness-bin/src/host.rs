@@ -26,12 +26,13 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { subjects, options }: &Arguments) -> Result<u8> {
+    let reports = options.reserve_reports(subjects)?;
     let mut suite = Suite::new();
     for name in &subjects.names(DEFAULTS) {
         suite = suite.host(named(name, |name| backends::ready(name, &subjects.server))?);
     }
     suite = subjects.adapter().iter().fold(suite, Suite::host_adapter);
-    options.run(suite, "host", subjects.words(DEFAULTS))
+    options.run(reports, suite, "host", subjects.words(DEFAULTS))
 }
 
 /// Offers the reference host over a built-in backend as an adapter.

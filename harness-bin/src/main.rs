@@ -65,7 +65,13 @@ enum Cli {
 }
 
 fn main() -> ExitCode {
-    ExitCode::from(execute(Cli::parse()).unwrap_or_else(|error| {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() {
+            reports::discard_named_in(std::env::args_os());
+        }
+        error.exit()
+    });
+    ExitCode::from(execute(cli).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         COULD_NOT_RUN
     }))

@@ -8,7 +8,8 @@ use anyhow::Result;
 use sessionproof::{DiskModel, Durability, Level, Suite};
 
 use crate::output;
-use crate::reports::Reports;
+use crate::reports::{Reports, Reserved};
+use crate::subjects::Subjects;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -61,17 +62,22 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Options {
+    /// Comes first in a run, so that no error leaves the reports of an earlier one.
+    pub fn reserve_reports(&self, subjects: &Subjects) -> Result<Reserved> {
+        let inputs = self.known_failures.iter().chain(&self.corpus).chain(&self.spec);
+        self.reports.reserve(&inputs.cloned().chain(subjects.files()).collect::<Vec<_>>())
+    }
+
     /// Runs the suite, shows and writes its report, and gives the exit status.
     ///
     /// `targets` has, for each of the suite's stores, the words that select it alone.
     pub fn run(
         &self,
+        reports: Reserved,
         suite: Suite,
         subcommand: &'static str,
         targets: Vec<Vec<String>>,
     ) -> Result<u8> {
-        let inputs = self.known_failures.iter().chain(&self.corpus).chain(&self.spec);
-        self.reports.check(&inputs.collect::<Vec<_>>())?;
         sessionproof::clean_up_on_interrupt();
         // Short enough to type, and exact in any JSON parser.
         let seed = self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
@@ -91,7 +97,7 @@ impl Options {
         bar.finish_and_clear();
         let report = report?;
         output::print(&report)?;
-        self.reports.write(&report)?;
+        self.reports.write(reports, &report)?;
         Ok(report.exit_status())
     }
 

@@ -1,6 +1,7 @@
 //! What `run`, `host` and `bench` are pointed at.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::backends::Server;
@@ -32,6 +33,19 @@ impl Subjects {
         let mut command = Command::new(program);
         command.args(arguments);
         Some(command)
+    }
+
+    /// The files that the adapter's command names, also inside a word such as the script of `sh -c`.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let words = self.command.iter().filter_map(|word| word.to_str());
+        let quoted = words.clone().flat_map(|word| shlex::split(word).unwrap_or_default());
+        let parts =
+            words.flat_map(|word| word.split(|c: char| c.is_whitespace() || "=;&|()".contains(c)));
+        let search_path = std::env::var_os("PATH").unwrap_or_default();
+        let programs = std::env::split_paths(&search_path)
+            .filter_map(|folder| Some(folder.join(self.command.first()?)));
+        let named = self.command.iter().map(PathBuf::from).chain(quoted.map(PathBuf::from));
+        named.chain(parts.map(PathBuf::from)).chain(programs).filter(|it| it.is_file()).collect()
     }
 
     /// For each backend and then the adapter, the words that select it alone.

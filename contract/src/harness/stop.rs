@@ -1,5 +1,6 @@
 //! The ways a rule ends without passing.
 
+use crate::Durability;
 use crate::report::{Evidence, Skip, SkipReason};
 use crate::store::Breakdown;
 
@@ -24,6 +25,8 @@ pub(crate) struct Failure {
     pub breakdown: Option<Breakdown>,
     /// It did not happen again when it was repeated.
     pub intermittent: bool,
+    /// On a crash state: the lowest level that promises to survive that crash.
+    pub survival_tested: Option<Durability>,
 }
 
 impl Stop {

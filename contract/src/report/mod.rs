@@ -26,10 +26,26 @@ pub struct Report {
     pub schema: u32,
     /// Repeats the run.
     pub seed: u64,
+    /// The rules that the run was asked for.
+    pub selection: Selection,
     /// One for each store or host, in the order given.
     pub backends: Vec<BackendReport>,
     /// What fails the run though it belongs to no rule, such as an unmet requirement.
     pub problems: Vec<String>,
+}
+
+/// The options that chose a run's rules. With no filter, rule or level, every rule was chosen.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Texts, of which a rule's id had to contain one, unless it is in `rules`.
+    pub filters: Vec<String>,
+    /// Whole ids.
+    pub rules: Vec<String>,
+    /// The only level that was chosen.
+    pub level: Option<Level>,
+    /// Whether the run was thorough.
+    pub thorough: bool,
 }
 
 /// The results of one store or host.
@@ -45,6 +61,8 @@ pub struct BackendReport {
     pub durability: Option<DurabilityReport>,
     /// Each claim that no rule measured, with the reason.
     pub unmeasured: Vec<String>,
+    /// The claimed durability, if it was not measured.
+    pub unmeasured_durability: Option<Durability>,
     /// Other remarks.
     pub notes: Vec<String>,
     /// In the order of the specification.
@@ -53,15 +71,20 @@ pub struct BackendReport {
 
 /// The durability that was promised, and that was seen.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DurabilityReport {
     /// What the store declares.
     pub claimed: Durability,
     /// What the rules demanded of it.
     pub tested: Durability,
-    /// The highest level whose rules, and those of each level below, ran and held.
+    /// The highest level whose safety rules, and those of each level below, all ran and held.
     /// None if not even the lowest was measured.
     pub held: Option<Durability>,
+    /// The lowest level at which a safety rule failed, counting those that make file calls fail.
+    pub failed: Option<Durability>,
+    /// The level held without rules of its own that only a thorough run has.
+    pub without_thorough: bool,
 }
 
 /// One rule on one store or host.
@@ -92,6 +115,9 @@ pub struct RuleResult {
     /// How long it took. It is not in the JSON report.
     #[serde(skip)]
     pub duration: Duration,
+    /// For a failure on a crash state, the lowest level that promises to survive that crash.
+    #[serde(skip)]
+    pub(crate) survival_tested: Option<Durability>,
 }
 
 named! {
@@ -156,6 +182,7 @@ impl BackendReport {
 impl RuleResult {
     /// Why the rule could not be judged, though the claims allowed it.
     pub(crate) fn not_measured(&self) -> Option<&str> {
-        self.detail.strip_prefix("not measured: ").filter(|_| self.outcome == Outcome::Skip)
+        let is_not_measured = self.skip_reason.is_some_and(SkipReason::is_not_measured);
+        is_not_measured.then(|| self.detail.trim_start_matches(skip::NOT_MEASURED))
     }
 }

@@ -6,6 +6,9 @@ use sessionproof_faults::NotMeasured;
 
 use crate::store::named;
 
+/// How the detail of a rule that was not measured starts.
+pub(super) const NOT_MEASURED: &str = "not measured: ";
+
 named! {
     /// The kind of reason for which a rule was skipped.
     SkipReason, "a reason for a skip" {
@@ -46,7 +49,7 @@ pub(crate) struct Skip {
 
 impl fmt::Display for Skip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = if self.reason.is_not_measured() { "not measured: " } else { "" };
+        let prefix = if self.reason.is_not_measured() { NOT_MEASURED } else { "" };
         write!(f, "{prefix}{}", self.text)
     }
 }

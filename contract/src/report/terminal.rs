@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::words::{run_verdict, tally};
+use super::words::{run_verdict, selection, tally};
 use super::{BackendReport, DurabilityReport, Outcome, Report, RuleResult};
 
 impl RuleResult {
@@ -40,9 +40,13 @@ impl fmt::Display for DurabilityReport {
         if self.tested != self.claimed {
             write!(f, ", tested at {}", self.tested)?;
         }
-        match self.held {
-            Some(held) => write!(f, ", held {held}"),
-            None => write!(f, ", not measured"),
+        match (self.held, self.failed) {
+            (Some(held), _) if self.without_thorough => {
+                write!(f, ", held {held} (without its thorough-only rules)")
+            }
+            (Some(held), _) => write!(f, ", held {held}"),
+            (None, Some(failed)) => write!(f, ", failed at {failed}"),
+            (None, None) => write!(f, ", not measured"),
         }
     }
 }
@@ -57,7 +61,8 @@ impl fmt::Display for BackendReport {
         for result in
             self.results.iter().filter(|it| !matches!(it.outcome, Outcome::Pass | Outcome::Skip))
         {
-            writeln!(f, "  {} {} ({})", result.outcome, result.rule, result.level)?;
+            let once = if result.intermittent { ", intermittent" } else { "" };
+            writeln!(f, "  {} {} ({}{once})", result.outcome, result.rule, result.level)?;
         }
         self.write_skips(f)?;
         let unmeasured =
@@ -76,6 +81,7 @@ impl fmt::Display for Report {
             }
         }
         self.backends.iter().try_for_each(|backend| writeln!(f, "{backend}"))?;
+        selection(self).iter().try_for_each(|rules| writeln!(f, "Selected: {rules}."))?;
         self.problems.iter().try_for_each(|problem| writeln!(f, "FAIL  {problem}"))?;
         writeln!(f, "{} (seed {}).", run_verdict(self), self.seed)
     }

@@ -3,7 +3,7 @@
 use super::Table;
 use super::every_kind::side_writes;
 use super::payloads::likely_refused;
-use crate::harness::{Context, Driver, Verdict, outcome};
+use crate::harness::{Context, Driver, Stop, Verdict, outcome};
 use crate::layer::{Call, Reply};
 use crate::model::Mismatch;
 use crate::text::counted;
@@ -34,6 +34,14 @@ fn stumble(driver: &mut Driver, write: &str) -> Verdict<bool> {
     Ok(result.is_err())
 }
 
+fn exercised_by(cx: &Context, failed: usize) -> Verdict {
+    if failed == 0 {
+        return Err(Stop::unexercised("the store accepted every write, so no commit failed"));
+    }
+    cx.run.remark(format!("{} failed", counted(failed, "commit")));
+    Ok(())
+}
+
 fn all_or_none(cx: &Context) -> Verdict {
     let mut failed = 0;
     // For a store that splits a large commit into several transactions.
@@ -52,8 +60,7 @@ fn all_or_none(cx: &Context) -> Verdict {
             }
         }
     }
-    cx.run.remark(format!("{} failed", counted(failed, "commit")));
-    Ok(())
+    exercised_by(cx, failed)
 }
 
 fn expect_all_or_none(driver: &mut Driver) -> Verdict {
@@ -91,6 +98,9 @@ fn frees_lock(cx: &Context) -> Verdict {
                 writable.push(session);
             }
         }
+        if writable.is_empty() {
+            return Err(Stop::unexercised("a second connection could not write at all"));
+        }
         driver.steps("switch a")?;
         if stumble(&mut driver, &write)? {
             failed += 1;
@@ -100,6 +110,5 @@ fn frees_lock(cx: &Context) -> Verdict {
                 .try_for_each(|it| driver.steps(format!("commit {it} e3(parent=e2) -> ok")))?;
         }
     }
-    cx.run.remark(format!("{} failed", counted(failed, "commit")));
-    Ok(())
+    exercised_by(cx, failed)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Table;
 use crate::Capability;
-use crate::harness::{Context, Driver, Folder, Verdict};
+use crate::harness::{Context, Driver, Folder, Stop, Verdict};
 use crate::spec::word;
 use crate::text::shortened;
 
@@ -76,6 +76,9 @@ fn distinct(cx: &Context) -> Verdict {
             try_delete(&mut driver, id)?;
             driver.audit()?;
         }
+    }
+    if accepted == 0 {
+        return Err(Stop::unexercised("every id was refused"));
     }
     cx.run.remark(format!("{accepted} of {tried} ids accepted"));
     Ok(())
@@ -181,6 +184,7 @@ fn keys(cx: &Context) -> Verdict {
         .map(|by| [(format!("a{by}b"), "c".into()), ("a".into(), format!("b{by}c"))]);
     let under_one_namespace =
         groups().map(|group| group.into_iter().map(|key| ("ui".to_owned(), key)).collect());
+    let mut any_kept = false;
     for addresses in [joined.concat()].into_iter().chain(under_one_namespace) {
         let mut driver = cx.fast_driver()?;
         driver.steps("create s1\ncommit s1 e0")?;
@@ -191,6 +195,7 @@ fn keys(cx: &Context) -> Verdict {
                 kept.push(format!("value s1 {address}"));
             }
         }
+        any_kept |= !kept.is_empty();
         // One by one, since a scan would fail a store for its order, which is another rule's matter.
         driver.steps(kept.join("\n"))?;
         if cx.is_durable() {
@@ -198,5 +203,5 @@ fn keys(cx: &Context) -> Verdict {
             driver.steps(kept.join("\n"))?;
         }
     }
-    Ok(())
+    if any_kept { Ok(()) } else { Err(Stop::unexercised("every value was refused")) }
 }

@@ -38,6 +38,10 @@ const TABLES: &[Table] = &[
     tail::RULES,
 ];
 
+/// Short rules that a correct store may give nothing to judge, and then does on every run.
+pub(crate) const MAY_GO_UNEXERCISED: &[&str] =
+    &["commit.atomic", "commit.refusal-frees-lock", "tail.header"];
+
 fn functions() -> impl Iterator<Item = (&'static str, Check)> {
     TABLES.iter().copied().flatten().copied()
 }

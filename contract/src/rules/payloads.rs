@@ -1,7 +1,7 @@
 //! Payloads that must be kept, and those that must be kept or refused.
 
 use super::Table;
-use crate::harness::{Context, Verdict};
+use crate::harness::{Context, Stop, Verdict};
 use crate::layer::Call;
 use crate::model::Tolerance;
 use crate::{Entry, Payload};
@@ -194,21 +194,26 @@ fn as_entry(number: usize, payload: &str) -> String {
 
 /// Commits each payload as `write` words it, and then takes the `copying` steps until one fails.
 fn by_another_path(cx: &Context, write: fn(usize, &str) -> String, copying: &[&str]) -> Verdict {
+    let mut exercised = false;
     for table in
         [ORDINARY, NUL, LINE_BREAKS, SURROGATES, LOOKALIKES, UNICODE, FALSY, SCALARS, MARKERS]
     {
         let mut driver = cx.fast_driver()?;
         driver.steps("create s1\ncommit s1 e1")?;
+        let mut accepted = false;
         for (number, payload) in table.iter().enumerate() {
-            driver.step(format!("commit s1 {} -> any", write(number, payload))).map(drop)?;
+            accepted |=
+                driver.step(format!("commit s1 {} -> any", write(number, payload)))?.is_ok();
             driver.audit()?;
         }
         for step in copying {
             if driver.step(format!("{step} -> any"))?.is_err() {
+                accepted = false;
                 break;
             }
         }
+        exercised |= accepted;
         driver.conclude()?;
     }
-    Ok(())
+    if exercised { Ok(()) } else { Err(Stop::unexercised("even ordinary payloads were refused")) }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Table;
 use super::log_file::{Edited, LogFile};
-use crate::harness::{Context, Verdict};
+use crate::harness::{Context, Stop, Verdict};
 use crate::text::counted;
 use crate::{Capability, ErrorKind};
 
@@ -162,8 +162,7 @@ fn header(cx: &Context) -> Verdict {
     let log = padded_log(cx)?;
     let length = log.record(0).start;
     if length == 0 {
-        cx.run.remark("`create` writes no header".to_owned());
-        return log.edited("copied", |_| {})?.driver.conclude();
+        return Err(Stop::unexercised("`create` writes no header"));
     }
     // A header that lacks only its terminator is as good as whole.
     for cut in offsets(cx, 1..length.saturating_sub(1), 24) {

@@ -1,48 +1,98 @@
 //! Which of a subject's claims its results measured.
 
 use super::subject::Subject;
-use crate::report::{DurabilityReport, Outcome, RuleResult};
+use crate::report::{DurabilityReport, Outcome, RuleResult, SkipReason};
+use crate::text::counted;
 use crate::{Durability, Level, Rule};
 
-/// The group of rules that measures each level.
-const WITNESSES: [(Durability, &str); 3] = [
-    (Durability::Restart, "restart."),
-    (Durability::Process, "crash."),
-    (Durability::Power, "power."),
-];
-
+/// The claims that one group of rules measures. Any other is measured by the rules that need it.
+const GROUPS: [(&str, &str); 4] =
+    [("restart", "restart."), ("process", "crash."), ("power", "power."), ("many", "concurrency.")];
+const LEVELS: [Durability; 3] = [Durability::Restart, Durability::Process, Durability::Power];
+/// These rules can refute a level, but a level holds without them: a server's calls cannot be failed.
+const FAULTS: &str = "fault.";
 const NONE_RAN: &str = "no rule for it ran";
 
+/// A subject, and every rule about it.
 pub(super) struct Coverage<'a> {
     pub subject: &'a dyn Subject,
-    pub results: Vec<(&'a Rule, &'a RuleResult)>,
+    pub standings: Vec<Standing<'a>>,
+}
+
+pub(super) struct Standing<'a> {
+    pub rule: &'a Rule,
+    /// For a rule that was left out, the skip or the pass that was foreseen.
+    pub result: RuleResult,
+    pub left_out: bool,
 }
 
 /// Whether the rule is one of those that measure the claim.
 pub(super) fn measures(rule: &Rule, claim: &str) -> bool {
-    match claim.parse::<Durability>() {
-        Ok(level) => WITNESSES.iter().any(|(it, group)| *it == level && rule.id.starts_with(group)),
-        Err(_) => rule.has_need(claim),
+    match GROUPS.iter().find(|(name, _)| *name == claim) {
+        Some((_, group)) => rule.id.starts_with(group),
+        None => claim != Durability::None.name() && rule.has_need(claim),
     }
 }
 
-impl<'a> Coverage<'a> {
-    fn results_for(&self, claim: &str) -> impl Iterator<Item = &'a RuleResult> {
-        self.results
-            .iter()
-            .filter(move |(rule, _)| self.subject.measures(rule, claim))
-            .map(|(_, result)| *result)
+impl Standing<'_> {
+    fn was_judged(&self) -> bool {
+        !self.left_out && self.result.outcome != Outcome::Skip
     }
 
-    /// Why the claim was not measured. A durability level needs all of its rules; a capability, one.
-    fn gap(&self, claim: &str) -> Option<&str> {
-        let obstacle = self.results_for(claim).find_map(RuleResult::not_measured);
-        if claim == Durability::None.name() {
+    fn is_skipped_for(&self, reason: SkipReason) -> bool {
+        self.result.skip_reason == Some(reason)
+    }
+
+    /// The level at which this rule found data lost.
+    fn refuted(&self) -> Option<Durability> {
+        if !self.result.outcome.is_broken() || self.rule.level != Level::Safety {
             None
-        } else if self.results_for(claim).all(|result| result.outcome == Outcome::Skip) {
-            obstacle.or(Some(NONE_RAN))
+        } else if self.rule.id.starts_with(FAULTS) {
+            self.result.survival_tested.or(Some(Durability::Restart))
         } else {
-            obstacle.filter(|_| claim.parse::<Durability>().is_ok())
+            LEVELS.into_iter().find(|level| measures(self.rule, level.name()))
+        }
+    }
+}
+
+impl Coverage<'_> {
+    /// A claim's safety rules.
+    fn rules_of(&self, claim: &str) -> impl Iterator<Item = &Standing<'_>> + Clone {
+        let safety = self.standings.iter().filter(|it| it.rule.level == Level::Safety);
+        safety.filter(move |it| self.subject.measures(it.rule, claim))
+    }
+
+    /// Why the claim was not measured. Each durability level includes those below it.
+    fn gap(&self, claim: &str) -> Option<String> {
+        match claim.parse::<Durability>() {
+            Ok(Durability::None) => None,
+            Ok(top) => self.own_gap(claim, true).or_else(|| {
+                let below = LEVELS.into_iter().rfind(|level| *level < top)?;
+                self.gap(below.name()).map(|_| format!("it includes `{below}`, which was not"))
+            }),
+            Err(_) => self.own_gap(claim, false),
+        }
+    }
+
+    /// A capability does without the rules that the harness cannot run on this subject, since those
+    /// are missed by its durability. A level does not.
+    fn own_gap(&self, claim: &str, is_level: bool) -> Option<String> {
+        let rules = self.rules_of(claim);
+        let none_ran = !rules.clone().any(Standing::was_judged);
+        let matters =
+            |it: &&Standing| is_level || none_ran || it.is_skipped_for(SkipReason::Unexercised);
+        let obstacle = rules.clone().filter(matters).find_map(|it| it.result.not_measured());
+        let mut left_out = rules.filter(|it| it.left_out && it.result.outcome != Outcome::Skip);
+        if let Some(obstacle) = obstacle {
+            Some(obstacle.to_owned())
+        } else if none_ran {
+            Some(NONE_RAN.to_owned())
+        } else {
+            let first = &left_out.next()?.rule.id;
+            Some(match left_out.count() {
+                0 => format!("{first} was left out"),
+                more => format!("{first} and {} were left out", counted(more, "more rule")),
+            })
         }
     }
 
@@ -54,7 +104,7 @@ impl<'a> Coverage<'a> {
 
     /// The claims that were not measured, by reason.
     pub fn unmeasured(&self) -> Vec<String> {
-        let mut by_reason: Vec<(&str, Vec<String>)> = Vec::new();
+        let mut by_reason: Vec<(String, Vec<String>)> = Vec::new();
         for claim in self.declared() {
             let Some(reason) = self.gap(&claim) else { continue };
             match by_reason.iter_mut().find(|(known, _)| *known == reason) {
@@ -66,6 +116,12 @@ impl<'a> Coverage<'a> {
             .into_iter()
             .map(|(reason, claims)| format!("{} ({reason})", claims.join(", ")))
             .collect()
+    }
+
+    /// The claimed durability, if it was not measured.
+    pub fn unmeasured_durability(&self) -> Option<Durability> {
+        let claimed = self.declared().iter().filter_map(|claim| claim.parse().ok()).max();
+        claimed.filter(|level: &Durability| self.gap(level.name()).is_some())
     }
 
     /// The complaint, if a required claim is not declared or was not measured.
@@ -80,17 +136,17 @@ impl<'a> Coverage<'a> {
 
     pub fn durability(&self) -> Option<DurabilityReport> {
         let (claimed, tested) = self.subject.durability()?;
-        let mut held = (tested == Durability::None).then_some(tested);
-        for (level, _) in WITNESSES.into_iter().filter(|(level, _)| *level <= tested) {
-            let lost = |it: &RuleResult| it.outcome.is_broken() && it.level == Level::Safety;
-            if self.results_for(level.name()).any(lost) {
-                held = held.or((level == Durability::Restart).then_some(Durability::None));
-                break;
-            } else if self.gap(level.name()).is_some() {
-                break;
-            }
-            held = Some(level);
-        }
-        Some(DurabilityReport { claimed, tested, held })
+        let failed = self.standings.iter().filter_map(Standing::refuted).min();
+        let holds = |level: &Durability| {
+            *level <= tested
+                && failed.is_none_or(|failed| *level < failed)
+                && self.gap(level.name()).is_none()
+        };
+        let lowest = tested == Durability::None || failed == Some(Durability::Restart);
+        let held = LEVELS.into_iter().rfind(holds).or(lowest.then_some(Durability::None));
+        let without_thorough = LEVELS.iter().filter(|level| Some(**level) <= held).any(|level| {
+            self.rules_of(level.name()).any(|it| it.is_skipped_for(SkipReason::NeedsThorough))
+        });
+        Some(DurabilityReport { claimed, tested, held, failed, without_thorough })
     }
 }

@@ -58,6 +58,7 @@ impl Job {
             source: self.source(self.rule.line),
             evidence: None,
             duration: Duration::ZERO,
+            survival_tested: None,
         }
     }
 
@@ -88,6 +89,7 @@ impl Job {
             }
             (Err(Stop::Fail(failure)), _) => {
                 result.source = self.source(failure.line.unwrap_or(self.rule.line));
+                result.survival_tested = failure.survival_tested;
                 result.intermittent = failure.intermittent;
                 let detail = result.evidence.insert(self.evidence(plan, *failure)).to_string();
                 (if listed_at.is_some() { Outcome::KnownFailure } else { Outcome::Fail }, detail)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use wildmatch::WildMatch;
 
 use super::files::read_text;
+use crate::Rule;
 use crate::text::shortened;
 
 pub(super) struct KnownFailures(Vec<Pattern>);
@@ -43,12 +44,20 @@ impl KnownFailures {
         self.0.iter().find(|pattern| pattern.matches(backend, rule)).map(|it| it.origin.as_str())
     }
 
-    /// A complaint for each line that matches none of these rules.
-    pub fn unmatched<'a>(&self, ids: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
-        let stale = self.0.iter().filter(|pattern| !ids.clone().any(|id| pattern.rule.matches(id)));
-        stale
-            .map(|it| format!("{}: `{}` matches no rule", it.origin, shortened(&it.text, 80)))
-            .collect()
+    /// A complaint for each line that matches none of these rules, or none of these subjects.
+    pub fn unmatched(&self, rules: &[Rule], names: &[String]) -> Vec<String> {
+        let complaint = |pattern: &Pattern| {
+            let missing = if !rules.iter().any(|rule| pattern.rule.matches(&rule.id)) {
+                "no rule".to_owned()
+            } else if pattern.backend.as_ref().is_some_and(|name| !names.contains(name)) {
+                format!("no backend of this run, which has {}", names.join(", "))
+            } else {
+                return None;
+            };
+            let text = shortened(&pattern.text, 80);
+            Some(format!("{}: `{text}` matches {missing}", pattern.origin))
+        };
+        self.0.iter().filter_map(complaint).collect()
     }
 }
 

@@ -6,16 +6,18 @@ use std::sync::{Arc, Mutex};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-use super::coverage::Coverage;
-use super::job::Finished;
+use super::job::{Finished, Job};
 use super::plan::Plan;
 use super::{CannotRun, Suite};
 use crate::report::{Outcome, RuleResult};
+use crate::rules;
 use crate::sync::Locked;
 
 /// Holds a store's position, in a copy of the test binary that is to serve it.
 const SERVE: &str = "SESSIONPROOF_SERVE";
 const SEED: &str = "SESSIONPROOF_SEED";
+const SET_UP: &str = "sessionproof::set-up";
+const STILL_FAILING: &str = "sessionproof::known-failures-still-fail";
 
 type Results = Mutex<Vec<(usize, Finished)>>;
 
@@ -36,15 +38,24 @@ fn test(suite: Suite) -> Result<i32, String> {
     let arguments = Arguments::from_args();
     let plan = Arc::new(Plan::new(prepared(suite)?)?);
     let results: Arc<Results> = Arc::default();
-    let trials = (0..plan.jobs.len()).map(|job| trial(&plan, job, &results, arguments.list));
-    let conclusion = libtest_mimic::run(&arguments, trials.chain([set_up_trial(&plan)]).collect());
+    let set_up = set_up_trial(&plan);
+    // A runner that gives each test a process of its own names it exactly.
+    let stands_alone = arguments.exact && arguments.filter.is_some();
+    let judges_the_whole = !(arguments.list || arguments.ignored || stands_alone)
+        && !arguments.is_filtered_out(&set_up);
+    let trials = (0..plan.jobs.len()).map(|job| trial(&plan, job, &results, &arguments));
+    let trials = trials.chain([set_up]).chain(still_failing_trial(&plan));
+    let conclusion = libtest_mimic::run(&arguments, trials.collect());
     let results = std::mem::take(&mut *results.locked());
     let any_ran = !results.is_empty();
     let report = plan.report(results);
     if any_ran && !under_nextest() {
         report.backends.iter().for_each(|backend| eprintln!("{backend}"));
     }
-    Ok(if conclusion.has_failed() { 101 } else { 0 })
+    // Only now is it known which tests the runner's own filters left out.
+    let unmet = if judges_the_whole { &report.problems[..] } else { &[] };
+    unmet.iter().for_each(|problem| eprintln!("FAIL  {problem}"));
+    Ok(if conclusion.has_failed() || !unmet.is_empty() { 101 } else { 0 })
 }
 
 fn prepared(mut suite: Suite) -> Result<Suite, String> {
@@ -65,10 +76,13 @@ fn prepared(mut suite: Suite) -> Result<Suite, String> {
     Ok(suite)
 }
 
-fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, listing: bool) -> Trial {
+fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, arguments: &Arguments) -> Trial {
     let name = format!("{}::{}", plan.names[plan.jobs[job].subject], plan.jobs[job].rule.id);
-    // The flag is how nextest learns of a skip. When running, it would hide the reason.
-    let ignored = listing && plan.jobs[job].skip_reason(plan).is_some();
+    // Under `cargo test`, the flag would hide a skip's reason.
+    let ignored = match arguments.list {
+        true => is_listed_as_ignored(plan, &plan.jobs[job]),
+        false => under_nextest() && arguments.ignored,
+    };
     let (plan, results) = (Arc::clone(plan), Arc::clone(results));
     let run = move || {
         let finished = plan.jobs[job].run(&plan).map_err(CannotRun)?;
@@ -79,46 +93,83 @@ fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, listing: bool) ->
     Trial::ignorable_test(name, run).with_ignored_flag(ignored)
 }
 
+/// nextest shows a test as skipped only if the listing says so. The few short rules that a correct
+/// store may leave unexercised are therefore tried while it lists them.
+fn is_listed_as_ignored(plan: &Plan, job: &Job) -> bool {
+    let turns_out_skipped = || {
+        rules::MAY_GO_UNEXERCISED.contains(&job.rule.id.as_str())
+            && plan.suite.required.iter().all(|claim| !job.rule.has_need(claim))
+            && job.run(plan).is_ok_and(|it| it.result.outcome == Outcome::Skip)
+    };
+    job.skip_reason(plan).is_some()
+        || (under_nextest() && (is_known_to_fail(plan, job) || turns_out_skipped()))
+}
+
+fn is_known_to_fail(plan: &Plan, job: &Job) -> bool {
+    plan.known_failures.origin(&plan.names[job.subject], &job.rule.id).is_some()
+}
+
 fn completion(plan: &Plan, job: usize, result: &RuleResult) -> Result<Completion, Failed> {
-    let (job, detail) = (&plan.jobs[job], &result.detail);
-    let required = plan
-        .suite
-        .required
-        .iter()
-        .find(|claim| plan.subjects[job.subject].measures(&job.rule, claim));
-    match (result.outcome, required) {
-        (Outcome::Skip, Some(claim)) if result.not_measured().is_some() => {
-            Err(format!("`{claim}` is required, and this rule was {detail}").into())
+    let (rule, detail) = (&result.rule, &result.detail);
+    if result.not_measured().is_some() {
+        let foreseen = unmet(plan, None);
+        if let Some(problem) =
+            unmet(plan, Some((job, result))).iter().find(|it| !foreseen.contains(it))
+        {
+            return Err(CannotRun(problem.clone()).into());
         }
-        (Outcome::Skip, _) if under_nextest() => Err(format!(
-            "{detail}\nnextest would show this skip as a pass. Leave the rule out with -E 'not test({})'.",
-            result.rule
+    }
+    match result.outcome {
+        Outcome::Pass => Ok(Completion::Completed),
+        Outcome::Fail | Outcome::UnexpectedPass => {
+            Err(result.failure_text(&plan.names[plan.jobs[job].subject]).into())
+        }
+        outcome if under_nextest() => Err(format!(
+            "{detail}\nnextest would show this {outcome} as a pass. Leave the rule out with -E 'not test({rule})'."
         )
         .into()),
-        (Outcome::Skip, _) => Ok(Completion::ignored_with(detail)),
-        (Outcome::KnownFailure, _) => Ok(Completion::ignored_with("a known failure")),
-        (Outcome::Pass, _) => Ok(Completion::Completed),
-        (Outcome::Fail | Outcome::UnexpectedPass, _) => Err(result.failure_text(&plan.names[job.subject]).into()),
+        Outcome::Skip => Ok(Completion::ignored_with(detail)),
+        Outcome::KnownFailure => Ok(Completion::ignored_with("a known failure")),
     }
 }
 
-/// Checks what belongs to no rule. It judges by the plan, since the rules may run in other processes.
+/// The requirements that are unmet if every job ends as foreseen, but for the one that has `ended`.
+/// The others may run in other processes.
+fn unmet(plan: &Plan, ended: Option<(usize, &RuleResult)>) -> Vec<String> {
+    let foreseen: Vec<_> = plan.jobs.iter().map(|job| job.foreseen(plan)).collect();
+    plan.unmet(&ended.into_iter().chain(foreseen.iter().enumerate()).collect::<Vec<_>>())
+}
+
+/// Checks what belongs to no rule.
 fn set_up_trial(plan: &Arc<Plan>) -> Trial {
     let plan = Arc::clone(plan);
-    Trial::test("sessionproof::set-up", move || {
-        let foreseen: Vec<_> = plan.jobs.iter().map(|job| (job, job.foreseen(&plan))).collect();
-        let mut problems = plan.problems.clone();
-        for (position, (subject, name)) in plan.subjects.iter().zip(&plan.names).enumerate() {
-            let own = foreseen.iter().filter(|(job, _)| job.subject == position);
-            let results = own.map(|(job, result)| (&*job.rule, result)).collect();
-            let coverage = Coverage { subject: &**subject, results };
-            problems
-                .extend(plan.suite.required.iter().filter_map(|claim| coverage.unmet(name, claim)));
-        }
-        if foreseen.iter().all(|(_, result)| result.outcome == Outcome::Skip) {
+    Trial::test(SET_UP, move || {
+        let mut problems = [plan.problems.clone(), unmet(&plan, None)].concat();
+        if plan.jobs.iter().all(|job| job.skip_reason(&plan).is_some()) {
             problems.push("every rule is skipped".to_owned());
         }
         if problems.is_empty() { Ok(()) } else { Err(CannotRun(problems.join("\n")).into()) }
+    })
+}
+
+/// Runs the known failures, which nextest is told to skip, so that one that passes is still noticed.
+fn still_failing_trial(plan: &Arc<Plan>) -> Option<Trial> {
+    let is_known = |job: &usize| is_known_to_fail(plan, &plan.jobs[*job]);
+    let known: Vec<_> = (0..plan.jobs.len()).filter(is_known).collect();
+    let plan = Arc::clone(plan);
+    (under_nextest() && !known.is_empty()).then(|| {
+        Trial::test(STILL_FAILING, move || {
+            let mut problems = Vec::new();
+            for job in known {
+                let result = plan.jobs[job].run(&plan).map_err(CannotRun)?.result;
+                if result.outcome.fails_the_run() {
+                    problems.push(result.failure_text(&plan.names[plan.jobs[job].subject]));
+                } else if result.not_measured().is_some() {
+                    problems.extend(unmet(&plan, Some((job, &result))));
+                }
+            }
+            if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
+        })
     })
 }
 

@@ -115,7 +115,7 @@ impl Suite {
         self
     }
 
-    /// Runs only the rules whose id contains this, or that another filter selects.
+    /// Runs only the rules whose id contains this, or that another filter selects. Some rule must.
     pub fn filter(mut self, text: impl Into<String>) -> Self {
         self.filters.push(text.into());
         self
@@ -172,7 +172,8 @@ impl Suite {
         self
     }
 
-    /// Fails the run unless this capability or durability level is declared, and was measured.
+    /// Fails the run unless this capability or durability level is declared, and was measured: a
+    /// selection that leaves out one of its safety rules does not measure it.
     pub fn require(mut self, claim: impl ToString) -> Self {
         self.required.push(claim.to_string());
         self

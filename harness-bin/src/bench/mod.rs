@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn measure_all(arguments: &Arguments) -> Result<()> {
     let Arguments { subjects, entries, dir, timeout, json } = arguments;
-    json.iter().try_for_each(|file| reports::check_path(file))?;
+    let report = reports::Reserved::new(json.as_deref().as_slice(), &subjects.files())?;
     sessionproof::clean_up_on_interrupt();
     let built_in = subjects.names(backends::DEFAULTS).into_iter();
     let built_in =
@@ -61,9 +61,6 @@ fn measure_all(arguments: &Arguments) -> Result<()> {
         output::print(format_args!("{figures}\n"))?;
         measured.push(figures);
     }
-    if let Some(file) = json {
-        let text = serde_json::to_string_pretty(&figures::Document::new(measured))? + "\n";
-        std::fs::write(file, text).with_context(|| format!("cannot write {file:?}"))?;
-    }
-    Ok(())
+    let text = serde_json::to_string_pretty(&figures::Document::new(measured))? + "\n";
+    report.write([Ok(text)])
 }

@@ -13,7 +13,7 @@ const OWN_NAME: &str = "sessionproof";
 pub fn render(report: &Report) -> Result<String> {
     let mut junit = quick_junit::Report::new(OWN_NAME);
     junit.add_test_suites(problems(report));
-    junit.add_test_suites(report.backends.iter().map(|backend| suite(backend, report.seed)));
+    junit.add_test_suites(report.backends.iter().map(|backend| suite(backend, report)));
     Ok(junit.to_string()?)
 }
 
@@ -22,7 +22,7 @@ fn problems(report: &Report) -> Option<TestSuite> {
     let none_ran =
         (report.exit_status() == crate::COULD_NOT_RUN).then(|| words::run_verdict(report));
     let mut suite = TestSuite::new(OWN_NAME);
-    for (problem, number) in report.problems.iter().map(String::as_str).chain(none_ran).zip(1..) {
+    for (problem, number) in report.problems.iter().chain(&none_ran).zip(1..) {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         status.set_message(printable(problem)).set_description(printable(problem));
         let mut case = TestCase::new(format!("problem-{number}"), status);
@@ -32,11 +32,13 @@ fn problems(report: &Report) -> Option<TestSuite> {
     (!suite.test_cases.is_empty()).then_some(suite)
 }
 
-fn suite(backend: &BackendReport, seed: u64) -> TestSuite {
+fn suite(backend: &BackendReport, report: &Report) -> TestSuite {
     let name = printable(&backend.name);
     let mut suite = TestSuite::new(&name);
     suite
-        .add_property(("seed".to_owned(), seed.to_string()))
+        .add_property(("seed".to_owned(), report.seed.to_string()))
+        .add_property(("verdict".to_owned(), words::run_verdict(report)))
+        .add_properties(words::selection(report).map(|it| ("selection".to_owned(), printable(&it))))
         .set_time(backend.results.iter().map(|result| result.duration).sum())
         .set_system_out(printable(&backend.to_string()))
         .add_test_cases(backend.results.iter().map(|result| case(&name, result)));
@@ -46,6 +48,9 @@ fn suite(backend: &BackendReport, seed: u64) -> TestSuite {
 fn case(backend: &str, result: &RuleResult) -> TestCase {
     let mut case = TestCase::new(printable(&result.rule), status(result));
     case.set_classname(backend).set_time(result.duration);
+    if result.intermittent {
+        case.add_property(("intermittent", "true"));
+    }
     if result.outcome == Outcome::Pass && !result.detail.is_empty() {
         case.set_system_out(printable(&result.detail));
     }
@@ -63,6 +68,9 @@ fn status(result: &RuleResult) -> TestCaseStatus {
         _ => (TestCaseStatus::skipped(), detail.clone()),
     };
     status.set_message(printable(&message));
+    if let Some(reason) = result.skip_reason {
+        status.set_type(reason.name());
+    }
     if words::is_finding(result) {
         status.set_type(level.name());
         status.set_description(printable(&format!("{source}\n{summary}\n\n{detail}")));

@@ -32,6 +32,8 @@ fn blocks(report: &Report) -> Vec<String> {
         words::run_verdict(report),
         report.seed
     )];
+    blocks
+        .extend(words::selection(report).map(|rules| format!("Selected: {}.\n\n", plain(&rules))));
     blocks.extend(
         report.problems.iter().map(|problem| format!("**Problem:** {}\n\n", plain(problem))),
     );
@@ -73,7 +75,7 @@ fn finding(backend: &BackendReport, result: &RuleResult) -> String {
         plain(&result.rule),
         words::outcome(result.outcome),
         sentence(&result.summary),
-        result.level,
+        words::tags(result),
         plain(&result.source),
     )
 }
@@ -84,12 +86,15 @@ fn remarks(backend: &BackendReport) -> Vec<String> {
     let mut blocks: Vec<_> =
         backend.notes.iter().map(|note| format!("\nNote on {name}: {}\n", plain(note))).collect();
     let skipped = backend.results.iter().filter(|result| result.outcome == Outcome::Skip);
-    let by_reason = words::grouped(skipped.map(|result| (&result.detail, result.rule.as_str())));
+    let by_reason = words::grouped(
+        skipped.map(|result| ((words::skip_kind(result), &result.detail), result.rule.as_str())),
+    );
     if !by_reason.is_empty() {
-        let rows = by_reason.iter().map(|(reason, rules)| {
-            format!("| {} | {} |\n", plain(reason), plain(&rules.join(", ")))
+        let rows = by_reason.iter().map(|((kind, reason), rules)| {
+            format!("| {kind} | {} | {} |\n", plain(reason), plain(&rules.join(", ")))
         });
-        let table = format!("| Reason | Rules |\n|---|---|\n{}", rows.collect::<String>());
+        let table =
+            format!("| Kind | Reason | Rules |\n|---|---|---|\n{}", rows.collect::<String>());
         let title = format!("{} skipped", words::counted(backend.count(Outcome::Skip), "rule"));
         blocks.push(format!("\n### {name}: skips\n\n{}", folded(&title, &table)));
     }

@@ -1,5 +1,6 @@
 //! The files that a run writes.
 
+mod files;
 mod html;
 mod junit;
 mod known_failures;
@@ -10,8 +11,10 @@ mod words;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail};
 use sessionproof::report::Report;
+
+pub use files::{Reserved, discard_named_in};
 
 type Render = fn(&Report) -> Result<String>;
 
@@ -48,38 +51,20 @@ impl Reports {
     }
 
     /// Finds a bad path before the run, rather than after it.
-    pub fn check(&self, inputs: &[&PathBuf]) -> Result<()> {
-        if let Some(file) = &self.write_known_failures {
-            ensure!(
-                !file.exists(),
-                "{file:?} exists, and its reasons would be lost; name a new file"
-            );
+    pub fn reserve(&self, inputs: &[PathBuf]) -> Result<Reserved> {
+        let taken = self.write_known_failures.as_deref().filter(|file| file.exists());
+        let files = self.wanted().map(|(file, _)| file).filter(|file| Some(*file) != taken);
+        let inputs: Vec<_> = inputs.iter().cloned().chain(taken.map(PathBuf::from)).collect();
+        let reserved = Reserved::new(&files.collect::<Vec<_>>(), &inputs)?;
+        match taken {
+            Some(file) => bail!("{file:?} exists, and its reasons would be lost; name a new file"),
+            None => Ok(reserved),
         }
-        let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-        for (file, _) in self.wanted() {
-            check_path(file)?;
-            let reports = self.wanted().filter(|(other, _)| *other == file).count();
-            ensure!(reports == 1, "cannot write {file:?}: {reports} reports are to go there");
-            let is_input = file.canonicalize().is_ok_and(|file| inputs.contains(&file));
-            ensure!(!is_input, "cannot write {file:?}: this run reads it");
-        }
-        Ok(())
     }
 
-    pub fn write(&self, report: &Report) -> Result<()> {
-        self.wanted().try_for_each(|(file, render)| {
-            std::fs::write(file, render(report)?).with_context(|| format!("cannot write {file:?}"))
-        })
+    pub fn write(&self, files: Reserved, report: &Report) -> Result<()> {
+        files.write(self.wanted().map(|(_, render)| render(report)))
     }
-}
-
-pub fn check_path(file: &Path) -> Result<()> {
-    let in_folder = std::path::absolute(file)?.parent().is_some_and(Path::is_dir);
-    ensure!(
-        in_folder && !file.is_dir(),
-        "cannot write {file:?}: it is a folder, or its folder is missing"
-    );
-    Ok(())
 }
 
 fn json(report: &Report) -> Result<String> {

@@ -3,8 +3,10 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
-pub use sessionproof::cli::{counted, outcome, run_verdict, tally};
-use sessionproof::report::{BackendReport, DurabilityReport, Outcome, Report, RuleResult};
+pub use sessionproof::cli::{counted, outcome, run_verdict, selection, tally};
+use sessionproof::report::{
+    BackendReport, DurabilityReport, Outcome, Report, RuleResult, SkipReason,
+};
 use sessionproof::{Durability, Level};
 
 /// The outcome that speaks for several: the one that most needs attention.
@@ -38,8 +40,23 @@ pub fn store_verdict(backend: &BackendReport) -> String {
     }
 }
 
-pub fn held(durability: &DurabilityReport) -> &'static str {
-    durability.held.map_or("not measured", Durability::name)
+pub fn held(durability: &DurabilityReport) -> String {
+    match durability.held {
+        Some(held) if durability.without_thorough => {
+            format!("{held}, without its thorough-only rules")
+        }
+        held => held.map_or("not measured", Durability::name).to_owned(),
+    }
+}
+
+/// A result's level, and whether its failure is intermittent.
+pub fn tags(result: &RuleResult) -> String {
+    format!("{}{}", result.level, if result.intermittent { ", intermittent" } else { "" })
+}
+
+/// Why a rule was skipped, in the name that scripts read.
+pub fn skip_kind(result: &RuleResult) -> &'static str {
+    result.skip_reason.map_or("", SkipReason::name)
 }
 
 /// The results that need a reader: those that fail the run, safety first, then the known failures.

@@ -81,6 +81,8 @@ fn known_failures_are_strict() {
         assert_eq!(rig.outcomes("r.json"), ["log.order pass", "my.rule known-failure"]);
     }
     run("jsonl::my.rule").expect(1, &["FAIL  memory::my.rule"]);
+    run("my.rule\nmemroy::log.types")
+        .expect(1, &["known:2: `memroy::log.types` matches no backend"]);
     run("my.rule\nlog.order").expect(1, &["UNEXPECTED PASS  memory::log.order", "known:2"]);
     run("my.rule\nlog.ordre").expect(1, &["known:2: `log.ordre` matches no rule"]);
 
@@ -96,6 +98,47 @@ fn a_report_never_replaces_an_input() {
         .run("run --corpus c.jsonl --json ./c.jsonl")
         .expect(2, &["this run reads it"]);
     assert_eq!(rig.read("c.jsonl"), CORPUS);
-    rig.run("run --json r --html r").expect(2, &["2 reports are to go there"]);
-    rig.run("run --json absent/r.json").expect(2, &["cannot write"]);
+    rig.write("adapter.py", "# mine");
+    for command in ["run", "host", "bench"] {
+        for adapter in ["python3 ./adapter.py", "sh -c 'exec python3 adapter.py; :'"] {
+            rig.run(&format!("{command} --json adapter.py -- {adapter}"))
+                .expect(2, &["this run reads it"]);
+            assert_eq!(rig.read("adapter.py"), "# mine");
+        }
+    }
+}
+
+#[test]
+fn report_paths_are_tried_before_the_run() {
+    let rig = Rig::new();
+    std::fs::hard_link(rig.write("a", "").path("a"), rig.path("b")).unwrap();
+    for (options, reason) in [
+        ("--json r --html r", "2 reports are to go there"),
+        ("--json r --html ./r", "2 reports are to go there"),
+        ("--json a --html b", "2 reports are to go there"),
+        ("--json absent/r.json", "cannot write"),
+        ("--json .", "cannot write"),
+        (&format!("--json {}", "x".repeat(300)), "cannot write"),
+    ] {
+        let ran = rig.run(&format!("run memory --rule log.order {options}"));
+        assert!(!ran.expect(2, &[reason]).text.contains("passed"));
+    }
+    assert!(!rig.path("r").exists());
+}
+
+#[test]
+fn a_run_that_does_not_happen_leaves_no_earlier_report() {
+    let rig = Rig::new();
+    let files = ["r.json", "r.xml", "r.md", "r.html"];
+    let words = "run --json r.json --junit=r.xml --markdown r.md --html r.html";
+    for mistake in
+        ["absent", "--filter absent", "-- ./absent", "--sede 1", "--write-known-failures a/b"]
+    {
+        rig.run(&format!("{words} --rule log.order memory")).expect(0, &[]);
+        assert!(files.iter().all(|file| rig.path(file).exists()));
+        rig.run(&format!("{words} {mistake}")).expect(2, &[]);
+        assert!(!files.iter().any(|file| rig.path(file).exists()), "{mistake}");
+    }
+    rig.write("notes", "mine").run("run --json notes --sede 1").expect(2, &[]);
+    assert_eq!(rig.read("notes"), "mine");
 }

@@ -56,6 +56,10 @@ fn every_outcome_reaches_every_format() {
     ] {
         assert!(page.contains(phrase), "{phrase}");
     }
+    for file in ["r.xml", "r.md", "r.html"] {
+        let text = rig.read(file).replace('\\', "");
+        assert!(text.contains("unclaimed") && text.contains("*mine.*, log.order"), "{file}");
+    }
 }
 
 #[test]

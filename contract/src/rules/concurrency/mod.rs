@@ -7,7 +7,8 @@ mod shared_log;
 use race::{Operation, Racers};
 
 use super::Table;
-use crate::harness::{Context, Driver, Reach, Verdict};
+use crate::harness::{Context, Driver, Reach, Stop, Verdict};
+use crate::layer::Reply;
 use crate::sync::Locked;
 use crate::{Capability, ErrorKind};
 
@@ -76,7 +77,22 @@ fn prepare(driver: &mut Driver, steps: &str) -> Verdict<Vec<Operation>> {
     Ok(operations)
 }
 
+/// Whether any round of a rule had a racing commit that could have been lost.
+#[derive(Default)]
+struct Stakes(bool);
+
+impl Stakes {
+    fn note(&mut self, operations: &[Operation]) {
+        self.0 |= operations.iter().any(|it| it.racer > 0 && it.is_acknowledged_commit());
+    }
+
+    fn verdict(self) -> Verdict {
+        if self.0 { Ok(()) } else { Err(Stop::unexercised("no racing commit was accepted")) }
+    }
+}
+
 fn one_session(cx: &Context, reaches: &[Reach]) -> Verdict {
+    let mut stakes = Stakes::default();
     for _ in 0..cx.run.budget(2, 20) {
         let mut driver = cx.driver()?;
         let mut operations = prepare(&mut driver, "create s1\ncommit s1 e0")?;
@@ -89,11 +105,13 @@ fn one_session(cx: &Context, reaches: &[Reach]) -> Verdict {
         }
         operations.extend(Racers::connected(&driver, reaches)?.race(&mut driver, &scripts)?);
         shared_log::judge(&mut driver, "s1", &operations)?;
+        stakes.note(&operations);
     }
-    Ok(())
+    stakes.verdict()
 }
 
 fn own_sessions(cx: &Context, must_succeed: bool) -> Verdict {
+    let mut stakes = Stakes::default();
     let reaches = processes(cx)?;
     for _ in 0..cx.run.budget(3, 30) {
         let mut driver = cx.unconnected_driver(cx.reach()?, cx.scratch()?);
@@ -104,9 +122,7 @@ fn own_sessions(cx: &Context, must_succeed: bool) -> Verdict {
         let scripts: Vec<_> = (1..=reaches.len()).map(script).collect();
         let operations = Racers::unconnected(&driver, &reaches).race(&mut driver, &scripts)?;
         let failed = operations.iter().find_map(|it| Some((it, it.result.as_ref().err()?)));
-        // With no success at all there would be nothing to lose.
-        let hopeless = !operations.iter().any(Operation::is_acknowledged_commit);
-        if let Some((operation, error)) = failed.filter(|_| must_succeed || hopeless) {
+        if let Some((operation, error)) = failed.filter(|_| must_succeed) {
             driver
                 .link
                 .history
@@ -118,11 +134,13 @@ fn own_sessions(cx: &Context, must_succeed: bool) -> Verdict {
                 shared_log::judge(&mut driver, &format!("s{it}"), &operations)
             })?;
         }
+        stakes.note(&operations);
     }
-    Ok(())
+    stakes.verdict()
 }
 
 fn create(cx: &Context) -> Verdict {
+    let mut stakes = Stakes::default();
     let reaches = rivals(cx, 4)?;
     let mut driver = cx.driver()?;
     prepare(&mut driver, "create s0\ncommit s0 e0")?;
@@ -135,11 +153,13 @@ fn create(cx: &Context) -> Verdict {
         prepare(&mut driver, "")?;
         let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
         shared_log::judge(&mut driver, &session, &operations)?;
+        stakes.note(&operations);
     }
-    Ok(())
+    stakes.verdict()
 }
 
 fn conditional(cx: &Context) -> Verdict {
+    let mut stakes = Stakes::default();
     let reaches = rivals(cx, 4)?;
     let mut driver = cx.driver()?;
     for round in 1..=cx.run.budget(12, 120) {
@@ -152,9 +172,7 @@ fn conditional(cx: &Context) -> Verdict {
         let scripts: Vec<_> = (1..=reaches.len()).map(script).collect();
         let raced = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
         let winners = raced.iter().filter(|it| it.result.is_ok()).count();
-        let unknown = raced
-            .iter()
-            .any(|it| it.result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Io));
+        let unknown = raced.iter().any(|it| it.failed_as(ErrorKind::Io));
         if winners > 1 || (winners == 0 && !unknown) {
             race::show(&driver.link.history, &raced);
             return Err(driver
@@ -164,11 +182,13 @@ fn conditional(cx: &Context) -> Verdict {
         }
         operations.extend(raced);
         shared_log::judge(&mut driver, &session, &operations)?;
+        stakes.note(&operations);
     }
-    Ok(())
+    stakes.verdict()
 }
 
 fn delete(cx: &Context) -> Verdict {
+    let mut stakes = Stakes::default();
     let reaches = rivals(cx, 2)?;
     let mut driver = cx.driver()?;
     for round in 1..=cx.run.budget(16, 160) {
@@ -182,15 +202,22 @@ fn delete(cx: &Context) -> Verdict {
         let operations = Racers::connected(&driver, &reaches)?
             .race(&mut driver, &[commits, deletes.collect()])?;
         linearize::judge(&mut driver, &operations, std::slice::from_ref(&session))?;
+        // A commit that came too late for the session has raced the delete all the same.
+        stakes.0 |=
+            operations.iter().any(|it| it.call.is_write() && it.failed_as(ErrorKind::NotFound));
         driver.steps(format!("create {session}\ncommit {session} again\nentries {session}"))?;
+        stakes.note(&operations);
     }
-    driver.conclude()
+    driver.conclude()?;
+    stakes.verdict()
 }
 
 fn fork(cx: &Context) -> Verdict {
+    let mut stakes = Stakes::default();
     let reaches = rivals(cx, 2)?;
     let mut driver = cx.driver()?;
     let atomic = cx.can(Capability::AtomicCommit);
+    let mut forked = false;
     for round in 1..=cx.run.budget(10, 100) {
         let session = format!("s{round}");
         let value = |n| {
@@ -215,11 +242,18 @@ fn fork(cx: &Context) -> Verdict {
         let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
         sessions.push(session);
         linearize::judge(&mut driver, &operations, &sessions)?;
+        stakes.note(&operations);
+        forked |= operations.iter().any(|it| matches!(it.result, Ok(Reply::Meta(_))));
     }
-    driver.conclude()
+    driver.conclude()?;
+    if !forked {
+        return Err(Stop::unexercised("no racing fork was accepted"));
+    }
+    stakes.verdict()
 }
 
 fn fork_target(cx: &Context) -> Verdict {
+    let mut stakes = Stakes::default();
     let reaches = rivals(cx, 2)?;
     let mut driver = cx.driver()?;
     prepare(&mut driver, "create a\ncommit a a1 a2\ncreate b\ncommit b b1")?;
@@ -233,6 +267,8 @@ fn fork_target(cx: &Context) -> Verdict {
         prepare(&mut driver, "")?;
         let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
         linearize::judge(&mut driver, &operations, &[session])?;
+        stakes.note(&operations);
     }
-    driver.conclude()
+    driver.conclude()?;
+    stakes.verdict()
 }

@@ -6,7 +6,7 @@ use std::thread;
 
 use crate::harness::{Driver, History, Link, Reach, Verdict, outcome};
 use crate::layer::{Call, Reply};
-use crate::{Capability, Error, Result};
+use crate::{Capability, Error, ErrorKind, Result};
 
 /// A call, with its place in real time.
 pub(super) struct Operation {
@@ -30,6 +30,10 @@ impl Operation {
 
     pub fn is_acknowledged_commit(&self) -> bool {
         matches!(self.result, Ok(Reply::Committed(_)))
+    }
+
+    pub fn failed_as(&self, kind: ErrorKind) -> bool {
+        self.result.as_ref().is_err_and(|error| error.kind() == kind)
     }
 
     pub fn shown(&self) -> String {

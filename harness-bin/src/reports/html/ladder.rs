@@ -21,7 +21,9 @@ pub fn rungs(backend: &BackendReport, durability: &DurabilityReport) -> [Rung; 3
         let own = || backend.results.iter().filter(|it| it.rule.starts_with(group));
         let (outcome, finding) = if durability.held >= Some(level) {
             (Outcome::Pass, "held")
-        } else if own().any(|it| it.outcome.is_broken() && it.level == Level::Safety) {
+        } else if durability.failed == Some(level)
+            || own().any(|it| it.outcome.is_broken() && it.level == Level::Safety)
+        {
             (Outcome::Fail, "failed")
         } else if level > durability.claimed.max(durability.tested) {
             (Outcome::Skip, "not claimed")

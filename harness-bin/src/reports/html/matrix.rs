@@ -31,6 +31,8 @@ pub struct Remark<'a> {
     pub outcome: Outcome,
     pub names: String,
     pub text: &'a str,
+    /// The kind of a skip's reason.
+    pub kind: &'static str,
 }
 
 pub fn groups(report: &Report) -> Vec<Group<'_>> {
@@ -70,11 +72,19 @@ impl<'a> Row<'a> {
     pub fn remarks(&self) -> Vec<Remark<'a>> {
         let remarked = self.cells.iter().filter_map(|(backend, result)| {
             let result = result.filter(|it| !words::is_finding(it) && !it.detail.is_empty())?;
-            Some(((result.outcome, result.detail.as_str()), backend.name.as_str()))
+            Some((
+                (result.outcome, result.detail.as_str(), words::skip_kind(result)),
+                backend.name.as_str(),
+            ))
         });
         let remarks = words::grouped(remarked).into_iter();
         remarks
-            .map(|((outcome, text), names)| Remark { outcome, names: names.join(", "), text })
+            .map(|((outcome, text, kind), names)| Remark {
+                outcome,
+                names: names.join(", "),
+                text,
+                kind,
+            })
             .collect()
     }
 }

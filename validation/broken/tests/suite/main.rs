@@ -7,3 +7,4 @@ mod payloads;
 mod rig;
 mod shrinking;
 mod subsets;
+mod unexercised;
