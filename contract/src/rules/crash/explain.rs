@@ -53,6 +53,11 @@ pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop
         _ => cause(recorded, state),
     };
     timeline.push(Moment { kind: MomentKind::Cut, label, lost: false });
+    let survival_tested = match state.power_loss() {
+        Some(_) => Some(crate::Durability::Power),
+        None => (state.point() < events.len()).then_some(crate::Durability::Process),
+    };
+    let stop = stop.amend(|failure| failure.survival_tested = survival_tested);
     stop.explained(lines.join("\n")).amend(|failure| failure.evidence.timeline = timeline)
 }
 
