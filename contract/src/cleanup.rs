@@ -9,20 +9,36 @@ use crate::sync::Locked;
 
 type Action = Mutex<Option<Box<dyn FnOnce() + Send>>>;
 
-static PENDING: Mutex<BTreeMap<u64, Weak<Action>>> = Mutex::new(BTreeMap::new());
+static PENDING: Mutex<BTreeMap<(Turn, u64), Weak<Action>>> = Mutex::new(BTreeMap::new());
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
+/// When an action runs after an interrupt. Within a turn, the newest runs first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Last,
+    Usual,
+}
+
 /// An action that runs exactly once: on drop, on Ctrl-C, or when its owner is abandoned.
 pub(crate) struct Cleanup {
-    id: u64,
+    id: (Turn, u64),
     action: Arc<Action>,
 }
 
 impl Cleanup {
     pub fn new(action: impl FnOnce() + Send + 'static) -> Self {
+        Self::in_turn(Turn::Usual, action)
+    }
+
+    /// An action that an interrupt runs only after the others, when no process is left.
+    pub fn last(action: impl FnOnce() + Send + 'static) -> Self {
+        Self::in_turn(Turn::Last, action)
+    }
+
+    fn in_turn(turn: Turn, action: impl FnOnce() + Send + 'static) -> Self {
         let action: Arc<Action> = Arc::new(Mutex::new(Some(Box::new(action))));
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let id = (turn, NEXT_ID.fetch_add(1, Ordering::Relaxed));
         PENDING.locked().insert(id, Arc::downgrade(&action));
         Self { id, action }
     }
@@ -76,22 +92,24 @@ pub(crate) fn halt_if_interrupted() {
     }
 }
 
-/// Makes Ctrl-C and SIGTERM end every adapter, remove every folder and server namespace that the
-/// harness made, and exit with status 130.
+/// Makes Ctrl-C, SIGTERM and SIGHUP end every adapter, remove every folder and server namespace that
+/// the harness made, and exit with status 130. Under `nohup`, SIGHUP stays ignored.
 ///
 /// [`Suite::main`](crate::Suite::main) calls this. It does nothing if the program already has a
 /// handler from the `ctrlc` crate.
 pub fn clean_up_on_interrupt() {
-    let _ = ctrlc::set_handler(|| {
-        INTERRUPTED.store(true, Ordering::SeqCst);
-        // Twice, for what a thread was in the middle of making.
-        for _ in 0..2 {
-            let pending = std::mem::take(&mut *PENDING.locked());
-            for action in pending.into_values().rev() {
-                CleanupHandle(action).run_bounded();
-            }
-            std::thread::sleep(Duration::from_millis(30));
+    let _ = sessionproof_faults::respecting_nohup(|| ctrlc::set_handler(clean_up_and_exit));
+}
+
+fn clean_up_and_exit() {
+    INTERRUPTED.store(true, Ordering::SeqCst);
+    // A second pass is for what a thread was in the middle of making.
+    for from in [Turn::Usual, Turn::Usual, Turn::Last] {
+        let pending = PENDING.locked().split_off(&(from, 0));
+        for action in pending.into_values().rev() {
+            CleanupHandle(action).run_bounded();
         }
-        std::process::exit(130);
-    });
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    std::process::exit(130);
 }

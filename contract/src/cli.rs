@@ -2,5 +2,6 @@
 //! exactly one version.
 
 pub use crate::harness::TempPlace;
+pub use crate::pool::{cores, try_map};
 pub use crate::report::words::{outcome, run_verdict, selection, tally};
 pub use crate::text::{counted, printable};

@@ -122,6 +122,7 @@
 
 mod error;
 mod event;
+mod hang_up;
 mod inject;
 mod model;
 #[cfg_attr(
@@ -129,9 +130,15 @@ mod model;
     path = "linux/mod.rs"
 )]
 mod platform;
+#[cfg(target_os = "linux")]
+mod process_tree;
 mod recorder;
 mod recording;
 
+#[doc(hidden)]
+pub use self::hang_up::respecting_nohup;
+#[cfg(target_os = "linux")]
+pub use self::process_tree::ProcessTree;
 pub use self::{
     error::{NotMeasured, SpawnError},
     event::{Call, CallKind, Event},

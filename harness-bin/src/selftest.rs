@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
+use sessionproof::cli::{cores, try_map};
 use sessionproof::report::{Outcome, RuleResult, SkipReason};
 use sessionproof::rules;
 use sessionproof_broken::{CORPUS, Defect, Specimen, defects};
@@ -117,25 +115,12 @@ fn run_all(trials: &[Trial], seed: u64) -> Result<Vec<RuleResult>> {
     corpus.write_all(CORPUS.as_bytes())?;
     let bar = output::progress_bar("trials")?;
     bar.set_length(trials.len() as u64);
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut results = Vec::new();
-        // From the end, where the crash rules are, so that short trials fill the gaps.
-        while let Some(at) = trials.len().checked_sub(next.fetch_add(1, Ordering::Relaxed) + 1) {
-            results.push((at, trials[at].run(seed, corpus.path())));
-            bar.inc(1);
-        }
-        results
-    };
-    let jobs = thread::available_parallelism().map_or(1, NonZeroUsize::get) * 2;
-    let mut results: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
-        let ended = workers.into_iter().map(|worker| worker.join());
-        ended.flat_map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    // From the end, where the crash rules are, so that short trials fill the gaps.
+    let results = try_map(trials.iter().rev(), cores() * 2, |trial| {
+        trial.run(seed, corpus.path()).inspect(|_| bar.inc(1))
     });
     bar.finish_and_clear();
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
+    Ok(results?.into_iter().rev().collect())
 }
 
 fn tally(trials: &[Trial], findings: &[Finding], idle: usize) -> String {

@@ -74,6 +74,8 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "it is no part of the API")]
 pub enum Breakdown {
+    /// The system would not start its process.
+    NotStarted,
     Exited,
     Panicked,
     TimedOut,

@@ -8,11 +8,11 @@ use std::time::Duration;
 use super::watch::Watch;
 use super::{Depth, DiskModel, Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
 use crate::cleanup::Cleanup;
+use crate::machine::SpaceWatch;
 use crate::sync::Locked;
 use crate::wire::{TracedAdapter, Untraced};
 use crate::{Adapter, Capability, Claims, Place};
 
-const TMPFS: &str = "/dev/shm";
 /// Names another folder, for a store that cannot work on tmpfs.
 const FAST_FOLDER: &str = "SESSIONPROOF_CRASH_DIR";
 
@@ -48,6 +48,7 @@ pub(crate) struct Run {
     /// A known-failures file lists the rule, so no one will study its failure.
     pub expected_to_fail: bool,
     pub watch: Arc<Watch>,
+    pub space: Arc<SpaceWatch>,
     /// The distinct crash states that the rule has built and judged.
     pub crash_states: AtomicU64,
     /// What a pass covered, where that is worth telling.
@@ -61,6 +62,7 @@ impl Run {
             rule_id,
             expected_to_fail: false,
             watch: Arc::default(),
+            space: Arc::default(),
             crash_states: AtomicU64::new(0),
             remark: Mutex::default(),
         }
@@ -100,6 +102,15 @@ impl<'r> Context<'r> {
             leased: Mutex::default(),
             traced: Mutex::default(),
         }
+    }
+
+    /// A context for each release of the store, oldest first. The last is for this one.
+    ///
+    /// Each has its own claims and processes, and can connect to a place that another made.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub fn releases(&self) -> Vec<Context<'r>> {
+        let releases = self.store.earlier_releases.iter().chain([self.store]);
+        releases.map(|release| Context::new(self.run, release)).collect()
     }
 
     pub fn claims(&self) -> &Claims {
@@ -162,9 +173,9 @@ impl<'r> Context<'r> {
     pub fn fast_scratch(&self, depth: Depth) -> Verdict<Arc<Scratch>> {
         match std::env::var_os(FAST_FOLDER).filter(|folder| !folder.is_empty()) {
             Some(folder) => self.scratch_in(Path::new(&folder), depth),
-            None => self
-                .scratch_in(Path::new(TMPFS), depth)
-                .or_else(|_| self.scratch_in(&std::env::temp_dir(), depth)),
+            None => (self.run.space.memory_folder())
+                .and_then(|folder| self.scratch_in(folder, depth).ok())
+                .map_or_else(|| self.scratch_in(&std::env::temp_dir(), depth), Ok),
         }
     }
 
@@ -179,9 +190,8 @@ impl<'r> Context<'r> {
 
     fn scratch_in(&self, parent: &Path, depth: Depth) -> Verdict<Arc<Scratch>> {
         let (store, watch) = (Arc::clone(self.store), Arc::clone(&self.run.watch));
-        let scratch = Scratch::new(parent, depth, move |place| destroy(&store, &watch, place))?;
-        self.run.watch.adopt(&scratch.cleanup);
-        Ok(Arc::new(scratch))
+        let destroy = move |place: &Place| destroy(&store, &watch, place);
+        self.store.holdings.scratch(self.run, parent, depth, destroy).map(Arc::new)
     }
 
     /// A connection to a new place, with the model judging every call.
@@ -247,11 +257,5 @@ fn destroy(store: &Store, watch: &Watch, place: &Place) {
         store.release(reach);
         destroyed
     });
-    if let Err(error) = destroyed {
-        let note = format!(
-            "`destroy` failed ({}), so namespaces named `sp_…` may be left on the server",
-            error.kind()
-        );
-        store.notes.locked().insert(note);
-    }
+    store.holdings.destroyed(destroyed);
 }

@@ -75,6 +75,10 @@ impl History {
 
     /// Records a step that got no answer at all, and fails.
     pub fn broke_down(&self, text: &str, error: &crate::Error) -> Stop {
+        // None of the store's code has run.
+        if error.breakdown() == Some(crate::store::Breakdown::NotStarted) {
+            return Stop::Trouble(error.message().to_owned());
+        }
         self.step(text, "no answer");
         self.fail(crate::text::sentence(error.message()))
             .amend(|failure| failure.breakdown = error.breakdown())

@@ -1,11 +1,12 @@
 //! One connection, with no judgement of its answers.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{Context, History, Reach, Scratch, Stop, Verdict};
 use crate::cleanup::halt_if_interrupted;
 use crate::layer::{Call, Reply};
+use crate::machine::Stopwatch;
 use crate::text::shortened;
 use crate::{Error, ErrorKind, Result, SessionRepo};
 
@@ -62,6 +63,9 @@ impl<'c> Link<'c> {
         self.repo = Some(repo);
         if disconnects {
             self.close();
+        }
+        if matches!(result, Ok(Reply::Committed(_))) {
+            self.cx.store.holdings.server.took_a_write();
         }
         result
     }
@@ -131,7 +135,7 @@ impl<'c> Link<'c> {
     }
 
     fn patiently<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-        let started = Instant::now();
+        let started = Stopwatch::start();
         loop {
             match attempt() {
                 Err(error)

@@ -1,10 +1,42 @@
-//! Places that the harness makes, and removes.
+//! Places that the harness makes, and removes. No other user can look into them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::{fs, io};
 
 use super::Verdict;
 use crate::Place;
 use crate::cleanup::{Cleanup, halt_if_interrupted};
+use crate::sync::Locked;
+
+/// The roots that are in use, by the folder that each lies in.
+static ROOTS: Mutex<BTreeMap<PathBuf, Weak<ScratchRoot>>> = Mutex::new(BTreeMap::new());
+
+/// The one folder that holds every scratch folder under a given parent. It is removed when its
+/// last user lets go, with whatever a store wrote there after its own place was gone.
+pub(crate) struct ScratchRoot {
+    path: PathBuf,
+    folders_made: AtomicU64,
+    _sweep: Cleanup,
+}
+
+impl ScratchRoot {
+    pub fn under(parent: &Path) -> io::Result<Arc<Self>> {
+        halt_if_interrupted();
+        let mut roots = ROOTS.locked();
+        if let Some(root) = roots.get(parent).and_then(Weak::upgrade) {
+            return Ok(root);
+        }
+        let path = private_folder("sessionproof-", &parent.canonicalize()?)?.keep();
+        let doomed = path.clone();
+        let _sweep = Cleanup::last(move || remove(&doomed));
+        let root = Arc::new(Self { path, folders_made: AtomicU64::new(0), _sweep });
+        roots.insert(parent.to_owned(), Arc::downgrade(&root));
+        Ok(root)
+    }
+}
 
 /// How far inside our own folder a place lies.
 #[derive(Clone, Copy)]
@@ -18,7 +50,7 @@ pub(crate) enum Depth {
 /// A new, empty place. It is removed when this is dropped, or the run is interrupted.
 pub(crate) struct Scratch {
     pub place: Place,
-    /// Holds the place, and whatever escapes from it.
+    /// Holds this place alone, and whatever escapes from it.
     pub root: PathBuf,
     pub(super) cleanup: Cleanup,
 }
@@ -29,28 +61,65 @@ impl Scratch {
         parent: &Path,
         depth: Depth,
         destroy: impl FnOnce(&Place) + Send + 'static,
-    ) -> std::io::Result<Self> {
-        halt_if_interrupted();
-        let folder = tempfile::Builder::new().prefix("sessionproof-").tempdir_in(parent)?;
-        let root = folder.path().canonicalize()?;
+    ) -> io::Result<Self> {
+        let shared = ScratchRoot::under(parent)?;
+        let root =
+            shared.path.join(shared.folders_made.fetch_add(1, Ordering::Relaxed).to_string());
         let dir = root.join(match depth {
             Depth::Deep => "a/b/c/place",
             Depth::Shallow => "place",
         });
         // Not seeded: runs with one seed may share a server.
         let place = Place::new(dir, format!("sp_{:032x}", fastrand::u128(..)));
-        std::fs::create_dir_all(&place.dir)?;
-        let doomed = place.clone();
+        // By itself, so that a root which has been swept is not made again.
+        private().create(&root)?;
+        private().recursive(true).create(&place.dir)?;
+        let (doomed, folder) = (place.clone(), root.clone());
         let cleanup = Cleanup::new(move || {
             destroy(&doomed);
-            drop(folder);
+            remove(&folder);
+            drop(shared);
         });
         Ok(Self { place, root, cleanup })
     }
 
     /// Removes all that the place's folder holds.
     pub fn clear(&self) -> Verdict {
-        std::fs::remove_dir_all(&self.place.dir)?;
-        Ok(std::fs::create_dir(&self.place.dir)?)
+        fs::remove_dir_all(&self.place.dir)?;
+        Ok(private().create(&self.place.dir)?)
+    }
+}
+
+/// A new folder with a random name, which only this user can enter.
+pub(crate) fn private_folder(prefix: &str, parent: &Path) -> io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(owner_only());
+    builder.prefix(prefix).tempdir_in(parent)
+}
+
+#[cfg(unix)]
+fn owner_only() -> fs::Permissions {
+    std::os::unix::fs::PermissionsExt::from_mode(0o700)
+}
+
+fn private() -> fs::DirBuilder {
+    #[cfg_attr(not(unix), allow(unused_mut))]
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+}
+
+/// Removes a folder, even if the store made parts of it read-only.
+fn remove(folder: &Path) {
+    if fs::remove_dir_all(folder).is_err() {
+        #[cfg(unix)]
+        for item in walkdir::WalkDir::new(folder).follow_root_links(false).into_iter().flatten() {
+            if item.file_type().is_dir() {
+                let _ = fs::set_permissions(item.path(), owner_only());
+            }
+        }
+        let _ = fs::remove_dir_all(folder);
     }
 }

@@ -1,29 +1,31 @@
 //! The store under test, and the ways to reach it.
 
-use std::collections::BTreeSet;
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::rules::Experience;
+use super::{Holdings, IdleProcesses, Reusable};
 use crate::sync::Locked;
 use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Untraced};
 use crate::{Adapter, Backend, Claims, Durability, Error, Result};
 
+/// One release of a store.
 pub(crate) struct Store {
     pub name: String,
     /// The claims that are tested: those declared, at the durability that the user asked for.
     pub claims: Claims,
     pub declared_durability: Durability,
     pub launch: Option<Launch>,
-    /// Remarks for the closing summary.
-    pub notes: Mutex<BTreeSet<String>>,
-    pub crashes: Experience,
+    /// The releases that came before this one, oldest first.
+    pub earlier_releases: Vec<Arc<Store>>,
     /// Held by the rule that is gathering many processes.
     pub gathering: Mutex<()>,
+    pub holdings: Holdings,
+    rule_state: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     in_process: Option<Arc<dyn Backend>>,
-    /// Starting an adapter can take a second, so each serves one rule after another.
-    idle: Mutex<Vec<Adapter>>,
-    idle_traced: Mutex<Vec<TracedAdapter>>,
+    idle: IdleProcesses<Adapter>,
+    idle_traced: IdleProcesses<TracedAdapter>,
     timeout: Duration,
 }
 
@@ -43,6 +45,18 @@ impl Reach {
     }
 }
 
+impl Reusable for Adapter {
+    fn is_alive(&self) -> bool {
+        Adapter::is_alive(self)
+    }
+}
+
+impl Reusable for TracedAdapter {
+    fn is_alive(&self) -> bool {
+        self.adapter.is_alive()
+    }
+}
+
 impl Store {
     pub fn in_process(
         backend: Arc<dyn Backend>,
@@ -57,11 +71,10 @@ impl Store {
     pub fn behind(launch: Launch, timeout: Duration) -> Result<Self> {
         let adapter = Adapter::launch(&launch, timeout, timeout)?;
         let store = Self::describing(&adapter, Some(launch), timeout);
-        let unknown = adapter.unknown_capabilities().into_iter();
-        store.notes.locked().extend(
-            unknown.map(|name| format!("{name:?} is not a capability, and was not measured")),
-        );
-        store.release(Reach::Process(adapter));
+        for name in adapter.unknown_capabilities() {
+            store.holdings.note(format!("{name:?} is not a capability, and was not measured"));
+        }
+        store.idle.release(adapter);
         Ok(store)
     }
 
@@ -72,14 +85,33 @@ impl Store {
             declared_durability: claims.durability,
             claims,
             launch,
-            notes: Mutex::default(),
-            crashes: Experience::default(),
+            earlier_releases: Vec::new(),
             gathering: Mutex::default(),
+            holdings: Holdings::default(),
+            rule_state: Mutex::default(),
             in_process: None,
-            idle: Mutex::default(),
-            idle_traced: Mutex::default(),
+            idle: IdleProcesses::default(),
+            idle_traced: IdleProcesses::default(),
             timeout,
         }
+    }
+
+    /// Starts the adapter of an earlier release. Add the oldest first.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub fn add_earlier_release(&mut self, launch: Launch) -> Result<(), String> {
+        let number = self.earlier_releases.len() + 1;
+        let release = Self::behind(launch, self.timeout).map_err(|error| {
+            format!("earlier release {number} of {}: {}", self.name, error.message())
+        })?;
+        self.earlier_releases.push(Arc::new(release));
+        Ok(())
+    }
+
+    /// What rules have learnt of this release. There is one value of each type, for the whole run.
+    pub fn state<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut states = self.rule_state.locked();
+        let state = states.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        Arc::clone(state).downcast().expect("each value is kept under its own type")
     }
 
     /// The cheapest reach, for the caller alone until it is released.
@@ -91,8 +123,7 @@ impl Store {
     }
 
     pub fn lease_process(&self) -> Result<Adapter> {
-        let idle = std::iter::from_fn(|| self.idle.locked().pop()).find(Adapter::is_alive);
-        idle.map_or_else(|| self.start_process(), Ok)
+        self.idle.lease(|| self.start_process())
     }
 
     /// A process that has served nobody.
@@ -101,9 +132,7 @@ impl Store {
     }
 
     pub fn lease_traced(&self) -> Result<TracedAdapter, Untraced> {
-        let idle =
-            std::iter::from_fn(|| self.idle_traced.locked().pop()).find(|it| it.adapter.is_alive());
-        idle.map_or_else(|| self.start_traced(), Ok)
+        self.idle_traced.lease(|| self.start_traced())
     }
 
     pub fn start_traced(&self) -> Result<TracedAdapter, Untraced> {
@@ -115,7 +144,7 @@ impl Store {
     }
 
     pub fn release_traced(&self, traced: TracedAdapter) {
-        self.idle_traced.locked().push(traced);
+        self.idle_traced.release(traced);
     }
 
     fn command(&self) -> Result<&Launch> {
@@ -127,16 +156,63 @@ impl Store {
     }
 
     pub fn release(&self, reach: Reach) {
-        if let Reach::Process(adapter) = reach
-            && adapter.is_alive()
-        {
-            self.idle.locked().push(adapter);
+        if let Reach::Process(adapter) = reach {
+            self.idle.release(adapter);
         }
     }
 
-    /// Ends the idle processes, even if an abandoned thread still holds the store.
-    pub fn close(&self) {
-        drop(std::mem::take(&mut *self.idle.locked()));
-        drop(std::mem::take(&mut *self.idle_traced.locked()));
+    /// Ends the processes of every release, sweeps the scratch folders, and gives the remarks.
+    pub fn close(&self) -> Vec<String> {
+        self.idle.end_all();
+        self.idle_traced.end_all();
+        let mut notes = Vec::new();
+        for (release, number) in self.earlier_releases.iter().zip(1..) {
+            notes
+                .extend(release.close().iter().map(|it| format!("earlier release {number}: {it}")));
+        }
+        [self.holdings.finish(), notes].concat()
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::process::Command;
+    use std::sync::Arc;
+
+    use super::Store;
+    use crate::Durability;
+    use crate::harness::{Context, Run, Settings};
+    use crate::wire::Launch;
+
+    /// An adapter that only shakes hands, under a name that holds its process id.
+    fn release(durability: &str) -> Launch {
+        let script = r#"read line; printf '{"id":1,"result":{"protocol":1,"name":"%s","durability":"%s","writers":"one","capabilities":["new"]}}\n' $$ $0; cat"#;
+        (&*Command::new("sh").args(["-c", script, durability])).into()
+    }
+
+    fn is_running(process: &str) -> bool {
+        Command::new("sh").args(["-c", "kill -0 $0", process]).output().unwrap().status.success()
+    }
+
+    #[test]
+    fn each_release_has_its_own_claims_and_processes_until_the_store_is_closed() {
+        let run = Run::new(Settings::default(), "any".to_owned());
+        let mut store = Store::behind(release("power"), run.settings.timeout).unwrap();
+        store.add_earlier_release(release("restart")).unwrap();
+        store.add_earlier_release(release("process")).unwrap();
+        let refusal = store.add_earlier_release(release("sometimes")).unwrap_err();
+        assert!(refusal.starts_with("earlier release 3 of "), "{refusal}");
+
+        let store = Arc::new(store);
+        let releases = Context::new(&run, &store).releases();
+        let claimed: Vec<_> = releases.iter().map(|cx| cx.claims().durability).collect();
+        assert_eq!(claimed, [Durability::Restart, Durability::Process, Durability::Power]);
+        let processes: Vec<_> =
+            releases.iter().map(|cx| cx.reach().unwrap().backend().name()).collect();
+        assert!(releases.iter().zip(&processes).all(|(cx, process)| cx.store.name == *process));
+        drop(releases);
+        assert!(processes.iter().all(|process| is_running(process)));
+        assert!(store.close()[2].starts_with("earlier release 2: \"new\" is not a capability"));
+        assert!(!processes.iter().any(|process| is_running(process)));
     }
 }

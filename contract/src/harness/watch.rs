@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{History, Stop};
 use crate::cleanup::{Cleanup, CleanupHandle};
+use crate::machine::Stopwatch;
 use crate::store::Breakdown;
 use crate::sync::{Locked, catching};
 use crate::{Error, Result};
@@ -18,7 +19,7 @@ pub(crate) struct Watch {
 }
 
 struct OpenCall {
-    since: Instant,
+    since: Stopwatch,
     text: String,
     history: History,
 }
@@ -31,7 +32,7 @@ impl Watch {
         call: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let open = OpenCall {
-            since: Instant::now(),
+            since: Stopwatch::start(),
             text: crate::text::shortened(text, 110),
             history: history.clone(),
         };

@@ -1,32 +1,30 @@
 //! The host under test, and the ways to reach it.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::wire::HostAdapter;
-use super::{Feature, HostClaims, Runtime, rules};
-use crate::harness::{History, Run, Verdict, Watch};
+use super::{Feature, HostClaims, Runtime};
+use crate::harness::{History, Holdings, IdleProcesses, Reusable, Watch, data_is_elsewhere};
 use crate::report::{Skip, SkipReason};
-use crate::suite::Subject;
-use crate::sync::Locked;
 use crate::wire::{LATER_START_UP, Launch};
-use crate::{Durability, Error, Place, Result, Rule};
+use crate::{Durability, Place, Result, Rule};
 
 /// The rule holds or fails the host's writes. One that needs `process` does, or takes crash states.
 pub(super) const CONTROLS: &str = "controls";
 /// The rule looks at the calls that the host makes to its store.
-pub(super) const PROBE: &str = "probe";
+pub(crate) const PROBE: &str = "probe";
 
 pub(crate) struct Candidate {
-    name: String,
+    pub name: String,
     /// The claims that are tested: those declared, at the durability that the user asked for.
-    pub(super) claims: HostClaims,
-    declared_durability: Durability,
+    pub claims: HostClaims,
+    pub declared_durability: Durability,
+    pub(super) holdings: Holdings,
+    /// Whether a host under the recorder keeps data outside its folder, once that is known.
+    pub(super) keeps_data_outside: OnceLock<bool>,
     home: Home,
-    /// Starting an adapter can take a second, so each serves one rule after another.
-    idle: Mutex<Vec<HostAdapter>>,
-    notes: Mutex<BTreeSet<String>>,
+    idle: IdleProcesses<HostAdapter>,
 }
 
 enum Home {
@@ -34,11 +32,17 @@ enum Home {
     Adapter { launch: Launch, start_up: Duration },
 }
 
-/// Where one instance runs.
+/// Where one instance runs: in this process, or in an adapter that it has to itself.
 #[derive(Clone)]
-pub(super) struct Seat {
+pub(super) struct Lease {
     pub runtime: Arc<dyn Runtime>,
     pub adapter: Option<HostAdapter>,
+}
+
+impl Reusable for HostAdapter {
+    fn is_alive(&self) -> bool {
+        HostAdapter::is_alive(self)
+    }
 }
 
 impl Candidate {
@@ -56,15 +60,16 @@ impl Candidate {
         let home = Home::Adapter { launch, start_up: timeout.max(LATER_START_UP) };
         let candidate = Self::describing(&adapter, home);
         let note = |name| format!("{name:?} is not a host's capability, and was not measured");
-        candidate.notes.locked().extend(adapter.unknown_capabilities().map(note));
-        candidate.idle.locked().push(adapter);
+        adapter.unknown_capabilities().map(note).for_each(|it| candidate.holdings.note(it));
+        candidate.idle.release(adapter);
         Ok(candidate)
     }
 
     fn describing(runtime: &dyn Runtime, home: Home) -> Self {
         let (name, claims) = (runtime.name(), runtime.claims());
-        let (idle, notes) = Default::default();
-        Self { name, declared_durability: claims.durability, claims, home, idle, notes }
+        let declared_durability = claims.durability;
+        let (idle, holdings, keeps_data_outside) = Default::default();
+        Self { name, claims, declared_durability, holdings, keeps_data_outside, home, idle }
     }
 
     pub fn tested_at(mut self, level: Option<Durability>) -> Self {
@@ -73,39 +78,43 @@ impl Candidate {
     }
 
     /// For the caller alone, until it is released.
-    pub(super) fn lease(&self) -> Result<Seat> {
+    pub(super) fn lease(&self) -> Result<Lease> {
         match &self.home {
-            Home::ThisProcess(runtime) => Ok(Seat { runtime: Arc::clone(runtime), adapter: None }),
+            Home::ThisProcess(runtime) => Ok(Lease { runtime: Arc::clone(runtime), adapter: None }),
             Home::Adapter { launch, start_up } => {
-                let idle =
-                    std::iter::from_fn(|| self.idle.locked().pop()).find(HostAdapter::is_alive);
-                let adapter = idle.map_or_else(|| start(launch, *start_up), Ok)?;
-                Ok(Seat { runtime: Arc::new(adapter.clone()), adapter: Some(adapter) })
+                let adapter = self.idle.lease(|| start(launch, *start_up))?;
+                Ok(Lease { runtime: Arc::new(adapter.clone()), adapter: Some(adapter) })
             }
         }
     }
 
-    pub(super) fn release(&self, seat: Seat) {
-        self.idle.locked().extend(seat.adapter.filter(HostAdapter::is_alive));
+    pub(super) fn release(&self, lease: Lease) {
+        lease.adapter.into_iter().for_each(|adapter| self.idle.release(adapter));
     }
 
     pub(super) fn destroy(&self, place: &Place, watch: &Watch) {
         if !self.claims.has(Feature::Server) {
             return;
         }
-        let destroyed = self.lease().and_then(|seat| {
+        let destroyed = self.lease().and_then(|lease| {
             let destroyed =
-                watch.during("destroy", &History::default(), || seat.runtime.destroy(place));
-            self.release(seat);
+                watch.during("destroy", &History::default(), || lease.runtime.destroy(place));
+            self.release(lease);
             destroyed
         });
-        if let Err(kind) = destroyed.as_ref().map_err(Error::kind) {
-            let note = format!("`destroy` failed ({kind}), so namespaces named `sp_…` may be left");
-            self.notes.locked().insert(note);
-        }
+        self.holdings.destroyed(destroyed);
     }
 
-    fn is_probed(&self) -> bool {
+    /// Ends its processes, sweeps the scratch folders, and gives the remarks.
+    pub fn close(&self) -> Vec<String> {
+        self.idle.end_all();
+        let trust = "crash states hold what the store acknowledged; the store rules measure whether it keeps that";
+        let trust = self.is_probed().then(|| trust.to_owned());
+        trust.into_iter().chain(self.holdings.finish()).collect()
+    }
+
+    /// Whether it runs in this process, with a probe around its store.
+    pub fn is_probed(&self) -> bool {
         matches!(&self.home, Home::ThisProcess(runtime) if runtime.store().is_some())
     }
 
@@ -114,6 +123,7 @@ impl Candidate {
         let out_of_reach = |text| SkipReason::OutOfReach.because(text);
         match &self.home {
             _ if self.is_probed() => None,
+            _ if self.keeps_data_outside.get() == Some(&true) => Some(data_is_elsewhere()),
             _ if self.claims.has(Feature::Server) => {
                 Some(out_of_reach("the data lives on a server, out of the recorder's sight"))
             }
@@ -124,16 +134,8 @@ impl Candidate {
         }
     }
 
-    fn unclaimed(&self, need: &str) -> Option<String> {
-        if let Ok(feature) = need.parse() {
-            (!self.claims.has(feature)).then(|| format!("needs the claim `{need}`"))
-        } else {
-            let level: Durability = need.parse().ok()?;
-            (self.claims.durability < level).then(|| format!("needs durability `{level}`"))
-        }
-    }
-
-    fn obstacle(&self, rule: &Rule) -> Option<Skip> {
+    /// What keeps the harness from judging a rule that the claims allow.
+    pub fn obstacle(&self, rule: &Rule) -> Option<Skip> {
         if rule.has_need(PROBE) && !self.is_probed() {
             let text = "the recorder sees no reads or commits; only a probe around a Rust host's store does";
             Some(SkipReason::OutOfReach.because(text))
@@ -147,49 +149,4 @@ impl Candidate {
 
 fn start(launch: &Launch, start_up: Duration) -> Result<HostAdapter> {
     HostAdapter::launch(launch, sessionproof_faults::available().is_ok(), start_up)
-}
-
-impl Subject for Candidate {
-    fn name(&self) -> String {
-        self.name.clone()
-    }
-
-    fn covers(&self, rule: &Rule) -> bool {
-        rule.is_for_hosts()
-    }
-
-    fn claims(&self) -> Vec<String> {
-        let levels = Durability::ALL.iter().filter(|level| **level <= self.declared_durability);
-        // `server` only says where the data is.
-        let features = self.claims.features().filter(|it| *it != Feature::Server);
-        levels.map(Durability::to_string).chain(features.map(|it| it.to_string())).collect()
-    }
-
-    fn measures(&self, rule: &Rule, claim: &str) -> bool {
-        let Ok(level) = claim.parse::<Durability>() else { return rule.has_need(claim) };
-        // A probe takes the store's word that what it acknowledged is on the disk.
-        let is_tested =
-            level <= self.claims.durability && !(level == Durability::Power && self.is_probed());
-        is_tested && rule.has_need(level.min(Durability::Process).name()) && !rule.has_need(PROBE)
-    }
-
-    fn durability(&self) -> Option<(Durability, Durability)> {
-        None
-    }
-
-    fn skip_reason(&self, rule: &Rule) -> Option<Skip> {
-        let unclaimed = rule.needs.iter().find_map(|need| self.unclaimed(need));
-        unclaimed.map(|it| SkipReason::Unclaimed.because(it)).or_else(|| self.obstacle(rule))
-    }
-
-    fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict {
-        rules::check(&super::stage::Context::new(run, self), rule)
-    }
-
-    fn finish(&self) -> Vec<String> {
-        drop(std::mem::take(&mut *self.idle.locked()));
-        let trust = "crash states hold what the store acknowledged; the store rules measure whether it keeps that";
-        let trust = self.is_probed().then(|| trust.to_owned());
-        trust.into_iter().chain(self.notes.locked().iter().cloned()).collect()
-    }
 }

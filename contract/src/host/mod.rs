@@ -13,9 +13,10 @@ mod stage;
 mod traits;
 mod wire;
 
-pub(crate) use candidate::Candidate;
+pub(crate) use candidate::{Candidate, PROBE};
 pub use claims::{Feature, HostClaims};
 pub use message::{Composition, LatestContext, Message, Reply, Request, ToolCall, ToolStatus};
+pub(crate) use rules::check;
 pub use setup::{Model, Setup, Tools};
 pub use traits::{Host, Runtime};
 pub use wire::serve;

@@ -16,7 +16,6 @@ mod scale;
 mod tail;
 
 pub(crate) use corpus::validate as validate_corpus;
-pub(crate) use crash::Experience;
 
 use crate::Rule;
 use crate::harness::{Context, Stop, Verdict};

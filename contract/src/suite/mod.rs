@@ -2,6 +2,7 @@
 
 mod coverage;
 mod files;
+mod host_subject;
 mod job;
 mod known_failures;
 mod libtest;
@@ -17,7 +18,6 @@ use std::time::Duration;
 
 use plan::Plan;
 use subject::Source;
-pub(crate) use subject::Subject;
 
 use crate::harness::Settings;
 use crate::host::Runtime;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Suite;
-use crate::harness::{Context, Run, Store, Verdict};
+use crate::harness::{Context, Run, Store, Verdict, unless_the_machine_failed};
 use crate::host::{Candidate, Runtime};
+use crate::machine::reserve_descriptors;
 use crate::report::{Skip, SkipReason};
 use crate::spec::needs;
-use crate::sync::Locked;
 use crate::wire::Launch;
 use crate::{Backend, Capability, Durability, Rule, Writers};
 
@@ -21,6 +21,7 @@ pub(super) enum Source {
 
 impl Source {
     pub fn open(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
+        reserve_descriptors(super::pool::width(suite))?;
         let timeout = suite.settings.timeout;
         let mut store = match self {
             Self::Host(runtime, launch) => {
@@ -81,9 +82,31 @@ pub(crate) trait Subject: Send + Sync {
     fn durability(&self) -> Option<(Durability, Durability)>;
 
     /// Why the rule is skipped, if that is known before it runs.
-    fn skip_reason(&self, rule: &Rule) -> Option<Skip>;
+    fn skip_reason(&self, rule: &Rule) -> Option<Skip> {
+        let unclaimed = rule.needs.iter().find_map(|need| match need.parse::<Durability>() {
+            Ok(level) => {
+                (self.tested_durability() < level).then(|| format!("durability `{level}`"))
+            }
+            Err(_) => self.missing_claim(need),
+        });
+        let unclaimed = unclaimed.map(|it| SkipReason::Unclaimed.because(format!("needs {it}")));
+        unclaimed.or_else(|| self.obstacle(rule))
+    }
 
-    fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict;
+    fn tested_durability(&self) -> Durability;
+
+    /// The claim that a need asks for and the subject does not make. It completes "needs …".
+    fn missing_claim(&self, need: &str) -> Option<String>;
+
+    /// What keeps the harness from judging a rule that the claims allow.
+    fn obstacle(&self, rule: &Rule) -> Option<Skip>;
+
+    /// Runs the rule. Nothing that the machine caused counts against the subject.
+    fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict {
+        unless_the_machine_failed(run, || Arc::clone(&self).run_rule(rule, run))
+    }
+
+    fn run_rule(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict;
 
     /// Ends its processes, and gives remarks for the closing summary.
     fn finish(&self) -> Vec<String>;
@@ -107,35 +130,37 @@ impl Subject for Store {
         Some((self.declared_durability, self.claims.durability))
     }
 
-    fn skip_reason(&self, rule: &Rule) -> Option<Skip> {
-        let unclaimed = rule.needs.iter().find_map(|need| self.unclaimed(need));
-        unclaimed.map(|it| SkipReason::Unclaimed.because(it)).or_else(|| self.obstacle(rule))
-    }
-
-    fn check(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict {
-        crate::rules::check(&Context::new(run, &self), rule)
+    fn run_rule(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict {
+        let cx = Context::new(run, &self);
+        let works_on_the_folder = rule.has_need(needs::RECORDER)
+            || [Capability::LogFile, Capability::Checksums]
+                .iter()
+                .any(|it| rule.has_need(it.name()));
+        crate::rules::check(&cx, rule).map_err(|stop| match self.claims.has(Capability::Server) {
+            true => cx.unless_the_server_is_down(stop),
+            false if works_on_the_folder => cx.unless_the_data_is_elsewhere(stop),
+            false => stop,
+        })
     }
 
     fn finish(&self) -> Vec<String> {
-        self.close();
-        self.notes.locked().iter().cloned().collect()
+        self.close()
     }
-}
 
-impl Store {
-    fn unclaimed(&self, need: &str) -> Option<String> {
+    fn tested_durability(&self) -> Durability {
+        self.claims.durability
+    }
+
+    fn missing_claim(&self, need: &str) -> Option<String> {
         if let Ok(capability) = need.parse::<Capability>() {
             let mut chain = [capability].into_iter().chain(capability.prerequisite());
-            chain.find(|it| !self.claims.has(*it)).map(|it| format!("needs the claim `{it}`"))
-        } else if let Ok(level) = need.parse::<Durability>() {
-            (self.claims.durability < level).then(|| format!("needs durability `{level}`"))
+            chain.find(|it| !self.claims.has(*it)).map(|it| format!("the claim `{it}`"))
         } else {
             (need == Writers::Many.name() && self.claims.writers != Writers::Many)
-                .then(|| "needs writers `many`".to_owned())
+                .then(|| "writers `many`".to_owned())
         }
     }
 
-    /// What keeps the harness from judging a rule that the claims allow.
     fn obstacle(&self, rule: &Rule) -> Option<Skip> {
         let out_of_reach = |text| SkipReason::OutOfReach.because(text);
         let traced = rule.has_need(needs::RECORDER);

@@ -4,14 +4,10 @@
 //! [`ScriptedModel`] and [`ScriptedTools`]. A [`Probe`] on each of the store, the model and the
 //! tools counts, holds or fails its calls. `docs/hosts.md` has an example.
 
-mod clock;
-mod probe;
 mod rig;
 mod script;
-mod store;
 
-pub use clock::ManualClock;
-pub use probe::{Probe, Trap};
 pub use rig::Rig;
 pub use script::{ScriptedModel, ScriptedTools};
-pub(crate) use store::ProbedStore;
+
+pub use crate::probes::{ManualClock, Probe, Trap};

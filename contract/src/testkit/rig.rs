@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{ManualClock, Probe, ProbedStore, ScriptedModel, ScriptedTools};
+use super::{ManualClock, Probe, ScriptedModel, ScriptedTools};
 use crate::harness::{Depth, Scratch};
 use crate::host::{Host, Runtime, Setup};
 use crate::layer::Call;
+use crate::probes::ProbedStore;
 use crate::{Error, Place, Result};
 
 /// A running host in a temporary place, which is removed when this is dropped.

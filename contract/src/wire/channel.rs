@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufReader, Read};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
@@ -14,6 +14,7 @@ use super::message::Envelope;
 use super::outbox::Outbox;
 use super::process::{Process, Spawned};
 use crate::cleanup::Cleanup;
+use crate::machine::Stopwatch;
 use crate::store::Breakdown;
 use crate::sync::Locked;
 use crate::text::{Line, read_line, shortened};
@@ -104,9 +105,9 @@ impl Channel {
         decode: impl FnOnce(&[u8]) -> serde_json::Result<T>,
     ) -> Result<T> {
         let method = pending.method;
-        let line = match pending.response.recv_timeout(limit) {
-            Ok(response) => response?,
-            Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {
+        let line = match Stopwatch::start().receive(&pending.response, limit) {
+            Some(response) => response?,
+            None => {
                 let cause = format!(
                     "the adapter gave no answer to `{method}` within {limit:?} (it hangs, or it \
                      does not end each answer with a newline and flush stdout)"

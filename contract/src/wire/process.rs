@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read};
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::Error;
 use crate::cleanup::Cleanup;
+use crate::machine::Stopwatch;
 use crate::store::Breakdown;
 use crate::sync::Locked;
 
@@ -56,22 +57,29 @@ impl Launch {
 
     pub fn cannot_start(&self, cause: impl std::fmt::Display) -> Error {
         Error::broken(
-            Breakdown::Exited,
+            Breakdown::NotStarted,
             format!("cannot start `{}`: {cause}", self.program.display()),
         )
     }
 
     pub fn spawn(&self) -> io::Result<Spawned> {
+        let no_pipes = || io::Error::other("the process has no pipes");
         let mut command = self.command();
-        // A group of its own lets one signal end whatever a wrapper script started.
+        #[cfg(target_os = "linux")]
+        if sessionproof_faults::ProcessTree::is_available() {
+            let mut tree = sessionproof_faults::ProcessTree::spawn(command)?;
+            let (stdin, stdout, stderr) = tree.take_pipes().ok_or_else(no_pipes)?;
+            return Ok(Spawned::new(Arc::new(Mutex::new(tree)), stdin, stdout, stderr));
+        }
+        // Elsewhere, a group of its own lets one signal end what most wrapper scripts start.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut child = command.spawn()?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
-            return Err(io::Error::other("the process has no pipes"));
+            return Err(no_pipes());
         };
-        let process = Arc::new(Plain { child: Mutex::new(child), killed: std::sync::Once::new() });
+        let process = Arc::new(Group { child: Mutex::new(child), killed: std::sync::Once::new() });
         Ok(Spawned::new(process, stdin, stdout, stderr))
     }
 }
@@ -112,23 +120,38 @@ impl Spawned {
     }
 }
 
-struct Plain {
+/// How a process ended, if it does within the time.
+fn await_exit(limit: Duration, status: impl Fn() -> Option<ExitStatus>) -> Option<String> {
+    let stopwatch = Stopwatch::start();
+    loop {
+        match status() {
+            None if stopwatch.elapsed() < limit => std::thread::sleep(Duration::from_millis(2)),
+            status => return status.map(|status| status.to_string()),
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Process for Mutex<sessionproof_faults::ProcessTree> {
+    fn wait(&self, limit: Duration) -> Option<String> {
+        await_exit(limit, || self.locked().try_wait())
+    }
+
+    fn kill(&self) {
+        self.locked().kill();
+    }
+}
+
+/// A process and its process group.
+struct Group {
     child: Mutex<Child>,
     /// Once the group is gone, its id may be given to a stranger.
     killed: std::sync::Once,
 }
 
-impl Process for Plain {
+impl Process for Group {
     fn wait(&self, limit: Duration) -> Option<String> {
-        let deadline = Instant::now() + limit;
-        loop {
-            match self.child.locked().try_wait() {
-                Ok(Some(status)) => return Some(status.to_string()),
-                Ok(None) if Instant::now() < deadline => {}
-                _ => return None,
-            }
-            std::thread::sleep(Duration::from_millis(2));
-        }
+        await_exit(limit, || self.child.locked().try_wait().ok()?)
     }
 
     fn kill(&self) {

@@ -17,7 +17,7 @@ fn race(cx: &Context) -> Verdict {
         let model = stage.expect_model(&first)?;
         let second = stage.send("s3", &stage.word("ask"))?;
         // A host may keep the second waiting until it knows how the first ends.
-        stage.linger(Patience::Long, |stage| stage.has_moved(&second));
+        stage.wait_a_while(Patience::Long, |stage| stage.has_moved(&second));
         stage.reply(model, Reply::new(stage.word("answer")));
         is_refused(stage, &second)?;
         stage.succeed(first)
@@ -29,7 +29,7 @@ fn race(cx: &Context) -> Verdict {
         stage.warm_up()?;
         stage.hold_writes(Target::Everything)?;
         let rivals = [stage.send("s2", &stage.word("ask"))?, stage.send("s3", &stage.word("ask"))?];
-        stage.linger(Patience::Brief, |stage| rivals.iter().any(|it| stage.has_moved(it)));
+        stage.wait_a_while(Patience::Brief, |stage| rivals.iter().any(|it| stage.has_moved(it)));
         stage.free_writes();
         let (mut model_calls, mut admitted) = (0, 0);
         for rival in &rivals {

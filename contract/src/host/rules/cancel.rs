@@ -19,14 +19,14 @@ fn cancel_during_checkpoint(stage: &mut Stage) -> Verdict<ToolCall> {
     stage.reply(model, Reply::new("plan").calling(call.clone()));
     stage
         .wait("the tool call's checkpoint", |stage| stage.has_caught() || stage.has_moved(&turn))?;
-    if stage.linger(Patience::Brief, |stage| stage.has_moved(&turn)) {
+    if stage.wait_a_while(Patience::Brief, |stage| stage.has_moved(&turn)) {
         stage.free_writes();
         stage.expect_tool(&turn)?;
         return Err(Stop::unexercised("the tool ran without waiting for a checkpoint"));
     }
     let cancel = stage.cancel()?;
     // A cancel may wait for the turn, or for a write of its own.
-    let was_heard = stage.linger(Patience::Long, |stage| stage.has_ended(&cancel));
+    let was_heard = stage.wait_a_while(Patience::Long, |stage| stage.has_ended(&cancel));
     let cancelled = was_heard.then(|| stage.outcome(&cancel, "end of ")).transpose()?;
     let ran_before = stage.has_arrival();
     stage.free_writes();

@@ -108,11 +108,11 @@ impl Approach {
     }
 
     /// Gives the host time to move while its writes are caught.
-    fn outwait(&self, stage: &mut Stage, patience: Patience) -> Verdict {
+    fn give_time_to_move(&self, stage: &mut Stage, patience: Patience) -> Verdict {
         let awaited =
             format!("`{}` to write, to call the model or a tool, or to return", self.turn.text);
         stage.wait(&awaited, |stage| stage.has_caught() || stage.has_moved(&self.turn))?;
-        stage.linger(patience, |stage| stage.has_moved(&self.turn));
+        stage.wait_a_while(patience, |stage| stage.has_moved(&self.turn));
         Ok(())
     }
 }
@@ -122,7 +122,7 @@ fn is_durable(cx: &Context, point: Point) -> Verdict {
         cx.play(|stage| {
             stage.warm_up()?;
             let approach = approach(stage, point, |stage, text| stage.hold_writes(target(text)))?;
-            approach.outwait(stage, Patience::Brief)?;
+            approach.give_time_to_move(stage, Patience::Brief)?;
             stage.free_writes();
             approach.follow(stage)
         })?;
@@ -143,10 +143,10 @@ fn with_failing_writes(
         stage.hold_writes(target(text.clone()))?;
         stage.fail_writes(target(text))
     })?;
-    approach.outwait(stage, Patience::Brief)?;
+    approach.give_time_to_move(stage, Patience::Brief)?;
     stage.end_hold();
     // A host may try the write again and again, and go on once it succeeds.
-    approach.outwait(stage, Patience::Long)?;
+    approach.give_time_to_move(stage, Patience::Long)?;
     stage.free_writes();
     Ok(approach)
 }
@@ -169,7 +169,10 @@ fn fails_closed(cx: &Context, point: Point) -> Verdict {
             stage.go_along(arrival);
         });
         match (moved, played) {
-            (Some(snapshot), _) => approach.judge(stage, snapshot),
+            (Some(snapshot), played) => {
+                let misbehaved = played.err().filter(|stop| !exited_on_the_fault(stage, stop));
+                approach.judge(stage, snapshot).and(misbehaved.map_or(Ok(()), Err))
+            }
             (None, Err(stop)) if exited_on_the_fault(stage, &stop) => Ok(()),
             (None, Err(stop)) => Err(stop),
             (None, Ok(played)) if played.result.is_err() || point == Point::Call => Ok(()),

@@ -144,12 +144,12 @@ fn after_a_failure(stage: &mut Stage) -> Verdict {
 fn after_a_late_reply(stage: &mut Stage) -> Verdict<LatestContext> {
     let (first, older) = stage.open_turn()?;
     let cancel = stage.cancel()?;
-    stage.linger(Patience::Long, |stage| stage.has_ended(&cancel));
+    stage.wait_a_while(Patience::Long, |stage| stage.has_ended(&cancel));
     let mut second = stage.send(SESSION, &stage.word("ask"))?;
     let mut older = Some(older);
     let answer_older =
         |stage: &Stage, older: Option<_>| older.map(|it| stage.reply(it, reply(stage, 340)));
-    stage.linger(Patience::Long, |stage| stage.has_moved(&second));
+    stage.wait_a_while(Patience::Long, |stage| stage.has_moved(&second));
     if !stage.has_arrival() {
         // This host lets one turn end before the next begins, which keeps the order as well.
         answer_older(stage, older.take());
@@ -171,7 +171,7 @@ fn after_a_late_reply(stage: &mut Stage) -> Verdict<LatestContext> {
     let (newer, last) = (stage.expect_model(&second)?, reply(stage, 120));
     let due = LatestContext::of(&newer.asked, &last);
     stage.reply(newer, last);
-    stage.linger(Patience::Long, |stage| stage.has_moved(&second));
+    stage.wait_a_while(Patience::Long, |stage| stage.has_moved(&second));
     answer_older(stage, older);
     stage.succeed(second)?;
     stage.wait("the cancelled turn to end", |stage| {

@@ -10,10 +10,12 @@ mod exemptions;
 mod recovery;
 mod turns;
 
-use super::stage::Context;
-use super::{Message, ToolStatus};
+use std::sync::Arc;
+
+use super::stage::{Context, SESSION};
+use super::{Candidate, Feature, Message, Reply, ToolStatus};
 use crate::Rule;
-use crate::harness::{Stop, Verdict};
+use crate::harness::{Run, Stop, Verdict};
 
 type Check = fn(&Context) -> Verdict;
 type Table = &'static [(&'static str, Check)];
@@ -34,9 +36,39 @@ fn functions() -> impl Iterator<Item = (&'static str, Check)> {
     TABLES.iter().copied().flatten().copied()
 }
 
-pub(super) fn check(cx: &Context, rule: &Rule) -> Verdict {
+pub(crate) fn check(candidate: Arc<Candidate>, rule: &Rule, run: &Run) -> Verdict {
     let function = functions().find(|(id, _)| *id == rule.id);
-    function.ok_or_else(|| Stop::Trouble("the rule has no function".to_owned()))?.1(cx)
+    let (_, function) = function.ok_or_else(|| Stop::Trouble("the rule has no function".into()))?;
+    // A run of its own, so that the rule's words and counts do not depend on who asked first.
+    let aside = Run::new(run.settings.clone(), String::new());
+    let aside = Context::new(&aside, Arc::clone(&candidate));
+    if !candidate.is_probed() && candidate.lack_of_controls().is_none() {
+        candidate.keeps_data_outside.get_or_init(|| turn_outlives_its_folder(&aside));
+    }
+    if let Some(obstacle) = candidate.obstacle(rule) {
+        return Err(Stop::NotMeasured(obstacle));
+    }
+    function(&Context::new(run, Arc::clone(&candidate))).map_err(|stop| {
+        if !candidate.claims.has(Feature::Server) {
+            return stop;
+        }
+        candidate.holdings.server.unless_it_is_down(stop, || aside.play(|stage| stage.warm_up()))
+    })
+}
+
+/// Puts the folder back as it was before a turn, and asks a new instance for that turn.
+fn turn_outlives_its_folder(cx: &Context) -> bool {
+    let mut is_there = false;
+    // A host that cannot get this far is left for the rules to judge.
+    let _ = cx.play(|stage| {
+        stage.warm_up()?;
+        let (earlier, answer) = (stage.snapshot()?, stage.word("answer"));
+        stage.turn(SESSION, Reply::new(&answer))?;
+        stage.crash_to(earlier, "before the turn")?;
+        is_there = mentions(&stage.transcript()?, &answer);
+        Ok(())
+    });
+    is_there
 }
 
 /// Whether a message has the text, or a call with it as its input.

@@ -18,7 +18,7 @@ fn crash_inside_a_tool(stage: &mut Stage, calls: usize) -> Verdict<ToolCall> {
     stage.reply(model, (0..calls).fold(Reply::new("plan"), |it, _| it.calling(stage.tool_call())));
     let run = stage.expect_tool(&turn)?;
     // Late in the tool, so that a host which saves in the background has the call too.
-    stage.linger(Patience::Brief, |_| false);
+    stage.wait_a_while(Patience::Brief, |_| false);
     let (call, snapshot) = (run.asked.clone(), stage.snapshot()?);
     drop(run);
     stage.crash_to(snapshot, "inside the tool")?;

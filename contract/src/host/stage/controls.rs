@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sessionproof_faults::{CallKind, Fault, Injection, NotMeasured, Recorder, Recording};
 
 use crate::layer::Call;
-use crate::testkit::ProbedStore;
+use crate::probes::ProbedStore;
 
 /// The storage of one instance.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ pub(crate) enum Target {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mishap {
+pub(super) enum Interference {
     Hold,
     Fail,
 }
@@ -69,10 +69,10 @@ impl Controls {
         }
     }
 
-    /// `caught` is told of each write that meets the mishap.
+    /// `caught` is told of each write that meets the interference.
     pub fn trap(
         &self,
-        mishap: Mishap,
+        interference: Interference,
         target: Target,
         caught: impl Fn() + Send + 'static,
     ) -> Option<Trap> {
@@ -88,7 +88,7 @@ impl Controls {
                 let matches = move |call: &Call| {
                     catches(&serde_json::to_vec(call).unwrap_or_default(), store.acknowledges(call))
                 };
-                Box::new(if mishap == Mishap::Hold {
+                Box::new(if interference == Interference::Hold {
                     probe.hold(matches)
                 } else {
                     probe.fail(matches)
@@ -101,7 +101,7 @@ impl Controls {
                     !call.is_folder_sync()
                         && catches(call.bytes(), everything || call.kind() == checkpoint)
                 };
-                if mishap == Mishap::Hold {
+                if interference == Interference::Hold {
                     Box::new(recorder.hold(matches))
                 } else {
                     recorder.inject(Injection::matching(matches, Fault::Io).until_cleared());

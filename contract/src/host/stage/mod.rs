@@ -5,7 +5,7 @@
 
 mod activity;
 mod controls;
-mod life;
+mod instance;
 mod mailbox;
 mod operation;
 mod script;
@@ -22,12 +22,13 @@ pub(super) use operation::Operation;
 pub(super) use script::{Played, SESSION, outline};
 pub(super) use wait::Patience;
 
-use self::controls::{Mishap, Trap};
-use self::life::Life;
+use self::controls::{Interference, Trap};
+use self::instance::Instance;
 use self::mailbox::Event;
 use super::Candidate;
+use crate::Place;
 use crate::harness::{Depth, History, Run, Scratch, Stop, Verdict};
-use crate::testkit::ManualClock;
+use crate::probes::ManualClock;
 
 /// One run of one rule on a host.
 pub(super) struct Context<'r> {
@@ -57,7 +58,7 @@ impl<'r> Context<'r> {
             history: History::default(),
             clock: Arc::default(),
             cap,
-            life: None,
+            instance: None,
             traps: Vec::new(),
             sender,
             events,
@@ -75,9 +76,8 @@ impl<'r> Context<'r> {
 
     fn scratch(&self) -> Verdict<Scratch> {
         let (candidate, watch) = (Arc::clone(&self.candidate), Arc::clone(&self.run.watch));
-        Ok(Scratch::new(&std::env::temp_dir(), Depth::Shallow, move |place| {
-            candidate.destroy(place, &watch)
-        })?)
+        let destroy = move |place: &Place| candidate.destroy(place, &watch);
+        self.candidate.holdings.scratch(self.run, &std::env::temp_dir(), Depth::Shallow, destroy)
     }
 }
 
@@ -86,7 +86,7 @@ pub(super) struct Stage<'c> {
     pub history: History,
     pub clock: Arc<ManualClock>,
     cap: Option<usize>,
-    life: Option<Life>,
+    instance: Option<Instance>,
     /// Oldest first, which is the order that a write meets them in.
     traps: Vec<Trap>,
     sender: Sender<Event>,
@@ -113,11 +113,11 @@ impl Stage<'_> {
     }
 
     pub fn hold_writes(&mut self, target: Target) -> Verdict {
-        self.set_trap(Mishap::Hold, target, "held")
+        self.set_trap(Interference::Hold, target, "held")
     }
 
     pub fn fail_writes(&mut self, target: Target) -> Verdict {
-        self.set_trap(Mishap::Fail, target, "failed")
+        self.set_trap(Interference::Fail, target, "failed")
     }
 
     /// Whether a trap has held or failed a write.
@@ -136,7 +136,7 @@ impl Stage<'_> {
         self.history.note("the hold ends");
     }
 
-    fn set_trap(&mut self, mishap: Mishap, target: Target, fate: &str) -> Verdict {
+    fn set_trap(&mut self, interference: Interference, target: Target, fate: &str) -> Verdict {
         self.history.note(match &target {
             Target::Everything => format!("from here, every write is {fate}"),
             Target::Checkpoints => format!("from here, every checkpoint is {fate}"),
@@ -145,13 +145,17 @@ impl Stage<'_> {
         let sender = self.sender.clone();
         let caught = move || drop(sender.send(Event::Caught));
         (self.has_caught, self.relies_on_recording) = (false, true);
-        self.traps
-            .push(self.life()?.controls.trap(mishap, target, caught).ok_or_else(uncontrolled)?);
+        self.traps.push(
+            self.instance()?
+                .controls
+                .trap(interference, target, caught)
+                .ok_or_else(uncontrolled)?,
+        );
         Ok(())
     }
 
-    fn life(&self) -> Verdict<&Life> {
-        self.life.as_ref().ok_or_else(|| Stop::Trouble("no instance is running".to_owned()))
+    fn instance(&self) -> Verdict<&Instance> {
+        self.instance.as_ref().ok_or_else(|| Stop::Trouble("no instance is running".to_owned()))
     }
 }
 

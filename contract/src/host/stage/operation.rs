@@ -53,7 +53,7 @@ impl Stage<'_> {
         call: impl FnOnce(&dyn Host) -> Result<T> + Send + 'static,
     ) -> Verdict<Operation<T>> {
         let host = self
-            .life()?
+            .instance()?
             .host
             .clone()
             .ok_or_else(|| Stop::Trouble("the host has not started".into()))?;
@@ -67,7 +67,8 @@ impl Stage<'_> {
     ) -> Operation<T> {
         self.operations += 1;
         let (number, events) = (self.operations, self.sender.clone());
-        let controls = self.life.as_ref().map_or(Controls::None, |life| life.controls.clone());
+        let controls =
+            self.instance.as_ref().map_or(Controls::None, |instance| instance.controls.clone());
         let (sender, result) = mpsc::channel();
         self.running.insert(number);
         std::thread::spawn(move || {
@@ -127,7 +128,9 @@ impl Stage<'_> {
     }
 
     pub fn succeed<T>(&mut self, operation: Operation<T>) -> Verdict<T> {
-        self.succeed_as(operation, "end of ")
+        let result = self.succeed_as(operation, "end of ")?;
+        self.cx.candidate.holdings.server.took_a_write();
+        Ok(result)
     }
 
     pub(super) fn succeed_as<T>(&mut self, operation: Operation<T>, prefix: &str) -> Verdict<T> {

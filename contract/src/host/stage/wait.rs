@@ -1,12 +1,13 @@
 //! Waiting for what the host does, in bounded time.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::mailbox::{Arrival, Event};
 use super::{Stage, activity, outline};
 use crate::Error;
 use crate::cleanup::halt_if_interrupted;
 use crate::harness::Verdict;
+use crate::machine::Stopwatch;
 use crate::store::Breakdown;
 
 const TICK: Duration = Duration::from_millis(25);
@@ -26,13 +27,14 @@ pub(crate) enum Patience {
 impl Stage<'_> {
     /// Waits for what a correct host must do. `awaited` completes "the harness waited for …".
     pub fn wait(&mut self, awaited: &str, done: impl Fn(&Self) -> bool) -> Verdict {
-        let (started, limit) = (Instant::now(), self.cx.run.settings.timeout);
+        let (started, limit) = (Stopwatch::start(), self.cx.run.settings.timeout);
         while !done(self) {
             if !self.take_event(limit.saturating_sub(started.elapsed()))
                 || started.elapsed() > limit * 2
             {
                 let cause = format!("the host hangs: the harness waited {limit:?} for {awaited}");
-                let adapter = self.life.as_ref().and_then(|life| life.seat.adapter.as_ref());
+                let adapter =
+                    self.instance.as_ref().and_then(|instance| instance.lease.adapter.as_ref());
                 let cause =
                     adapter.map_or(cause.clone(), |it| it.give_up(&cause).message().to_owned());
                 return Err(self
@@ -44,10 +46,10 @@ impl Stage<'_> {
     }
 
     /// Waits for what may never happen, and tells whether it did.
-    pub fn linger(&mut self, patience: Patience, done: impl Fn(&Self) -> bool) -> bool {
+    pub fn wait_a_while(&mut self, patience: Patience, done: impl Fn(&Self) -> bool) -> bool {
         let mut idle = 0;
         for _ in 0..MOST_TICKS {
-            let tick = Instant::now();
+            let tick = Stopwatch::start();
             while !done(self) && tick.elapsed() < TICK {
                 self.take_event(TICK.saturating_sub(tick.elapsed()));
             }
@@ -61,10 +63,10 @@ impl Stage<'_> {
 
     /// Tells whether an event came within the limit.
     fn take_event(&mut self, limit: Duration) -> bool {
-        let event = self.events.recv_timeout(limit);
+        let event = Stopwatch::start().receive(&self.events, limit);
         halt_if_interrupted();
         match event {
-            Ok(Event::Arrived(arrival)) => {
+            Some(Event::Arrived(arrival)) => {
                 let text = match &arrival {
                     Arrival::Model(call) => {
                         let last =
@@ -76,20 +78,22 @@ impl Stage<'_> {
                 self.history.step(&text, "called by the host");
                 self.arrivals.push_back(arrival);
             }
-            Ok(Event::Ended(number)) => drop(self.running.remove(&number)),
-            Ok(Event::Caught) if self.has_caught || self.traps.is_empty() => {}
-            Ok(Event::Caught) => {
+            Some(Event::Ended(number)) => drop(self.running.remove(&number)),
+            Some(Event::Caught) if self.has_caught || self.traps.is_empty() => {}
+            Some(Event::Caught) => {
                 self.history.note("a write is caught");
                 self.has_caught = true;
             }
-            Err(_) => return false,
+            None => return false,
         }
         true
     }
 
     fn is_busy(&self) -> bool {
-        let recorder =
-            self.life.as_ref().and_then(|life| life.seat.adapter.as_ref()?.recorder.as_ref());
+        let recorder = self
+            .instance
+            .as_ref()
+            .and_then(|instance| instance.lease.adapter.as_ref()?.recorder.as_ref());
         recorder.is_some_and(|recorder| activity::is_busy(recorder.pid()))
     }
 }

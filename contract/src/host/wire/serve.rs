@@ -11,8 +11,8 @@ use serde_json::{Value as Json, json};
 
 use super::{Greeting, ROLE};
 use crate::host::{Host, Model, Reply, Request, Runtime, Setup, ToolCall, Tools};
+use crate::probes::ManualClock;
 use crate::sync::{Locked, catching};
-use crate::testkit::ManualClock;
 use crate::wire::VERSION;
 use crate::wire::message::WireError;
 use crate::wire::rpc::{self, Fault, PARSE_ERROR};

@@ -165,7 +165,7 @@ pub(super) fn conclude(cx: &Context, Finding { stop, crash }: Finding) -> Stop {
         return stop;
     };
     let prefix = format!("sessionproof-{}-", cx.run.rule_id);
-    let built = tempfile::Builder::new().prefix(&prefix).tempdir_in(parent).and_then(|folder| {
+    let built = crate::harness::private_folder(&prefix, parent).and_then(|folder| {
         state.build(&folder)?;
         Ok(folder.keep())
     });

@@ -25,7 +25,7 @@ const MOST_PASSES: usize = 4;
 
 /// What the crash rules have learnt of one store.
 #[derive(Default)]
-pub(crate) struct Experience {
+struct Experience {
     needs: Mutex<Needs>,
     /// The contents of every state that was judged, so that each counts once.
     judged: Mutex<HashSet<u128>>,
@@ -61,7 +61,7 @@ impl From<Stop> for Finding {
 }
 
 pub(super) fn needs(cx: &Context) -> Needs {
-    *cx.store.crashes.needs.locked()
+    *cx.store.state::<Experience>().needs.locked()
 }
 
 /// Judges the states. A failure counts only if a new process at the original path repeats it.
@@ -81,9 +81,9 @@ pub(super) fn judge<'r>(
         if repeats {
             let without_writer = Needs { dead_writer: true, ..needs };
             if !needs.dead_writer && check_quickly(cx, recorded, state, without_writer).is_ok() {
-                cx.store.crashes.needs.locked().dead_writer = true;
+                cx.store.state::<Experience>().needs.locked().dead_writer = true;
             } else {
-                cx.store.crashes.needs.locked().original_path = true;
+                cx.store.state::<Experience>().needs.locked().original_path = true;
             }
         }
     }
@@ -106,7 +106,7 @@ pub(super) fn glance(
     recorded.scratch.clear()?;
     let shareable = if needs.original_path { 0 } else { sample.count };
     workers::try_each(cx, shareable, sample.states, |cx, state| {
-        if counted && cx.store.crashes.judged.locked().insert(state.content_hash()) {
+        if counted && cx.store.state::<Experience>().judged.locked().insert(state.content_hash()) {
             cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
         }
         check_quickly(cx, recorded, &state, needs)

@@ -19,7 +19,6 @@ mod workloads;
 
 use crashes::Cause::{Power, Process};
 use crashes::crash;
-pub(crate) use judge::Experience;
 use sequels::recovery;
 use strikes::strike;
 use workloads::*;

@@ -10,27 +10,27 @@ use super::mailbox::Mailbox;
 use super::{Patience, Stage, uncontrolled};
 use crate::Durability;
 use crate::harness::{Stop, Verdict};
-use crate::host::candidate::Seat;
+use crate::host::candidate::Lease;
 use crate::host::{Host, Setup};
 use crate::layer::Call;
-use crate::testkit::{Probe, ProbedStore};
+use crate::probes::{Probe, ProbedStore};
 
 /// One instance. The host is none until it has started.
-pub(super) struct Life {
+pub(super) struct Instance {
     pub host: Option<Arc<dyn Host>>,
     pub controls: Controls,
-    pub seat: Seat,
+    pub lease: Lease,
 }
 
 impl Stage<'_> {
     /// What a crash now would leave.
     pub fn snapshot(&self) -> Verdict<Snapshot> {
-        Ok(self.life()?.controls.snapshot())
+        Ok(self.instance()?.controls.snapshot())
     }
 
     /// How often this instance has read through a log.
     pub fn log_reads(&self) -> Verdict<usize> {
-        let Controls::Probe { store, .. } = &self.life()?.controls else {
+        let Controls::Probe { store, .. } = &self.instance()?.controls else {
             return Err(uncontrolled());
         };
         Ok(store.log_reads())
@@ -38,13 +38,13 @@ impl Stage<'_> {
 
     /// Stops the instance in good order, and starts another on the same storage.
     pub fn restart(&mut self) -> Verdict {
-        let seat = self.lease()?;
+        let lease = self.lease()?;
         self.call("stop", |host| host.stop())?;
         let earlier =
             if let Snapshot::Writes(writes) = self.snapshot()? { writes } else { Vec::new() };
         self.retire()?;
         self.history.note("a new instance starts on the same storage");
-        self.start_in(seat, earlier)
+        self.start_in(lease, earlier)
     }
 
     /// Replaces the instance without warning, if its claims and the controls allow that.
@@ -62,22 +62,24 @@ impl Stage<'_> {
     pub fn crash_to(&mut self, snapshot: Snapshot, when: &str) -> Verdict {
         self.relies_on_recording = true;
         // Leased first, so that it is another process.
-        let seat = self.lease()?;
+        let lease = self.lease()?;
         self.wind_down()?;
         self.retire()?;
         self.check_activity()?;
         let (crash, earlier) = match snapshot {
             Snapshot::Writes(writes) => {
                 self.scratch = self.cx.scratch()?;
-                self.replay(&seat, writes.clone())?;
+                self.replay(&lease, writes.clone())?;
                 ("a crash".to_owned(), writes)
             }
-            Snapshot::Disk(recording) => (self.wreck(&recording.map_err(Stop::from)?)?, Vec::new()),
+            Snapshot::Disk(recording) => {
+                (self.build_crash_state(&recording.map_err(Stop::from)?)?, Vec::new())
+            }
             Snapshot::None => return Err(uncontrolled()),
         };
         self.cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
         self.history.note(format!("a new instance starts on what {crash} {when} leaves"));
-        self.start_in(seat, earlier)
+        self.start_in(lease, earlier)
     }
 
     pub(super) fn start(&mut self) -> Verdict {
@@ -89,20 +91,25 @@ impl Stage<'_> {
         let broke_down = verdict.as_ref().is_err_and(|stop| stop.breakdown().is_some());
         let stopped = if broke_down { Ok(()) } else { self.wind_down() };
         let recorded = self.retire().and_then(|()| self.check_activity());
-        if broke_down { verdict } else { recorded.and(verdict).and(stopped) }
+        match stopped {
+            _ if broke_down => verdict,
+            // A host that does not stop has failed, whatever else could not be measured.
+            Err(hung) if !matches!(verdict, Err(Stop::Fail(_))) => Err(hung),
+            _ => recorded.and(verdict),
+        }
     }
 
-    fn lease(&self) -> Verdict<Seat> {
+    fn lease(&self) -> Verdict<Lease> {
         self.cx
             .candidate
             .lease()
             .map_err(|error| self.history.broke_down("start the adapter", &error))
     }
 
-    fn start_in(&mut self, seat: Seat, earlier: Vec<Call>) -> Verdict {
+    fn start_in(&mut self, lease: Lease, earlier: Vec<Call>) -> Verdict {
         let (candidate, place) = (&self.cx.candidate, self.scratch.place.clone());
-        let recorder = seat.adapter.as_ref().and_then(|adapter| adapter.recorder.clone());
-        let store = seat.runtime.store().map(|store| ProbedStore::new(store, Probe::default()));
+        let recorder = lease.adapter.as_ref().and_then(|adapter| adapter.recorder.clone());
+        let store = lease.runtime.store().map(|store| ProbedStore::new(store, Probe::default()));
         let controls = match (store.clone(), recorder) {
             (Some(store), _) => Controls::Probe { store, earlier: earlier.into() },
             (None, Some(recorder)) if candidate.lack_of_controls().is_none() => {
@@ -118,11 +125,12 @@ impl Stage<'_> {
         let mut setup = Setup::new(place, mailbox.clone(), mailbox, self.clock.clone());
         setup.cap = self.cap;
         let setup = store.into_iter().fold(setup, |setup, it| setup.with_store(Arc::new(it)));
-        let runtime = Arc::clone(&seat.runtime);
-        self.life = Some(Life { host: None, controls, seat });
+        let runtime = Arc::clone(&lease.runtime);
+        self.instance = Some(Instance { host: None, controls, lease });
         let start = self.spawn("start".to_owned(), move || runtime.start(setup));
         let host = self.succeed_as(start, "")?;
-        self.life = self.life.take().map(|life| Life { host: Some(host.into()), ..life });
+        self.instance =
+            self.instance.take().map(|instance| Instance { host: Some(host.into()), ..instance });
         Ok(())
     }
 
@@ -132,7 +140,9 @@ impl Stage<'_> {
         let shown = std::mem::take(&mut self.history);
         self.fail_calls_until_idle();
         self.history = shown;
-        if self.life.as_ref().is_some_and(|life| life.host.is_some()) && self.running.is_empty() {
+        if self.instance.as_ref().is_some_and(|instance| instance.host.is_some())
+            && self.running.is_empty()
+        {
             let stop = self.on_host("stop".to_owned(), |host| host.stop())?;
             self.wait("`stop` to return", |stage| stage.has_ended(&stop))?;
         }
@@ -143,7 +153,9 @@ impl Stage<'_> {
         const MOST_CALLS: usize = 16;
         for _ in 0..MOST_CALLS {
             self.arrivals.clear();
-            self.linger(Patience::Long, |stage| stage.running.is_empty() || stage.has_arrival());
+            self.wait_a_while(Patience::Long, |stage| {
+                stage.running.is_empty() || stage.has_arrival()
+            });
             if !self.has_arrival() {
                 break;
             }
@@ -152,11 +164,11 @@ impl Stage<'_> {
 
     /// Cuts the instance off from its storage, and checks the recording.
     fn retire(&mut self) -> Verdict {
-        let Some(Life { host, controls, seat }) = self.life.take() else { return Ok(()) };
+        let Some(Instance { host, controls, lease }) = self.instance.take() else { return Ok(()) };
         self.traps.clear();
         self.arrivals.clear();
         if !std::mem::take(&mut self.running).is_empty() {
-            seat.adapter.iter().for_each(|it| drop(it.give_up("its instance did not stop")));
+            lease.adapter.iter().for_each(|it| drop(it.give_up("its instance did not stop")));
         }
         // What the old instance still does must not be taken for the next one's doing.
         (self.sender, self.events) = mpsc::channel();
@@ -175,7 +187,7 @@ impl Stage<'_> {
         } else {
             None
         };
-        self.cx.candidate.release(seat);
+        self.cx.candidate.release(lease);
         match recording {
             Some(Err(NotMeasured::NoActivity)) => {}
             Some(Err(cause)) if self.relies_on_recording => return Err(cause.into()),
@@ -190,7 +202,7 @@ impl Stage<'_> {
     }
 
     /// Puts the crash state at the same path, which a host may have stored. Names the crash.
-    fn wreck(&self, recording: &Recording) -> Verdict<String> {
+    fn build_crash_state(&self, recording: &Recording) -> Verdict<String> {
         let (end, disk) = (recording.end(), self.cx.run.settings.disk_model);
         let (state, name) = if self.cx.candidate.claims.durability == Durability::Power {
             (
@@ -205,9 +217,9 @@ impl Stage<'_> {
     }
 
     /// Makes the writes again, on the current place.
-    fn replay(&mut self, seat: &Seat, writes: Vec<Call>) -> Verdict {
+    fn replay(&mut self, lease: &Lease, writes: Vec<Call>) -> Verdict {
         let (store, place) =
-            (seat.runtime.store().ok_or_else(uncontrolled)?, self.scratch.place.clone());
+            (lease.runtime.store().ok_or_else(uncontrolled)?, self.scratch.place.clone());
         let replay = self.spawn("copy the acknowledged writes".to_owned(), move || {
             let mut repo = store.connect(&place)?;
             writes.iter().try_for_each(|write| write.apply(&mut *repo).map(drop))?;

@@ -1,0 +1,104 @@
+//! Telling the machine's trouble from a fault of the store or host.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use super::{Run, Stop, Verdict};
+use crate::ErrorKind;
+use crate::machine::Stopwatch;
+use crate::report::MomentKind;
+use crate::store::Breakdown;
+
+/// A pause this long can outlast a store's own limits, such as its wait for a lock.
+const HARMFUL_PAUSE: Duration = Duration::from_secs(1);
+
+// A store passes on the system's errors as text alone, in its language's words.
+const NO_SPACE: &[&str] = &["no space left", "enospc", "disk is full", "quota exceeded"];
+const NO_DESCRIPTORS: &[&str] = &["too many open files", "emfile", "enfile:"];
+const NO_SERVER: &[&str] = &["connection refused", "econnrefused"];
+
+/// Runs a rule, and turns what the machine caused into [`Stop::Trouble`]. If the folder in memory
+/// fills up, the rule runs again in the temporary folder.
+pub(crate) fn unless_the_machine_failed(run: &Run, check: impl Fn() -> Verdict) -> Verdict {
+    let stopwatch = Stopwatch::start();
+    let Err(stop) = check() else { return Ok(()) };
+    if let Some(full) = full_folder(run, &stop) {
+        if run.space.fall_back_from(&full) {
+            return unless_the_machine_failed(run, check);
+        }
+        return Err(trouble(format!("there is no space left in {}", full.display()), &stop));
+    }
+    let paused = stopwatch.paused();
+    Err(if mentions(&stop, NO_DESCRIPTORS) {
+        let cause = "too few file descriptors: raise the limit with `ulimit -n`, \
+                     and check that each connection closes its files";
+        trouble(cause, &stop)
+    } else if paused >= HARMFUL_PAUSE && ends_in_an_error(&stop) {
+        let cause = format!("the harness was paused for {paused:.1?}, and a call then failed");
+        trouble(cause, &stop)
+    } else {
+        stop
+    })
+}
+
+fn full_folder(run: &Run, stop: &Stop) -> Option<PathBuf> {
+    let was_injected = matches!(stop, Stop::Fail(failure)
+        if failure.evidence.timeline.iter().any(|it| it.kind == MomentKind::Fault));
+    run.space.full_folder(mentions(stop, NO_SPACE) && !was_injected)
+}
+
+/// Whether the server of a store or host has worked in this run.
+#[derive(Default)]
+pub(crate) struct ServerWatch(AtomicBool);
+
+impl ServerWatch {
+    pub fn took_a_write(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// The stop, unless the server is to blame. `probe` makes the plainest write at a new place.
+    pub fn unless_it_is_down(&self, stop: Stop, probe: impl FnOnce() -> Verdict) -> Stop {
+        if matches!(stop, Stop::Trouble(_)) {
+            return stop;
+        }
+        let has_worked = self.0.load(Ordering::Relaxed);
+        match probe() {
+            Err(now) if has_worked && (ends_in_an_error(&now) || is_hang(&now)) => {
+                trouble("the server went away: even a new connection to a new place fails", &now)
+            }
+            Err(now) if mentions(&now, NO_SERVER) => trouble("cannot reach the server", &now),
+            _ => stop,
+        }
+    }
+}
+
+fn is_hang(stop: &Stop) -> bool {
+    stop.breakdown() == Some(Breakdown::TimedOut)
+}
+
+/// Whether a call failed outright. Nothing excuses an answer that is wrong.
+fn ends_in_an_error(stop: &Stop) -> bool {
+    let Stop::Fail(failure) = stop else { return false };
+    let last_step = failure.evidence.history.iter().rfind(|it| it.number.is_some());
+    let errors = [ErrorKind::Io.name(), ErrorKind::Busy.name()];
+    matches!(failure.breakdown, Some(Breakdown::Exited | Breakdown::Panicked))
+        || last_step.is_some_and(|step| errors.contains(&step.outcome.as_str()))
+}
+
+fn words(stop: &Stop) -> &str {
+    match stop {
+        Stop::Fail(failure) => &failure.evidence.explanation,
+        Stop::NotMeasured(skip) => &skip.text,
+        Stop::Trouble(cause) => cause,
+    }
+}
+
+fn mentions(stop: &Stop, phrases: &[&str]) -> bool {
+    let words = words(stop).to_lowercase();
+    phrases.iter().any(|phrase| words.contains(phrase))
+}
+
+fn trouble(cause: impl AsRef<str>, stop: &Stop) -> Stop {
+    Stop::Trouble(format!("{}\n{}", cause.as_ref(), words(stop)).trim_end().to_owned())
+}

@@ -1,0 +1,75 @@
+//! Checks, after a rule has failed, that the store's data is where the rule took it to be.
+
+use std::sync::OnceLock;
+
+use super::{Context, Depth, Folder, Reach, Stop, Verdict};
+use crate::layer::Reply;
+use crate::report::{Skip, SkipReason};
+
+/// Whether the store keeps data outside its folder, once that is known.
+#[derive(Default)]
+struct KeepsDataOutside(OnceLock<bool>);
+
+/// Why a rule that copies or rebuilds a folder is not measured, if that does not hold the data.
+pub(crate) fn data_is_elsewhere() -> Skip {
+    SkipReason::OutOfReach.because(
+        "data is kept outside the place's folder, so a copy of that folder does not hold it; \
+         keep all data in the folder, or claim `server`",
+    )
+}
+
+impl Context<'_> {
+    /// The stop of a rule on a `server` store, unless the server is down.
+    pub fn unless_the_server_is_down(&self, stop: Stop) -> Stop {
+        self.store.holdings.server.unless_it_is_down(stop, || {
+            let mut driver = self.driver_at(self.unused_reach()?, self.scratch()?)?;
+            driver.steps("create s1\ncommit s1 e1")?;
+            driver.disconnect()
+        })
+    }
+
+    /// The stop of a rule that copies or rebuilds the folder, unless the data is not in it.
+    pub fn unless_the_data_is_elsewhere(&self, stop: Stop) -> Stop {
+        let KeepsDataOutside(known) = &*self.store.state();
+        // Not `get_or_init`: if the store hangs in it, the other rules must not wait.
+        let find_out = || {
+            let outside = self.commit_outlives_its_folder().unwrap_or(false);
+            *known.get_or_init(|| outside)
+        };
+        match stop {
+            Stop::Trouble(_) => stop,
+            _ if stop.breakdown() == Some(crate::store::Breakdown::TimedOut) => stop,
+            _ if known.get().copied().unwrap_or_else(find_out) => {
+                Stop::NotMeasured(data_is_elsewhere())
+            }
+            _ => stop,
+        }
+    }
+
+    /// Puts the folder back as it was before a commit, and asks a new process for that commit.
+    fn commit_outlives_its_folder(&self) -> Verdict<bool> {
+        let scratch = self.fast_scratch(Depth::Shallow)?;
+        let mut driver = self.driver_at(self.reach()?, scratch.clone())?;
+        driver.steps("create s1\ncommit s1 e1")?;
+        driver.disconnect()?;
+        let earlier = Folder::read(&scratch.place.dir)?;
+        driver.link.connect()?;
+        driver.steps("commit s1 e2")?;
+        driver.disconnect()?;
+        scratch.clear()?;
+        earlier.write(&scratch.place.dir)?;
+        driver.link.reach = Reach::Process(self.new_process()?);
+        driver.link.connect()?;
+        let read = driver.plan("entries s1")?;
+        let log = driver.link.call("entries s1", &read)?;
+        Ok(matches!(log, Ok(Reply::Entries(log)) if log.iter().any(|entry| entry.id == "e2")))
+    }
+
+    /// A process that no earlier call can have harmed, if the store has a command.
+    fn unused_reach(&self) -> Verdict<Reach> {
+        match self.store.launch {
+            Some(_) => self.new_process().map(Reach::Process),
+            None => self.reach(),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! What a run needs of the machine: time, file descriptors and disk space.
+
+mod descriptors;
+mod space;
+mod stopwatch;
+
+pub(crate) use descriptors::reserve_descriptors;
+pub(crate) use space::SpaceWatch;
+pub(crate) use stopwatch::Stopwatch;
