@@ -4,11 +4,14 @@ mod blocks;
 mod concurrency;
 mod corpus;
 mod crash;
+mod derived_ids;
 mod every_kind;
 mod failed_commits;
 mod generated;
 mod ids;
+mod large_log;
 mod log_file;
+mod on_disk;
 mod ordered;
 mod payloads;
 mod places;
@@ -27,9 +30,11 @@ const TABLES: &[Table] = &[
     concurrency::RULES,
     corpus::RULES,
     crash::RULES,
+    derived_ids::RULES,
     failed_commits::RULES,
     generated::RULES,
     ids::RULES,
+    large_log::RULES,
     ordered::RULES,
     payloads::RULES,
     places::RULES,

@@ -1,7 +1,7 @@
 //! Payloads that must be kept, and those that must be kept or refused.
 
 use super::Table;
-use crate::harness::{Context, Stop, Verdict};
+use crate::harness::{Context, Driver, Stop, Verdict};
 use crate::layer::Call;
 use crate::model::Tolerance;
 use crate::{Entry, Payload};
@@ -20,6 +20,7 @@ pub(super) const RULES: Table = &[
     ("payload.nesting", |cx| awkward(cx, &[nested(100), nested(200), nested(1_100)])),
     ("payload.large", |cx| awkward(cx, &[long_text(1 << 20), long_text(5 << 20)])),
     ("payload.markers", |cx| awkward(cx, MARKERS)),
+    ("payload.last", last),
     ("payload.verbatim", verbatim),
     ("payload.values", |cx| by_another_path(cx, |n, it| format!("set(ui k{n} {it})"), &[])),
     ("payload.elements", |cx| by_another_path(cx, |_, it| format!("append(queue q {it})"), &[])),
@@ -115,6 +116,28 @@ const MARKERS: &[&str] = &[
     r#"{"__proto__":{"a":1},"constructor":{"b":2},"toJSON":3}"#,
     r#"{"a":"2026-01-02T03:04:05+01:00","b":"NaN","c":"undefined","d":"123n"}"#,
     r#"{"id":"other","parent":"none","type":"header","kind":"header","seq":1,"timestamp":2,"version":99}"#,
+    // Bytes, as Strands, Node libraries, keyv, Convex and Python's codecs mark them.
+    r#"{"image":{"__bytes_encoded__":true,"data":"aGk="}}"#,
+    r#"{"__bytes_encoded__":true,"data":"aGk="}"#,
+    r#"{"a":{"type":"Buffer","data":"aGk="},"b":{"type":"Uint8Array","data":[1]},"c":{"0":1,"1":2}}"#,
+    r#"{"a":":base64:aGk=","b":":text","c":"base64:aGk=","d":"data:image/png;base64,aGk="}"#,
+    r#"{"a":{"$bytes":"aGk="},"b":{"__bytes__":"aGk="},"c":{"__type":"Uint8Array","data":"aGk="}}"#,
+    // MongoDB's extended JSON.
+    r#"{"a":{"$date":"2026-01-02T03:04:05Z"},"b":{"$oid":"0123456789abcdef01234567"}}"#,
+    r#"{"a":{"$binary":{"base64":"aGk=","subType":"00"}},"b":{"$numberLong":"1"},"c":{"$undefined":true}}"#,
+    // LangChain and LangGraph.
+    r#"{"a":{"lc":2,"type":"constructor","id":["builtins","set"],"args":[[1]]},"b":{"lc":2,"type":"undefined"}}"#,
+    r#"{"a":{"lc":1,"type":"constructor","id":["langchain","schema","messages","HumanMessage"],"kwargs":{"content":"hi"}}}"#,
+    // superjson, the reviver for a Map, Prisma, Firestore and DynamoDB.
+    r#"{"json":{"a":"2026-01-02T03:04:05.000Z"},"meta":{"values":{"a":["Date"]}}}"#,
+    r#"{"a":{"dataType":"Map","value":[["k",1]]},"b":{"$type":"BigInt","value":"1"}}"#,
+    r#"{"a":{"_seconds":1,"_nanoseconds":2},"b":{"S":"x"},"c":{"N":"1"}}"#,
+    // jsonpickle, Kombu and Flask.
+    r#"{"a":{"py/b64":"aGk="},"b":{"py/set":[1]},"c":{" t":[1]},"d":{" b":"aGk="}}"#,
+    r#"{"a":{"__type__":"datetime","__value__":"2026-01-02T03:04:05"},"b":{"__datetime__":"2026-01-02T03:04:05"}}"#,
+    // Json.NET, Transit and React's server components.
+    r#"{"a":{"$id":"1","$values":[1]},"b":{"$ref":"1"},"c":"/Date(1)/"}"#,
+    r#"{"a":"~:k","b":"~~x","c":["^ ","k",1],"d":"$undefined","e":"$n1","f":"$$x"}"#,
 ];
 
 const SPELLINGS: &[&str] =
@@ -137,15 +160,25 @@ pub(super) fn likely_refused() -> impl Iterator<Item = String> {
     listed.into_iter().chain([nested(1_100)])
 }
 
+/// Says whether the entry was accepted. A step could not hold a payload with a line break.
+fn commit(
+    driver: &mut Driver,
+    id: &str,
+    parent: &str,
+    payload: &str,
+    tolerance: Tolerance,
+) -> Verdict<bool> {
+    let entry = Entry::new(id, Some(parent.to_owned()), "message", Payload::from(payload));
+    let call =
+        Call::Commit { session: "s1".to_owned(), writes: vec![entry.into()], expected_seq: None };
+    Ok(driver.call(&format!("commit s1 {id}(payload={payload})"), &call, tolerance)?.is_ok())
+}
+
 /// Commits the payload between two ordinary entries, and says whether it was accepted.
 fn try_payload(cx: &Context, payload: &str, tolerance: Tolerance) -> Verdict<bool> {
     let mut driver = cx.fast_driver()?;
     driver.steps("create s1\ncommit s1 e1")?;
-    let entry = Entry::new("e2", Some("e1".to_owned()), "message", Payload::from(payload));
-    let call =
-        Call::Commit { session: "s1".to_owned(), writes: vec![entry.into()], expected_seq: None };
-    let accepted =
-        driver.call(&format!("commit s1 e2(payload={payload})"), &call, tolerance)?.is_ok();
+    let accepted = commit(&mut driver, "e2", "e1", payload, tolerance)?;
     driver.steps("commit s1 e3")?;
     driver.conclude()?;
     Ok(accepted)
@@ -172,6 +205,49 @@ fn ordinary(cx: &Context) -> Verdict {
 fn verbatim(cx: &Context) -> Verdict {
     required(cx, SPELLINGS)?;
     awkward(cx, AMBIGUOUS)
+}
+
+fn last(cx: &Context) -> Verdict {
+    let long = [nested(200), nested(1_100), long_text(70_000), long_text(1 << 20)];
+    let listed = [ORDINARY, NUL, LINE_BREAKS, SURROGATES, LOOKALIKES, UNICODE, FALSY, SCALARS];
+    let listed = listed.into_iter().chain([EXACT_NUMBERS, MARKERS]).flatten().copied();
+    let (mut kept, mut failed_anywhere) = (0, None);
+    for payload in listed.chain(long.iter().map(String::as_str)) {
+        match try_as_last(cx, payload) {
+            Ok(accepted) => kept += usize::from(accepted),
+            // One fault then fails one rule: that of the payload's own kind.
+            Err(stop @ Stop::Fail(_))
+                if stop.breakdown().is_none()
+                    && try_payload(cx, payload, Tolerance::AnyError).is_err() =>
+            {
+                failed_anywhere = Some(stop);
+            }
+            Err(stop) => return Err(stop),
+        }
+    }
+    if kept == 0 {
+        return Err(
+            failed_anywhere.unwrap_or_else(|| Stop::unexercised("every payload was refused"))
+        );
+    }
+    cx.run.remark(format!("{kept} kept"));
+    Ok(())
+}
+
+/// Leaves the payload last at two reconnects. A commit comes first after one, and a read after the other.
+fn try_as_last(cx: &Context, payload: &str) -> Verdict<bool> {
+    let mut driver = cx.fast_driver()?;
+    driver.steps("create s1\ncommit s1 e1")?;
+    if !commit(&mut driver, "e2", "e1", payload, Tolerance::AnyError)? {
+        return Ok(false);
+    }
+    driver.steps("reconnect\ncommit s1 e3(parent=e2)")?;
+    driver.audit()?;
+    if commit(&mut driver, "e4", "e3", payload, Tolerance::AnyError)? {
+        driver.steps("reconnect\nentries s1\ncommit s1 e5(parent=e4)")?;
+    }
+    driver.conclude()?;
+    Ok(true)
 }
 
 fn floats(cx: &Context) -> Verdict {

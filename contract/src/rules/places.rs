@@ -9,6 +9,7 @@ use crate::{Capability, Place};
 
 pub(super) const RULES: Table = &[
     ("log.places", two_places),
+    ("log.places-every-write", every_write_stays_in_its_place),
     ("restart.everything", everything_survives),
     ("server.namespace", found_by_namespace),
     ("server.destroy", destroy),
@@ -19,6 +20,38 @@ fn two_places(cx: &Context) -> Verdict {
     second.conclude()?;
     first.link.history.note("in the first place");
     first.conclude()
+}
+
+fn every_write_stays_in_its_place(cx: &Context) -> Verdict {
+    let (mut spared, mut busy) = side_by_side(cx, cx.scratch()?, cx.scratch()?)?;
+    // The other place will use each of these names: of sessions, entries, keys and rows.
+    spared.link.history.note("in the first place");
+    spared.steps(format!("commit s1 e3 {}", side_writes(cx, "e3", 1)))?;
+    spared.steps("create s2\ncommit s2 e3\ncreate s3\ncommit s3 e3\ncreate s4\ncommit s4 e3")?;
+    spared.settle()?;
+    let again = format!("commit s1 e2 {}", side_writes(cx, "e2", 2));
+    for (capability, steps) in [
+        (None, format!("commit s1 e1 {}", side_writes(cx, "e1", 1)).as_str()),
+        (None, &again),
+        (None, "create s4\ncommit s4 e1"),
+        (Some(Capability::Values), "commit s1 unset(ui k)"),
+        (Some(Capability::Lists), "commit s1 clear(queue a)"),
+        (Some(Capability::Alarms), "commit s1 alarm(null)"),
+        (Some(Capability::Fork), "fork s1 s2"),
+        (Some(Capability::ForkAt), "fork s1 s3 at=e1"),
+        (Some(Capability::Transfer), "import s4 e2 e3"),
+        (Some(Capability::Delete), "delete s1"),
+    ] {
+        if capability.is_none_or(|it| cx.can(it)) {
+            busy.link.history.note("in the second place");
+            busy.steps(steps)?;
+            busy.settle()?;
+            spared.link.history.note("in the first place");
+            spared.conclude()?;
+        }
+    }
+    busy.link.history.note("in the second place");
+    busy.conclude()
 }
 
 /// Two places that each hold a different session `s1`, with one history between them.

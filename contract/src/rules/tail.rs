@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Table;
 use super::log_file::{Edited, LogFile};
+use super::on_disk::filler;
 use crate::harness::{Context, Stop, Verdict};
 use crate::text::counted;
 use crate::{Capability, ErrorKind};
@@ -112,10 +113,8 @@ fn padded_log<'c>(cx: &'c Context) -> Verdict<LogFile<'c>> {
     LogFile::write(cx, &["e1", "e2", "e3"].map(commit).each_ref().map(String::as_str), true)
 }
 
-/// Text that does not compress to nothing.
 fn padding(id: &str, length: usize) -> String {
-    let mut rng = fastrand::Rng::with_seed(id.bytes().map(u64::from).sum());
-    std::iter::repeat_with(|| rng.lowercase()).take(length).collect()
+    filler(id.bytes().map(u64::from).sum(), length)
 }
 
 fn overwritten<'c>(

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use super::LINE_LIMIT;
+use super::REPLY_LIMIT;
 use super::message::Envelope;
 use super::outbox::Outbox;
 use super::process::{Process, Spawned};
@@ -169,11 +169,11 @@ impl Shared {
     fn route_responses(&self, stdout: impl Read) -> (Breakdown, String) {
         let mut stdout = BufReader::with_capacity(64 << 10, stdout);
         loop {
-            let line = match read_line(&mut stdout, LINE_LIMIT) {
+            let line = match read_line(&mut stdout, REPLY_LIMIT) {
                 Ok(Line::Read(line)) if line.trim_ascii().is_empty() => continue,
                 Ok(Line::Read(line)) => line,
                 Ok(Line::TooLong) => {
-                    let limit = LINE_LIMIT >> 20;
+                    let limit = REPLY_LIMIT >> 20;
                     let cause =
                         format!("the adapter sent a line longer than the limit of {limit} MiB");
                     return (Breakdown::Garbled, cause);

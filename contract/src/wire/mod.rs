@@ -30,5 +30,7 @@ pub(crate) fn wrong_version(theirs: impl std::fmt::Display) -> String {
     )
 }
 
-/// The longest line that either side reads.
+/// The longest line that the harness reads. It holds the whole session of `log.large`.
+pub(crate) const REPLY_LIMIT: usize = 1 << 30;
+/// The longest line that an adapter reads.
 pub(crate) const LINE_LIMIT: usize = 256 << 20;

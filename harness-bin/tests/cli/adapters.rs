@@ -43,7 +43,7 @@ fn an_adapter_that_breaks_down_in_a_rule_fails_it() {
         ("echo debug; cat", "not a JSON-RPC response"),
         (r#"echo '{"jsonrpc":"2.0","id":99,"result":{}}'; cat"#, "id 99"),
         (r#"echo '{"jsonrpc":"2.0","id":2,"result":{"conn":5}}'; cat"#, "wrong shape"),
-        ("cat /dev/zero", "longer than the limit of 256 MiB"),
+        ("cat /dev/zero", "longer than the limit of 1024 MiB"),
     ] {
         run(&after_greeting(script), "")
             .expect(1, &["FAIL  fake::log.order", cause, "my last words"]);

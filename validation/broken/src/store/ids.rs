@@ -45,6 +45,16 @@ pub(super) fn defects() -> Vec<Defect> {
             },
         ),
         defect(
+            "counter-under-a-suffix",
+            &["ids.derived"],
+            "each commit replaces the record under the session's id and :counter",
+        )
+        .before(|db, call| {
+            if let Call::Commit { session, .. } = call {
+                db.sessions.remove(&format!("{session}:counter"));
+            }
+        }),
+        defect(
             "ids-block-each-other",
             &["ids.independent"],
             "an id is refused if another has its file name",

@@ -3,6 +3,7 @@
 mod base;
 mod commits;
 mod concurrency;
+mod files;
 mod forks;
 mod generated;
 mod ids;
@@ -26,6 +27,7 @@ pub(crate) fn defects() -> Vec<Defect> {
         server::defects,
         forks::defects,
         tail::defects,
+        files::defects,
         ids::defects,
         payloads::defects,
         commits::defects,

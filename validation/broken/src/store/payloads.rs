@@ -99,6 +99,32 @@ fn as_values() -> Vec<Defect> {
             }
         }),
         defect(
+            "revives-bytes",
+            &["payload.markers"],
+            "the reader decodes any object that has the store's own flag for bytes",
+        )
+        .edits_values(|value| {
+            if value["__bytes_encoded__"] == true {
+                *value = value["data"].take();
+            }
+        }),
+        defect(
+            "odd-last-record-is-torn",
+            &["payload.last"],
+            "a new connection drops a last entry that its stricter reader cannot parse",
+        )
+        .on_reopen(|session| {
+            session.rows.pop_if(|row| {
+                matches!(&row.write, Write::Entry(it) if serde_json::from_str::<Value>(it.payload.as_str()).is_err())
+            });
+        }),
+        defect(
+            "long-last-record-is-torn",
+            &["payload.last"],
+            "a new connection looks for the start of the last record only in the last 64 KiB",
+        )
+        .on_reopen(|session| _ = session.rows.pop_if(|row| length(&row.write) > 64 << 10)),
+        defect(
             "reader-depth-limit",
             &["payload.nesting"],
             "the writer takes any depth, and a new connection cannot parse more than 128 levels",

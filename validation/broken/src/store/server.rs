@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use sessionproof::Capability::{Lifecycle, Listing, Server};
+use sessionproof::Capability::{Alarms, Delete, Lifecycle, Listing, Server, Transfer};
 use sessionproof::layer::{Call, Layer, Layered, Reply};
-use sessionproof::{Backend, Claims, Durability, Place, Result, SessionRepo};
+use sessionproof::{Backend, Claims, Durability, Place, Result, SessionRepo, Write};
 
 use super::base::Db;
 use super::plant::{Draft, defect};
 use crate::Defect;
+
+const EVERY_WRITE: &[&str] = &["log.places-every-write"];
 
 pub(super) fn defects() -> Vec<Defect> {
     vec![
@@ -33,6 +35,16 @@ pub(super) fn defects() -> Vec<Defect> {
             "destroy removes every namespace that starts with the one given",
         )
         .on_server(|it| it.destroys = |schema, doomed| schema.starts_with(doomed)),
+        defect("delete-in-every-namespace", EVERY_WRITE, "delete leaves out the namespace")
+            .on_server(|it| it.reaches_all = |call| matches!(call, Call::Delete { .. })),
+        defect("import-in-every-namespace", EVERY_WRITE, "import replaces the log in any namespace")
+            .on_server(|it| it.reaches_all = |call| matches!(call, Call::Import { .. })),
+        defect("alarm-in-every-namespace", EVERY_WRITE, "clearing an alarm leaves out the namespace")
+            .on_server(|it| {
+                it.reaches_all = |call| {
+                    matches!(call, Call::Commit { writes, .. } if writes[..] == [Write::Alarm { at: None }])
+                }
+            }),
     ]
 }
 
@@ -41,6 +53,8 @@ struct FakeServer {
     schemas: Arc<Mutex<BTreeMap<String, Db>>>,
     schema: fn(&Place) -> String,
     destroys: fn(&str, &str) -> bool,
+    /// Whether a call also applies to the other namespaces.
+    reaches_all: fn(&Call) -> bool,
 }
 
 impl FakeServer {
@@ -49,6 +63,7 @@ impl FakeServer {
             schemas: Arc::default(),
             schema: |place| place.namespace.clone(),
             destroys: |schema, doomed| schema == doomed,
+            reaches_all: |_| false,
         }
     }
 
@@ -63,7 +78,8 @@ impl Backend for FakeServer {
     }
 
     fn claims(&self) -> Claims {
-        Claims::new(Durability::Restart).with([Lifecycle, Listing, Server])
+        Claims::new(Durability::Restart)
+            .with([Lifecycle, Listing, Server, Delete, Transfer, Alarms])
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
@@ -81,7 +97,12 @@ struct Client(FakeServer, String);
 
 impl Layer for Client {
     fn call(&mut self, call: Call) -> Result<Reply> {
-        self.0.schemas().entry(self.1.clone()).or_default().answer(call)
+        let mut schemas = self.0.schemas();
+        if (self.0.reaches_all)(&call) {
+            let others = schemas.iter_mut().filter(|(schema, _)| **schema != self.1);
+            others.for_each(|(_, db)| drop(db.answer(call.clone())));
+        }
+        schemas.entry(self.1.clone()).or_default().answer(call)
     }
 }
 

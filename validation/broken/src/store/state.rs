@@ -15,6 +15,20 @@ pub(super) fn defects() -> Vec<Defect> {
 fn values() -> Vec<Defect> {
     vec![
         defect(
+            "set-replaces-namespace",
+            &["values.independent"],
+            "a commit's values replace all those of their namespace",
+        )
+        .before(|db, call| {
+            let Call::Commit { session, writes, .. } = call else { return };
+            let namespace = |write: &Write| match write {
+                Write::SetValue { namespace, .. } => Some(namespace.clone()),
+                _ => None,
+            };
+            let set: Vec<_> = writes.iter().filter_map(namespace).collect();
+            db.create(session).keep(|old| namespace(old).is_none_or(|it| !set.contains(&it)));
+        }),
+        defect(
             "value-deletion-not-saved",
             &["values.set"],
             "a deleted value returns after a reconnect",

@@ -91,14 +91,15 @@ pub fn implicit(base: impl Backend + 'static, reads_empty: bool) -> Variant {
     variant(base, answer).without([Capability::Lifecycle])
 }
 
-const CRASHES: &[&str] = &["crash.", "power.", "fault."];
+/// These are slow, and do not depend on how a store answers.
+const NEVER_RUN: &[&str] = &["crash.", "power.", "fault.", "log.large"];
 /// Each takes seconds in a debug build.
 const AT_SCALE: &[&str] = &["log.long", "log.many-commits", "list.many", "payload.large"];
 
-/// The safety rules, but for those of crashes and those that start with one of `left_out`.
+/// The safety rules, but for the slowest and those that start with one of `left_out`.
 pub fn safety_rules(backend: impl Backend + 'static, left_out: &[&str]) -> Suite {
     let ids = rules().iter().map(|rule| &rule.id);
-    let is_left_out = |id: &str| CRASHES.iter().chain(left_out).any(|it| id.starts_with(it));
+    let is_left_out = |id: &str| NEVER_RUN.iter().chain(left_out).any(|it| id.starts_with(it));
     let suite = Suite::new().backend(backend).level(Level::Safety).seed(7);
     ids.filter(|id| !is_left_out(id)).fold(suite, Suite::rule)
 }

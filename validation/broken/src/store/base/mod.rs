@@ -1,6 +1,7 @@
 //! Small correct stores to plant defects in. They are simple rather than fast.
 
 mod db;
+pub(super) mod documents;
 mod framing;
 mod journal;
 mod log_file;
