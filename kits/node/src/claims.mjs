@@ -1,32 +1,15 @@
-/** @import { Adapter, Capability } from "./index.mjs" */
+/** @import { Adapter } from "./index.mjs" */
+import { CAPABILITIES, OPERATIONS } from "./operations.mjs";
 
-/** @type {Record<Capability, (keyof Adapter<unknown>)[]>} */
-const METHODS = {
-  lifecycle: ["create", "open"],
-  listing: ["list"],
-  delete: ["delete"],
-  fork: ["fork"],
-  "fork-at": ["forkAt"],
-  transfer: ["import"],
-  "log-file": ["locate"],
-  checksums: [],
-  server: ["destroy"],
-  "atomic-commit": [],
-  "checked-entries": [],
-  verbatim: [],
-  "exact-numbers": [],
-  seq: [],
-  "conditional-commit": ["commitIf"],
-  values: ["value", "values"],
-  "binary-values": [],
-  lists: ["elements"],
-  usage: ["usage", "totals"],
-  projections: ["projection"],
-  alarms: ["alarm"],
-  scans: ["entry", "scan", "branch"],
-  flush: ["flush"],
-  ordered: [],
-};
+/** The kit stands in for these where an adapter has none. */
+const OPTIONAL = ["disconnect", "export"];
+
+/** @param {string | null} capability @returns {(keyof Adapter<unknown>)[]} */
+function methodsOf(capability) {
+  if (capability === "server") return ["destroy"];
+  const names = OPERATIONS.filter((it) => it.capability === capability).map((it) => it.name);
+  return names.filter((name) => !OPTIONAL.includes(name));
+}
 
 /** @param {string} field @param {string} value @param {string[]} allowed */
 export function checkChoice(field, value, allowed) {
@@ -51,10 +34,10 @@ export function checkedClaims(adapter) {
     const missing = methods.find((method) => typeof adapter[method] !== "function");
     if (missing) throw new TypeError(`${who} needs the method ${missing}(), which ${name} lacks`);
   };
-  checkMethods("every adapter", ["connect", "commit", "entries"]);
+  checkMethods("every adapter", ["connect", ...methodsOf(null)]);
   for (const capability of capabilities) {
-    checkChoice("a capability", capability, Object.keys(METHODS));
-    checkMethods(`the capability "${capability}"`, METHODS[capability]);
+    checkChoice("a capability", capability, CAPABILITIES);
+    checkMethods(`the capability "${capability}"`, methodsOf(capability));
     if (payloads !== "text" && ["verbatim", "exact-numbers"].includes(capability)) {
       throw new TypeError(`the capability "${capability}" needs payloads: "text"`);
     }

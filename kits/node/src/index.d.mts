@@ -176,7 +176,7 @@ export interface Adapter<S, P = Json, W = Write<P>> {
     session: string,
     namespace: string,
     key: string,
-    page: Page,
+    window: Page,
   ): Many<Element<P>>;
   usage?(store: S, session: string, window: Window): Many<Usage>;
   totals?(store: S, session: string): Awaitable<Totals>;

@@ -11,7 +11,7 @@ export { StoreError };
 /** @param {Adapter<any, any>} adapter @returns {import("./rpc.mjs").Handler} */
 function dispatcher(adapter) {
   const claims = checkedClaims(adapter);
-  const table = methods(adapter, codec(adapter.payloads ?? "values"));
+  const find = methods(adapter, codec(adapter.payloads ?? "values"));
   /** @type {Map<string, { store: unknown, last: Promise<unknown> }>} */
   const connections = new Map();
   let connected = 0;
@@ -34,7 +34,8 @@ function dispatcher(adapter) {
       connections.set(conn, { store: await call("connect", place), last: Promise.resolve() });
       return { conn };
     }
-    if (!Object.hasOwn(table, method)) {
+    const answer = find(method, params);
+    if (!answer) {
       throw new RpcError(-32601, `unknown method ${method}`, { kind: "unsupported" });
     }
     const connection = connections.get(params.conn);
@@ -42,7 +43,7 @@ function dispatcher(adapter) {
     if (method === "disconnect") connections.delete(params.conn);
     const turn = ordersItself ? Promise.resolve() : connection.last;
     const result = turn.then(() =>
-      table[method]((name, ...args) => call(name, connection.store, ...args), params),
+      answer((name, ...args) => call(name, connection.store, ...args)),
     );
     connection.last = result.catch(() => {});
     return result;

@@ -1,10 +1,10 @@
 """Put an agent session store behind the sessionproof conformance suite."""
 
 from ._errors import ErrorKind, StoreError
+from ._operations import Capability
 from ._serve import serve
 from ._types import (
     Branch,
-    Capability,
     Element,
     Entry,
     ForkPoint,

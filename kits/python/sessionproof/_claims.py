@@ -3,26 +3,19 @@
 from collections.abc import Iterable
 
 from ._errors import check_choice
-from ._types import Capability, Payloads
+from ._operations import OPERATIONS, Capability
+from ._types import Payloads
 
-_METHODS: dict[Capability, tuple[str, ...]] = {
-    "lifecycle": ("create", "open"),
-    "listing": ("list_sessions",),
-    "delete": ("delete",),
-    "fork": ("fork",),
-    "fork-at": ("fork_at",),
-    "transfer": ("import_entries",),
-    "log-file": ("locate",),
-    "server": ("destroy",),
-    "conditional-commit": ("commit_if",),
-    "values": ("value", "values"),
-    "lists": ("elements",),
-    "usage": ("usage", "totals"),
-    "projections": ("projection",),
-    "alarms": ("alarm",),
-    "scans": ("entry", "scan", "branch"),
-    "flush": ("flush",),
-}
+# The kit stands in for these where an adapter has none.
+_OPTIONAL = ("disconnect", "export_entries")
+
+
+def _methods_of(capability: Capability | None) -> list[str]:
+    if capability == "server":
+        return ["destroy"]
+    return [
+        it.name for it in OPERATIONS if it.capability == capability and it.name not in _OPTIONAL
+    ]
 
 
 def check_adapter(adapter: type, capabilities: Iterable[Capability], payloads: Payloads) -> None:
@@ -34,9 +27,9 @@ def check_adapter(adapter: type, capabilities: Iterable[Capability], payloads: P
                 )
 
     check_choice("payloads", payloads, Payloads)
-    check_methods("every adapter", ("commit", "entries"))
+    check_methods("every adapter", _methods_of(None))
     for capability in capabilities:
         check_choice("a capability", capability, Capability)
-        check_methods(f'the capability "{capability}"', _METHODS.get(capability, ()))
+        check_methods(f'the capability "{capability}"', _methods_of(capability))
         if payloads != "text" and capability in ("verbatim", "exact-numbers"):
             raise ValueError(f'the capability "{capability}" needs payloads="text"')

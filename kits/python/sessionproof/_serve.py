@@ -12,12 +12,13 @@ from typing import Any, NoReturn
 
 from ._claims import check_adapter
 from ._errors import Classifier, StoreError, check_choice, to_rpc_error
-from ._methods import Method, methods, variant
+from ._methods import Translator, find
+from ._operations import Capability
 from ._payloads import Codec, Row
 from ._rpc import RpcError, listen
 from ._runner import Runner
 from ._stdout import take_stdout
-from ._types import Capability, Durability, Payloads, Place, Writers
+from ._types import Durability, Payloads, Place, Writers
 
 
 @dataclass
@@ -33,12 +34,12 @@ def _place(params: Row) -> Place:
 
 class _Dispatcher:
     def __init__(
-        self, adapter: type, claims: Row, table: dict[str, Method], error_kind: Classifier | None
+        self, adapter: type, claims: Row, translator: Translator, error_kind: Classifier | None
     ) -> None:
         self.runner = Runner()
         self._adapter = adapter
         self._claims = claims
-        self._table = table
+        self._translator = translator
         self._error_kind = error_kind
         self._connections: dict[str, _Connection] = {}
         self._numbers = itertools.count(1)
@@ -65,8 +66,8 @@ class _Dispatcher:
         return {"conn": conn}
 
     async def _on_connection(self, name: str, params: Row) -> object:
-        method = self._table.get(variant(name, params))
-        if method is None:
+        operation = find(name, params)
+        if operation is None:
             raise RpcError(-32601, f"unknown method {name}", "unsupported")
         conn = params.get("conn", "")
         connection = self._connections.get(conn)
@@ -78,8 +79,12 @@ class _Dispatcher:
         async with nullcontext() if "ordered" in self._claims["capabilities"] else connection.turn:
             if name == "disconnect" and not hasattr(connection.store, name):
                 return {}
-            arguments = method.arguments(params)
-            return method.result(await self._call(connection.store, method.name, *arguments))
+            method = operation.name
+            if name == "export" and not hasattr(self._adapter, method):
+                method = "entries"
+            arguments = self._translator.arguments(operation, params)
+            returned = await self._call(connection.store, method, *arguments)
+            return self._translator.result(operation, returned)
 
     async def _call(self, target: object, method: str, *arguments: object) -> Any:
         if not hasattr(target, method):
@@ -116,8 +121,8 @@ def serve(
     check_choice("writers", writers, Writers)
     check_adapter(adapter, declared, payloads)
     claims = {"name": name, "durability": durability, "writers": writers, "capabilities": declared}
-    table = methods(adapter, Codec(parsed=payloads == "values"), has_receipts="seq" in declared)
-    dispatcher = _Dispatcher(adapter, claims, table, error_kind)
+    translator = Translator(Codec(parsed=payloads == "values"), has_receipts="seq" in declared)
+    dispatcher = _Dispatcher(adapter, claims, translator, error_kind)
     # Not sys.stdin: Python aborts if it shuts down while a thread is reading that.
     requests = os.fdopen(os.dup(0), "rb")
     dispatcher.runner.run(listen(requests, replies, dispatcher.handle))

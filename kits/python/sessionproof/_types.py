@@ -10,12 +10,6 @@ from typing import Any, Literal, TypedDict
 Durability = Literal["none", "restart", "process", "power"]
 Writers = Literal["one", "many"]
 Payloads = Literal["values", "text"]
-Capability = Literal[
-    "lifecycle", "listing", "delete", "fork", "fork-at", "transfer", "log-file", "checksums",
-    "server", "atomic-commit", "checked-entries", "verbatim", "exact-numbers", "seq",
-    "conditional-commit", "values", "binary-values", "lists", "usage", "projections", "alarms",
-    "scans", "flush", "ordered",
-]  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -157,3 +157,32 @@ impl Blanks {
         Some(line)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::strategy::ValueTree;
+    use proptest::test_runner::TestRunner;
+
+    use super::*;
+    use crate::layer::table::OPERATIONS;
+    use crate::spec::{Action, Step};
+
+    #[test]
+    fn histories_hold_every_operation() {
+        let claims = Claims::new(Durability::Power).with(Capability::ALL.iter().copied());
+        let (strategy, mut runner) = (histories(&claims, true), TestRunner::deterministic());
+        let lines = (0..100).flat_map(|_| strategy.new_tree(&mut runner).unwrap().current());
+        let method = |line: String| {
+            let step = Step::parse(&line.replace(['@', '$', '%'], "1")).unwrap().unwrap();
+            match step.outline().unwrap() {
+                Action::Call(call) => call.operation().method,
+                _ => "disconnect",
+            }
+        };
+        let made: Vec<_> = lines.map(method).collect();
+        // A path is nothing that the model could judge.
+        for operation in OPERATIONS.iter().filter(|it| it.method != "locate") {
+            assert!(made.contains(&operation.method), "no template makes `{}`", operation.method);
+        }
+    }
+}
