@@ -65,8 +65,10 @@ impl Host for Instance {
     }
 
     fn ask(&self, session: Option<&str>, text: &str) -> Result<String> {
-        let history = session.map(|session| self.transcript(session)).transpose()?;
-        let mut messages = history.unwrap_or_default();
+        let mut messages = match session {
+            Some(session) => self.stack.storage().log(session)?.model_context(),
+            None => Vec::new(),
+        };
         // A running or interrupted turn may end in calls that have no result yet.
         if let Some(reply) = messages.iter().rposition(|it| !it.calls().is_empty())
             && messages.len() - reply <= messages[reply].calls().len()
@@ -110,5 +112,9 @@ impl Host for Instance {
     fn fire_alarm(&self, session: &str) -> Result<()> {
         let _alone = locked(&self.pumping);
         pump::pass(&self.setup, &self.stack, session)
+    }
+
+    fn compact(&self, session: &str) -> Result<()> {
+        self.turns.begin(&self.setup, &self.stack, session)?.compact()
     }
 }

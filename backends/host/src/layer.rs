@@ -87,6 +87,8 @@ pub enum Boundary {
     Step,
     /// The caller is about to learn that the turn is over.
     TurnEnd,
+    /// The caller is about to learn that the context is compacted.
+    Compaction,
 }
 
 /// Writes out all that an instance has buffered.

@@ -15,6 +15,7 @@
 //! ```
 //!
 //! A turn writes to a write-behind buffer, and nothing but its [`Checkpoints`] policy flushes that.
+//! A compaction adds a summary to the log, and removes nothing from the transcript.
 //! State and background work are flushed as they change. One instance uses a place at a time.
 //!
 //! | Feature | What the store must claim |
@@ -40,7 +41,7 @@ use sessionproof::{Backend, Capability, Result};
 pub use layer::{Boundary, Checkpoints, Commit, Flush, Layer};
 
 /// Each feature, with what it needs of the store.
-const FEATURES: [(Feature, &[Capability]); 10] = [
+const FEATURES: [(Feature, &[Capability]); 11] = [
     (Feature::NestedTools, &[]),
     (Feature::Sessionless, &[]),
     (Feature::Detached, &[]),
@@ -50,6 +51,7 @@ const FEATURES: [(Feature, &[Capability]); 10] = [
     (Feature::BinaryState, &[Capability::Values, Capability::BinaryValues]),
     (Feature::Background, &[Capability::Values, Capability::Alarms, Capability::AtomicCommit]),
     (Feature::Admission, &[Capability::Listing]),
+    (Feature::Compaction, &[]),
     (Feature::Server, &[Capability::Server]),
 ];
 

@@ -11,7 +11,7 @@ use sessionproof::{
 use sessionproof_write_behind::WriteBehind;
 
 use crate::context;
-use crate::record::{self, Record};
+use crate::record::{self, Record, Summary};
 
 pub(crate) struct Storage {
     pub repo: Box<dyn SessionRepo>,
@@ -40,6 +40,22 @@ impl Log {
         self.records.iter().filter_map(|(_, record)| record.message.clone()).collect()
     }
 
+    fn summary(&self) -> Option<&Summary> {
+        self.records.iter().rev().find_map(|(_, record)| record.summary.as_ref())
+    }
+
+    /// The number of messages that the model no longer sees.
+    pub fn summarised(&self) -> usize {
+        self.summary().map_or(0, |summary| summary.replaces)
+    }
+
+    /// What the model is given: the latest summary, and the messages after it.
+    pub fn model_context(&self) -> Vec<Message> {
+        let summary = self.summary().map(|it| format!("Summary of the conversation: {}", it.text));
+        let later = self.messages().into_iter().skip(self.summarised());
+        summary.map(Message::user).into_iter().chain(later).collect()
+    }
+
     pub fn next_attempt(&mut self) -> u64 {
         self.attempts += 1;
         self.attempts
@@ -65,8 +81,7 @@ impl Storage {
         let records = &self.log(session)?.records;
         let (id, parent) =
             (format!("e{}", records.len() + 1), records.last().map(|it| it.0.clone()));
-        let mut writes =
-            vec![Entry::new(&id, parent, record.kind(), record::encode(&record)?).into()];
+        let mut writes = vec![Entry::new(&id, parent, record.kind(), record.encode()?).into()];
         if self.claims.has(Capability::Projections) {
             writes.extend(context::row(&id, &record)?.map(Write::Projection));
         }

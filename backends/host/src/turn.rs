@@ -8,7 +8,7 @@ use sessionproof::{Error, ErrorKind, Result};
 
 use crate::layer::{Boundary, Stack};
 use crate::locked;
-use crate::record::{Attempt, Record};
+use crate::record::{Attempt, Record, Summary};
 
 /// The running turn of each session. It has its own lock, so a slow store never delays a cancel.
 #[derive(Default)]
@@ -74,6 +74,28 @@ impl Turn<'_> {
         }
     }
 
+    /// Has the model summarise all but the last turn, or that one if it is the only one.
+    pub fn compact(&self) -> Result<()> {
+        self.close_interrupted_calls()?;
+        let messages = self.messages()?;
+        let summarised = self.stack.storage().log(self.session)?.summarised();
+        let last_turn = messages.iter().rposition(|it| matches!(it, Message::User { .. }));
+        let replaces = last_turn.filter(|start| *start > summarised).unwrap_or(messages.len());
+        if replaces > summarised {
+            let mut older = self.model_context()?;
+            older.truncate(older.len() - (messages.len() - replaces));
+            older.push(Message::user("Summarise the conversation so far."));
+            let text = self.setup.model.complete(&Request::new(Some(self.session), older))?.text;
+            if text.trim().is_empty() {
+                return Err(Error::io("the model gave an empty summary"));
+            } else if self.unless_cancelled(|_| {}) {
+                let summary = Some(Summary { text, replaces });
+                self.stack.record(self.session, Record { summary, ..Record::default() })?;
+            }
+        }
+        self.stack.cross(Boundary::Compaction)
+    }
+
     /// Nobody knows whether their bodies ran, so they are not run again.
     fn close_interrupted_calls(&self) -> Result<()> {
         let messages = self.messages()?;
@@ -108,7 +130,7 @@ impl Turn<'_> {
 
     /// The tool calls of the next reply; none once the turn is cancelled.
     fn call_model(&self) -> Result<Vec<ToolCall>> {
-        let request = Request::new(Some(self.session), self.messages()?);
+        let request = Request::new(Some(self.session), self.model_context()?);
         let number = self.stack.storage().log(self.session)?.next_attempt();
         if !self.unless_cancelled(|progress| progress.awaits_model = true) {
             return Ok(Vec::new());
@@ -120,7 +142,7 @@ impl Turn<'_> {
         let calls = wanted.map(|reply| reply.calls.clone()).unwrap_or_default();
         let message = wanted.map(|it| Message::assistant(&it.text, calls.clone()));
         let attempt = Some(Attempt { number, context });
-        self.stack.record(self.session, Record { message, attempt, nested: None })?;
+        self.stack.record(self.session, Record { message, attempt, ..Record::default() })?;
         // The user's message is kept, so the model's error is no refusal of the turn.
         reply.map(|_| calls).map_err(|error| Error::io(format!("the model failed: {error}")))
     }
@@ -146,6 +168,10 @@ impl Turn<'_> {
 
     fn messages(&self) -> Result<Vec<Message>> {
         Ok(self.stack.storage().log(self.session)?.messages())
+    }
+
+    fn model_context(&self) -> Result<Vec<Message>> {
+        Ok(self.stack.storage().log(self.session)?.model_context())
     }
 
     /// Tells whether the step was taken.

@@ -28,6 +28,8 @@ named! {
         Admission = "admission",
         /// Data lives outside the place's folder.
         Server = "server",
+        /// `compact`: the model's context can be replaced with a shorter one.
+        Compaction = "compaction",
     }
 }
 

@@ -121,6 +121,12 @@ pub trait Host: Send + Sync {
     fn fire_alarm(&self, session: &str) -> Result<()> {
         unsupported("fire_alarm")
     }
+
+    /// Shortens the context that the session's later turns give the model, durably, whatever its
+    /// size now (`compaction`). It may call the model for a summary.
+    fn compact(&self, session: &str) -> Result<()> {
+        unsupported("compact")
+    }
 }
 
 fn unsupported<T>(method: &str) -> Result<T> {

@@ -13,6 +13,7 @@ export type Feature =
   | "binary-state"
   | "background"
   | "admission"
+  | "compaction"
   | "server";
 
 /** A request to run the tool `name` with its one argument. */
@@ -86,6 +87,8 @@ export interface HostAdapter<H> {
   schedule?(host: H, session: string, call: ToolCall): unknown;
   alarm?(host: H, session: string): Awaitable<number | null | undefined>;
   fireAlarm?(host: H, session: string): unknown;
+  /** Shortens the context that later turns give the model, durably, whatever its size now. */
+  compact?(host: H, session: string): unknown;
 }
 
 /** Serves the host on stdin and stdout, and ends the process when stdin closes. */

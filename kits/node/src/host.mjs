@@ -16,6 +16,7 @@ const NEEDED = {
   "binary-state": [],
   background: ["schedule", "alarm", "fireAlarm"],
   admission: [],
+  compaction: ["compact"],
   server: ["destroy"],
 };
 
@@ -50,6 +51,7 @@ const METHODS = {
   schedule: [["session", "call"]],
   alarm: [["session"], (at = null) => ({ at })],
   fireAlarm: [["session"]],
+  compact: [["session"]],
 };
 
 /** @param {HostAdapter<any>} adapter */

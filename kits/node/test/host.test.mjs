@@ -5,7 +5,7 @@ import { conformance } from "../src/testing.mjs";
 import { start } from "./client.mjs";
 
 const relay = fileURLToPath(new URL("adapters/host-relay.mjs", import.meta.url));
-const required = ["context", "binary-state", "background", "admission"];
+const required = ["context", "binary-state", "background", "admission", "compaction"];
 const options = required.flatMap((claim) => ["--require", claim]);
 conformance(test, [process.execPath, relay], options, { host: true });
 

@@ -54,6 +54,7 @@ _METHODS = {
     "schedule": _Method("schedule", ("session", "call")),
     "alarm": _Method("alarm", ("session",), lambda it: {"at": it}),
     "fireAlarm": _Method("fire_alarm", ("session",)),
+    "compact": _Method("compact", ("session",)),
 }
 
 _NEEDED: dict[Feature, tuple[str, ...]] = {
@@ -64,6 +65,7 @@ _NEEDED: dict[Feature, tuple[str, ...]] = {
     "context": ("context",),
     "state": ("set_state", "state"),
     "background": ("schedule", "alarm", "fire_alarm"),
+    "compaction": ("compact",),
     "server": ("destroy",),
 }
 

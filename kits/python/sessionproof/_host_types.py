@@ -12,6 +12,7 @@ Feature = Literal[
     "binary-state",
     "background",
     "admission",
+    "compaction",
     "server",
 ]
 

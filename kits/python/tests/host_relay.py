@@ -81,6 +81,7 @@ class Relay:
     schedule = relay("schedule", "session", "call")
     alarm = relay("alarm", "session", field="at")
     fire_alarm = relay("fireAlarm", "session")
+    compact = relay("compact", "session")
 
     def set_state(self, session, key, value):
         if isinstance(value, bytes):

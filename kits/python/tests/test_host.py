@@ -4,7 +4,8 @@ from pathlib import Path
 from client import Client
 from sessionproof.testing import conformance
 
-REQUIRED = [f"--require={it}" for it in ("context", "binary-state", "background", "admission")]
+CLAIMS = "context", "binary-state", "background", "admission", "compaction"
+REQUIRED = [f"--require={it}" for it in CLAIMS]
 RELAY = Path(__file__).with_name("host_relay.py")
 
 test_reference_host_through_the_kit = conformance([sys.executable, RELAY], REQUIRED, host=True)

@@ -152,7 +152,7 @@ fn with_failing_writes(
 }
 
 /// Exiting is one way to answer a failed write.
-fn exited_on_the_fault(stage: &Stage, stop: &Stop) -> bool {
+pub(super) fn exited_on_the_fault(stage: &Stage, stop: &Stop) -> bool {
     stage.has_caught() && stop.breakdown() == Some(Breakdown::Exited)
 }
 

@@ -4,6 +4,7 @@ mod admission;
 mod alarms;
 mod cancel;
 mod checkpoints;
+mod compaction;
 mod context;
 mod eviction;
 mod exemptions;
@@ -30,6 +31,7 @@ const TABLES: &[Table] = &[
     eviction::RULES,
     alarms::RULES,
     admission::RULES,
+    compaction::RULES,
 ];
 
 fn functions() -> impl Iterator<Item = (&'static str, Check)> {

@@ -3,7 +3,7 @@
 use super::{Table, mentions, results_of};
 use crate::harness::{Stop, Verdict};
 use crate::host::stage::{Arrival, Context, Operation, Patience, Played, SESSION, Stage};
-use crate::host::{Message, Reply, Request, ToolCall, ToolStatus};
+use crate::host::{Message, Reply, ToolCall, ToolStatus};
 
 pub(super) const RULES: Table = &[
     ("host.recovery-closes-call", closes_call),
@@ -81,7 +81,7 @@ fn calls_answered(cx: &Context) -> Verdict {
             Arrival::Model(_) => stage.go_along(arrival),
         };
         let requests = stage.play_out_with(&turn, failing_tools)?.requests;
-        all_answered(stage, &requests)?;
+        requests.iter().try_for_each(|it| all_answered(stage, &it.messages))?;
         next_message(stage)
     })?;
     cx.play(|stage| {
@@ -100,24 +100,21 @@ fn next_message(stage: &mut Stage) -> Verdict {
 /// A host may refuse to go on instead.
 fn follow(stage: &mut Stage, operation: &Operation) -> Verdict {
     let requests = stage.play_out(operation)?.requests;
-    all_answered(stage, &requests)
+    requests.iter().try_for_each(|it| all_answered(stage, &it.messages))
 }
 
-fn all_answered(stage: &Stage, requests: &[Request]) -> Verdict {
-    for Request { messages, .. } in requests {
-        for (position, message) in messages.iter().enumerate() {
-            let is_result = |it: &&Message| matches!(it, Message::Tool { .. });
-            let results: Vec<_> =
-                messages[position + 1..].iter().take_while(is_result).cloned().collect();
-            if let Some(call) =
-                message.calls().iter().find(|it| results_of(&results, &it.id).is_empty())
-            {
-                let explanation = format!(
-                    "The model was given these messages, with no result after {}.",
-                    call.id
-                );
-                return Err(stage.fail_showing(messages, explanation));
-            }
+/// Fails unless each tool call of a request is followed by its result.
+pub(super) fn all_answered(stage: &Stage, messages: &[Message]) -> Verdict {
+    for (position, message) in messages.iter().enumerate() {
+        let is_result = |it: &&Message| matches!(it, Message::Tool { .. });
+        let results: Vec<_> =
+            messages[position + 1..].iter().take_while(is_result).cloned().collect();
+        if let Some(call) =
+            message.calls().iter().find(|it| results_of(&results, &it.id).is_empty())
+        {
+            let explanation =
+                format!("The model was given these messages, with no result after {}.", call.id);
+            return Err(stage.fail_showing(messages, explanation));
         }
     }
     Ok(())

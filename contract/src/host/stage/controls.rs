@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use sessionproof_faults::{CallKind, Fault, Injection, NotMeasured, Recorder, Recording};
+use sessionproof_faults::{
+    CallKind, CrashState, Fault, Injection, NotMeasured, Recorder, Recording,
+};
 
 use crate::layer::Call;
 use crate::probes::ProbedStore;
@@ -28,6 +30,8 @@ pub(super) enum Controls {
 pub(crate) enum Snapshot {
     Writes(Vec<Call>),
     Disk(Result<Recording, NotMeasured>),
+    /// One of the several states that a crash can leave on a disk.
+    State(Box<CrashState>),
     None,
 }
 

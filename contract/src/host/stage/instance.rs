@@ -1,9 +1,10 @@
 //! Starting, stopping and crashing the instances of one place.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 
-use sessionproof_faults::{NotMeasured, Recording};
+use sessionproof_faults::{CrashState, Crashes, DiskModel, Event, NotMeasured, Recording};
 
 use super::controls::{Controls, Snapshot};
 use super::mailbox::Mailbox;
@@ -26,6 +27,54 @@ impl Stage<'_> {
     /// What a crash now would leave.
     pub fn snapshot(&self) -> Verdict<Snapshot> {
         Ok(self.instance()?.controls.snapshot())
+    }
+
+    /// What a crash could have left since an earlier snapshot of this instance, each with when.
+    pub fn crashes_since(&self, earlier: &Snapshot) -> Verdict<Vec<(Snapshot, String)>> {
+        match (earlier, self.snapshot()?) {
+            (Snapshot::Writes(earlier), Snapshot::Writes(writes)) => {
+                let count = writes.len() - earlier.len();
+                let crash = |made| {
+                    let kept = writes[..earlier.len() + made].to_vec();
+                    (Snapshot::Writes(kept), format!("after write {made} of {count}"))
+                };
+                Ok((1..=count).map(crash).collect())
+            }
+            (Snapshot::Disk(earlier), Snapshot::Disk(recording)) => {
+                let start = match earlier {
+                    Err(NotMeasured::NoActivity) => 0,
+                    earlier => earlier.as_ref().map_err(Clone::clone)?.end(),
+                };
+                Ok(self.disk_states(&recording?, start))
+            }
+            _ => Err(uncontrolled()),
+        }
+    }
+
+    /// The state after each file call from `start` on, and a sample of torn and lost writes.
+    fn disk_states(&self, recording: &Recording, start: usize) -> Vec<(Snapshot, String)> {
+        let (run, mut rng) = (self.cx.run, self.cx.run.rng());
+        let crashes = self.simulated_disk().map_or_else(Crashes::process, Crashes::power);
+        let crashes = crashes.seed(rng.u64(..)).starting_at(start);
+        let harmed = rng.choose_multiple(recording.states(crashes), run.budget(12, 200));
+        let points = start + 1..=recording.end();
+        let whole = points.clone().map(|point| recording.after_process_crash(point));
+        let worst = (self.simulated_disk().into_iter())
+            .flat_map(|disk| points.clone().map(move |it| recording.after_power_loss(it, disk)));
+        let mut seen = HashSet::from([recording.after_process_crash(start).content_hash()]);
+        let calls_until = |point: usize| {
+            recording.events()[start..point]
+                .iter()
+                .filter(|it| matches!(it, Event::Call(_)))
+                .count()
+        };
+        (whole.chain(worst).chain(harmed))
+            .filter(|state| seen.insert(state.content_hash()))
+            .map(|state| {
+                let (made, count) = (calls_until(state.point()), calls_until(recording.end()));
+                (Snapshot::State(Box::new(state)), format!("after file call {made} of {count}"))
+            })
+            .collect()
     }
 
     /// How often this instance has read through a log.
@@ -73,8 +122,9 @@ impl Stage<'_> {
                 ("a crash".to_owned(), writes)
             }
             Snapshot::Disk(recording) => {
-                (self.build_crash_state(&recording.map_err(Stop::from)?)?, Vec::new())
+                (self.build_crash_state(&self.worst_state(&recording?))?, Vec::new())
             }
+            Snapshot::State(state) => (self.build_crash_state(&state)?, Vec::new()),
             Snapshot::None => return Err(uncontrolled()),
         };
         self.cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
@@ -201,19 +251,27 @@ impl Stage<'_> {
         if is_blind { Err(NotMeasured::NoActivity.into()) } else { Ok(()) }
     }
 
+    /// The disk that power is cut on, if the host claims to survive that.
+    fn simulated_disk(&self) -> Option<DiskModel> {
+        let claims_power = self.cx.candidate.claims.durability == Durability::Power;
+        claims_power.then(|| self.cx.run.settings.disk_model.simulated())
+    }
+
+    /// The least that a crash at the end of the recording leaves.
+    fn worst_state(&self, recording: &Recording) -> CrashState {
+        match self.simulated_disk() {
+            Some(disk) => recording.after_power_loss(recording.end(), disk),
+            None => recording.after_process_crash(recording.end()),
+        }
+    }
+
     /// Puts the crash state at the same path, which a host may have stored. Names the crash.
-    fn build_crash_state(&self, recording: &Recording) -> Verdict<String> {
-        let (end, disk) = (recording.end(), self.cx.run.settings.disk_model);
-        let (state, name) = if self.cx.candidate.claims.durability == Durability::Power {
-            (
-                recording.after_power_loss(end, disk.simulated()),
-                format!("a power loss ({disk} disk)"),
-            )
-        } else {
-            (recording.after_process_crash(end), "a crash".to_owned())
-        };
+    fn build_crash_state(&self, state: &CrashState) -> Verdict<String> {
         state.build(&self.scratch.place.dir)?;
-        Ok(name)
+        Ok(match state.power_loss() {
+            Some(_) => format!("a power loss ({} disk)", self.cx.run.settings.disk_model),
+            None => "a crash".to_owned(),
+        })
     }
 
     /// Makes the writes again, on the current place.

@@ -97,6 +97,10 @@ impl Host for Remote {
     fn fire_alarm(&self, session: &str) -> Result<()> {
         self.tell("fireAlarm", json!({"session": session}))
     }
+
+    fn compact(&self, session: &str) -> Result<()> {
+        self.tell("compact", json!({"session": session}))
+    }
 }
 
 impl Drop for Remote {

@@ -185,6 +185,7 @@ fn call(host: &dyn Host, method: &str, params: &Json) -> Result<Json> {
         "schedule" => host.schedule(&session()?, &call()?).map(done)?,
         "alarm" => json!({"at": host.alarm(&session()?)?}),
         "fireAlarm" => host.fire_alarm(&session()?).map(done)?,
+        "compact" => host.compact(&session()?).map(done)?,
         _ => {
             return Err(Error::new(
                 ErrorKind::Unsupported,

@@ -70,4 +70,5 @@ await serveHost({
   schedule: relay("schedule", ["session", "call"]),
   alarm: relay("alarm", ["session"], "at"),
   fireAlarm: relay("fireAlarm", ["session"]),
+  compact: relay("compact", ["session"]),
 });

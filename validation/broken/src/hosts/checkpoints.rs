@@ -17,11 +17,11 @@ impl Layer for Except {
     }
 }
 
-fn at(boundary: Boundary, instead: fn(&Flush) -> Result<()>) -> Flawed {
+pub(super) fn at(boundary: Boundary, instead: fn(&Flush) -> Result<()>) -> Flawed {
     Flawed::built(|host| host.policy(Except(boundary, instead)))
 }
 
-fn no_flush(_: &Flush) -> Result<()> {
+pub(super) fn no_flush(_: &Flush) -> Result<()> {
     Ok(())
 }
 
@@ -29,7 +29,7 @@ fn ignored_error(flush: &Flush) -> Result<()> {
     flush.run().or(Ok(()))
 }
 
-fn in_background(flush: &Flush) -> Result<()> {
+pub(super) fn in_background(flush: &Flush) -> Result<()> {
     let flush = flush.clone();
     std::thread::spawn(move || flush.run());
     Ok(())

@@ -120,4 +120,8 @@ impl Host for Fronted {
     fn fire_alarm(&self, session: &str) -> Result<()> {
         (self.front.fire_alarm)(self, session)
     }
+
+    fn compact(&self, session: &str) -> Result<()> {
+        self.inner.compact(session)
+    }
 }

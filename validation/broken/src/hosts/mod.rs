@@ -1,6 +1,7 @@
 //! Hosts with one defect each: the reference host, with one part replaced or wrapped.
 
 mod checkpoints;
+mod compaction;
 mod derived;
 mod flawed;
 mod front;
@@ -15,7 +16,13 @@ use crate::Defect;
 use crate::defect::Subject;
 
 pub(crate) fn defects() -> Vec<Defect> {
-    let tables = [turns::defects, checkpoints::defects, derived::defects, lasting::defects];
+    let tables = [
+        turns::defects,
+        checkpoints::defects,
+        derived::defects,
+        lasting::defects,
+        compaction::defects,
+    ];
     tables.into_iter().flat_map(|table| table()).collect()
 }
 
