@@ -1,10 +1,13 @@
 //! Checks, after a rule has failed, that the store's data is where the rule took it to be.
 
-use std::sync::OnceLock;
+use std::env;
+use std::sync::{Arc, OnceLock};
 
-use super::{Context, Depth, Folder, Reach, Stop, Verdict};
+use super::{Context, Depth, Driver, Folder, Reach, Stop, Verdict};
 use crate::layer::Reply;
 use crate::report::{Skip, SkipReason};
+use crate::store::Breakdown;
+use crate::{Backend, Place};
 
 /// Whether the store keeps data outside its folder, once that is known.
 #[derive(Default)]
@@ -22,7 +25,7 @@ impl Context<'_> {
     /// The stop of a rule on a `server` store, unless the server is down.
     pub fn unless_the_server_is_down(&self, stop: Stop) -> Stop {
         self.store.holdings.server.unless_it_is_down(stop, || {
-            let mut driver = self.driver_at(self.unused_reach()?, self.scratch()?)?;
+            let mut driver = self.independent_driver()?;
             driver.steps("create s1\ncommit s1 e1")?;
             driver.disconnect()
         })
@@ -38,7 +41,7 @@ impl Context<'_> {
         };
         match stop {
             Stop::Trouble(_) => stop,
-            _ if stop.breakdown() == Some(crate::store::Breakdown::TimedOut) => stop,
+            _ if stop.breakdown() == Some(Breakdown::TimedOut) => stop,
             _ if known.get().copied().unwrap_or_else(find_out) => {
                 Stop::NotMeasured(data_is_elsewhere())
             }
@@ -65,11 +68,17 @@ impl Context<'_> {
         Ok(matches!(log, Ok(Reply::Entries(log)) if log.iter().any(|entry| entry.id == "e2")))
     }
 
-    /// A process that no earlier call can have harmed, if the store has a command.
-    fn unused_reach(&self) -> Verdict<Reach> {
-        match self.store.launch {
-            Some(_) => self.new_process().map(Reach::Process),
-            None => self.reach(),
+    /// A new place. If the store has a command, the place is used and destroyed by a process that
+    /// no earlier call can have harmed, and that cannot hang this thread.
+    fn independent_driver(&self) -> Verdict<Driver<'_>> {
+        if self.store.launch.is_none() {
+            return self.driver();
         }
+        let (process, store) = (self.new_process()?, Arc::clone(self.store));
+        let reach = Reach::Process(process.clone());
+        let destroy = move |place: &Place| store.holdings.destroyed(process.destroy(place));
+        let scratch =
+            self.store.holdings.scratch(self.run, &env::temp_dir(), Depth::Shallow, destroy)?;
+        self.driver_at(reach, Arc::new(scratch))
     }
 }

@@ -128,11 +128,11 @@ impl Job {
 
 fn supervise(subject: Arc<dyn Subject>, rule: Arc<Rule>, run: &Arc<Run>) -> Verdict {
     let (sender, verdict) = mpsc::channel();
-    let shared = Arc::clone(run);
+    let (shared, on_trial) = (Arc::clone(run), Arc::clone(&subject));
     let thread = std::thread::Builder::new().name(rule.id.clone()).stack_size(STACK_BYTES);
     thread
         .spawn(move || {
-            let checked = catching(|| subject.check(&rule, &shared));
+            let checked = catching(|| on_trial.check(&rule, &shared));
             // Nobody listens once the thread is abandoned.
             let _ = sender.send(checked);
         })
@@ -145,7 +145,7 @@ fn supervise(subject: Arc<dyn Subject>, rule: Arc<Rule>, run: &Arc<Run>) -> Verd
         }
         if let Some(stop) = run.watch.overdue(run.settings.timeout) {
             run.watch.abandon();
-            return Err(stop);
+            return Err(subject.after_a_hang(run, stop));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Suite;
-use crate::harness::{Context, Run, Store, Verdict, unless_the_machine_failed};
+use crate::harness::{Context, Run, Stop, Store, Verdict, unless_the_machine_failed};
 use crate::host::{Candidate, Runtime};
 use crate::machine::reserve_descriptors;
 use crate::report::{Skip, SkipReason};
@@ -108,6 +108,11 @@ pub(crate) trait Subject: Send + Sync {
 
     fn run_rule(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict;
 
+    /// How a rule ends whose thread hangs in a call. This must not call into this process's store.
+    fn after_a_hang(self: Arc<Self>, _run: &Run, hang: Stop) -> Stop {
+        hang
+    }
+
     /// Ends its processes, and gives remarks for the closing summary.
     fn finish(&self) -> Vec<String>;
 }
@@ -141,6 +146,13 @@ impl Subject for Store {
             false if works_on_the_folder => cx.unless_the_data_is_elsewhere(stop),
             false => stop,
         })
+    }
+
+    fn after_a_hang(self: Arc<Self>, run: &Run, hang: Stop) -> Stop {
+        if self.claims.has(Capability::Server) && self.launch.is_some() {
+            return Context::new(run, &self).unless_the_server_is_down(hang);
+        }
+        hang
     }
 
     fn finish(&self) -> Vec<String> {

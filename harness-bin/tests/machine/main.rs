@@ -21,11 +21,14 @@ const TESTS: &[&[Test]] = &[processes::TESTS, trouble::TESTS];
 const TESTS: &[&[Test]] = &[];
 
 fn main() {
-    if let [_, flag, kind] = &std::env::args().collect::<Vec<_>>()[..]
-        && flag == stores::SERVE
-    {
-        return sessionproof::serve(&stores::Kind(kind.clone())).unwrap();
+    match std::env::args().collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [_, stores::SERVE, kind] => sessionproof::serve(&stores::Kind(kind.to_owned())).unwrap(),
+        [_, stores::CHECK, kind] => stores::check(kind),
+        _ => test(),
     }
+}
+
+fn test() -> ! {
     let trials = TESTS.concat().into_iter().map(|(name, test)| {
         Trial::ignorable_test(name, move || {
             Ok(test().map_or_else(Completion::ignored_with, |()| Completion::Completed))

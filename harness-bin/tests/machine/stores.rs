@@ -4,19 +4,30 @@
 use std::fs;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use sessionproof::{
     Backend, Capability, Claims, Durability, Entry, Error, Place, Receipt, Result, SessionRepo,
-    Write,
+    Suite, Write,
 };
 
 pub const SERVE: &str = "--serve";
+pub const CHECK: &str = "--check";
 
 /// The command of a variant's adapter, quoted for a shell.
 pub fn adapter(kind: &str) -> String {
     let program = std::env::current_exe().unwrap();
     format!("{} {SERVE} {kind}", shlex::try_quote(program.to_str().unwrap()).unwrap())
+}
+
+/// Checks a variant in this process, as a Rust store's own test would.
+pub fn check(kind: &str) -> ! {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let suite = Suite::new().backend_served_by(Kind(kind.to_owned()), command.args([SERVE, kind]));
+    let ran = suite.rule("log.order").timeout(Duration::from_secs(2)).run();
+    println!("{:?}", ran.map(|_| "the run came to its end"));
+    std::process::exit(0)
 }
 
 pub struct Kind(pub String);
@@ -110,6 +121,10 @@ impl SessionRepo for Connection {
     fn commit(&mut self, session: &str, writes: &[Write]) -> Result<Option<Receipt>> {
         if self.kind == "server-dies" && fs::create_dir("served-once").is_err() {
             return Err(Error::io("the peer hung up"));
+        } else if self.kind == "server-freezes" && fs::create_dir("served-once").is_err() {
+            loop {
+                std::thread::park();
+            }
         } else if self.kind == "waits-and-fails" {
             return Err(Error::io("the lease has expired"));
         }

@@ -4,13 +4,14 @@ use std::process::Command;
 
 use crate::Test;
 use crate::rig::{BIN, Ran, Rig};
-use crate::stores::adapter;
+use crate::stores::{CHECK, adapter};
 
 pub const TESTS: &[Test] = &[
     ("too_few_descriptors_end_the_run", descriptors),
     ("a_full_memory_folder_is_left_for_the_temporary_one", full_memory_folder),
     ("a_full_temporary_folder_ends_the_run", full_temporary_folder),
     ("a_server_that_is_down_ends_the_run", server_down),
+    ("a_server_that_freezes_under_a_store_in_this_process_ends_the_run", server_frozen),
     ("a_store_with_data_outside_its_folder_is_told_so", data_outside),
 ];
 
@@ -73,6 +74,15 @@ fn server_down() -> Result<(), &'static str> {
         rig.run(&format!("run --rule log.order -- {}", adapter(kind))).expect(2, &[cause]);
         assert_eq!(rig.scratch_folders(), 0);
     }
+    Ok(())
+}
+
+fn server_frozen() -> Result<(), &'static str> {
+    let (rig, mut command) = (Rig::new(), Command::new(std::env::current_exe().unwrap()));
+    command.args([CHECK, "server-freezes"]).current_dir(rig.path("")).env("TMPDIR", rig.path(""));
+    let text = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(text.contains("the server went away"), "{text}");
+    assert_eq!(rig.scratch_folders(), 0);
     Ok(())
 }
 

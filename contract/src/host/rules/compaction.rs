@@ -208,7 +208,8 @@ fn old_or_new(stage: &mut Stage) -> Verdict {
         stage.crash_to(crash, &format!("in the compaction, {when},"))?;
         let context = compaction.look(stage)?.context;
         if context != compaction.old {
-            let explanation = "The context is neither the old one nor the new one, which is compared here.";
+            let explanation =
+                "The context is neither the old one nor the new one, which is compared here.";
             stage.ensure_messages(&new, &context, explanation)?;
         }
     }
