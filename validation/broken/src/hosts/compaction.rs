@@ -106,12 +106,15 @@ fn cut_then_summary(repo: &mut dyn SessionRepo, call: Call) -> Result<layer::Rep
 
 fn ignoring_a_lost_summary(repo: &mut dyn SessionRepo, call: Call) -> Result<layer::Reply> {
     let is_summary = summary_in(&call).is_some();
-    // With no parents, and ids that are not counted, the gap in the log goes unnoticed.
-    let unlink = |entry: &mut Entry| {
-        entry.parent = None;
-        entry.id = format!("{}-{}", entry.id, entry.payload.as_str().len());
+    // With no references to entries, and ids that are not counted, the gap goes unnoticed.
+    let unlink = |writes: &mut Vec<Write>| {
+        writes.retain(|write| !matches!(write, Write::Projection(_)));
+        for entry in entries(writes) {
+            entry.parent = None;
+            entry.id = format!("{}-{}", entry.id, entry.payload.as_str().len());
+        }
     };
-    match rewriting(repo, call, |writes| entries(writes).for_each(unlink)) {
+    match rewriting(repo, call, unlink) {
         Err(_) if is_summary => Ok(layer::Reply::Committed(None)),
         result => result,
     }
