@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use super::Suite;
 use super::plan::Plan;
+use crate::cleanup::halt_if_interrupted;
 use crate::pool::{cores, try_map};
 use crate::report::Report;
 use crate::spec::needs;
@@ -31,6 +32,7 @@ pub(super) fn run(plan: &Plan) -> Result<Report, String> {
         plan.suite.progress.iter().for_each(|tell| tell(*ended, plan.jobs.len()));
         result.map(|result| (job, result))
     });
+    halt_if_interrupted();
     if finished.is_err() {
         plan.subjects.iter().for_each(|subject| drop(subject.finish()));
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Suite;
+use crate::cleanup::halt_if_interrupted;
 use crate::harness::{Context, Run, Stop, Store, Verdict, unless_the_machine_failed};
 use crate::host::{Candidate, Runtime};
 use crate::machine::reserve_descriptors;
@@ -22,6 +23,11 @@ pub(super) enum Source {
 impl Source {
     pub fn open(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
         reserve_descriptors(super::pool::width(suite))?;
+        // An adapter that an interrupt kills during its handshake is not at fault.
+        self.start(suite).inspect_err(|_| halt_if_interrupted())
+    }
+
+    fn start(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
         let timeout = suite.settings.timeout;
         let mut store = match self {
             Self::Host(runtime, launch) => {

@@ -23,6 +23,7 @@ const TESTS: &[&[Test]] = &[];
 fn main() {
     match std::env::args().collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [_, stores::SERVE, kind] => sessionproof::serve(&stores::Kind(kind.to_owned())).unwrap(),
+        [_, stores::SERVE, kind, stores::AS_HOST] => stores::serve_host(kind),
         [_, stores::CHECK, kind] => stores::check(kind),
         _ => test(),
     }

@@ -115,6 +115,7 @@ fn interrupt() -> Result<(), &'static str> {
     let mut alive = File::open(run.rig.path("alive")).unwrap();
     run.end_by("INT");
     assert_eq!(alive.read(&mut [0]).unwrap(), 0);
+    Waiting::start("", "", "cat gate", "waits").end_by("TERM");
     assert!(stranger.wait().unwrap().success());
     Ok(())
 }

@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use sessionproof::host::{Host, HostClaims, Runtime, Setup};
 use sessionproof::{
     Backend, Capability, Claims, Durability, Entry, Error, Place, Receipt, Result, SessionRepo,
     Suite, Write,
 };
+use sessionproof_host::Reference;
 
 pub const SERVE: &str = "--serve";
+pub const AS_HOST: &str = "--as-host";
 pub const CHECK: &str = "--check";
 
 /// The command of a variant's adapter, quoted for a shell.
@@ -28,6 +31,27 @@ pub fn check(kind: &str) -> ! {
     let ran = suite.rule("log.order").timeout(Duration::from_secs(2)).run();
     println!("{:?}", ran.map(|_| "the run came to its end"));
     std::process::exit(0)
+}
+
+/// Serves the reference host over a variant, as a host that names no store.
+pub fn serve_host(kind: &str) {
+    sessionproof::host::serve(OwnFiles(Reference::new(Kind(kind.to_owned())))).unwrap();
+}
+
+struct OwnFiles(Reference);
+
+impl Runtime for OwnFiles {
+    fn name(&self) -> String {
+        self.0.name()
+    }
+
+    fn claims(&self) -> HostClaims {
+        self.0.claims()
+    }
+
+    fn start(&self, setup: Setup) -> Result<Box<dyn Host>> {
+        self.0.start(setup)
+    }
 }
 
 pub struct Kind(pub String);

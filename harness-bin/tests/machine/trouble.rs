@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::Test;
 use crate::rig::{BIN, Ran, Rig};
-use crate::stores::{CHECK, adapter};
+use crate::stores::{AS_HOST, CHECK, adapter};
 
 pub const TESTS: &[Test] = &[
     ("too_few_descriptors_end_the_run", descriptors),
@@ -12,6 +12,7 @@ pub const TESTS: &[Test] = &[
     ("a_full_temporary_folder_ends_the_run", full_temporary_folder),
     ("a_server_that_is_down_ends_the_run", server_down),
     ("a_server_that_freezes_under_a_store_in_this_process_ends_the_run", server_frozen),
+    ("a_host_is_no_more_blamed_than_a_store", hosts),
     ("a_store_with_data_outside_its_folder_is_told_so", data_outside),
 ];
 
@@ -96,5 +97,17 @@ fn data_outside() -> Result<(), &'static str> {
     rig.run(&words).expect(0, &[]);
     assert_eq!(rig.outcomes("report.json"), ["log.order pass", "crash.commit skip"]);
     assert!(rig.read("report.json").contains("data is kept outside the place's folder"));
+    Ok(())
+}
+
+fn hosts() -> Result<(), &'static str> {
+    let run = |kind| {
+        let rules = "--rule host.turn-reply --rule host.reply-durable";
+        Rig::new().run(&format!("host {rules} -- {} {AS_HOST}", adapter(kind)))
+    };
+    run("server-absent").expect(2, &["cannot reach the server"]);
+    needs_the_recorder()?;
+    run("outside").expect(0, &["1 passed", "data is kept outside the place's folder"]);
+    run("plain").expect(0, &["2 passed"]);
     Ok(())
 }
