@@ -24,6 +24,7 @@ mod driver;
 mod error;
 mod schema;
 mod server;
+mod tls;
 mod url;
 
 use std::fmt;
@@ -50,8 +51,8 @@ impl Postgres {
     /// A store on the server at `postgres://USER:PASSWORD@HOST:PORT/DATABASE`. It does not
     /// connect yet.
     ///
-    /// With `?sslmode=require`, the server must have a certificate for its host name that the
-    /// system trusts, or that is signed by one in the PEM file `sslrootcert=PATH`.
+    /// `sslmode` and `sslrootcert` mean what they do to `psql`. Only `sslmode=verify-full` checks
+    /// both the server's certificate and its host name; `require` alone encrypts, and checks neither.
     ///
     /// # Errors
     /// `invalid`, if the URL is malformed or its `sslrootcert` cannot be read.

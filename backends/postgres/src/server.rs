@@ -2,20 +2,18 @@
 
 use std::error::Error as _;
 use std::io;
-use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use postgres::config::SslMode;
+use postgres::error::SqlState;
 use postgres::{Client, Config, NoTls};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use sessionproof_core::{Error, ErrorKind, Result};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::error::{connect_failed, failed};
+use crate::tls;
 use crate::url::{self, Target};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -42,14 +40,14 @@ pub(crate) struct Server {
 
 impl Server {
     pub fn new(url: &str) -> Result<Self> {
-        let Target { mut config, root_certificates } = url::parse(url)?;
+        let Target { mut config, trust } = url::parse(url)?;
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_TIMEOUT);
         }
         if config.get_application_name().is_none() {
             config.application_name("sessionproof");
         }
-        let tls = verifier(root_certificates.as_deref())?;
+        let tls = tls::connector(&trust)?;
         Ok(Self { config, tls, lock_timeout: Duration::from_secs(5) })
     }
 
@@ -69,7 +67,10 @@ impl Server {
 
     fn log_in(&self) -> Result<Client> {
         let attempt = match self.config.connect(self.tls.clone()) {
-            Err(cause) if self.config.get_ssl_mode() == SslMode::Prefer && is_tls(&cause) => {
+            Err(cause)
+                if self.config.get_ssl_mode() == SslMode::Prefer
+                    && may_work_unencrypted(&cause) =>
+            {
                 self.config.connect(NoTls)
             }
             attempt => attempt,
@@ -77,35 +78,19 @@ impl Server {
         let mut client = attempt.map_err(connect_failed)?;
         // To PostgreSQL, 0 means no limit.
         let millis = self.lock_timeout.as_millis().clamp(1, i32::MAX as u128);
-        client.batch_execute(&format!("{SETTINGS} SET lock_timeout = {millis}")).map_err(failed)?;
-        Ok(client)
+        match client.batch_execute(&format!("{SETTINGS} SET lock_timeout = {millis}")) {
+            // `plan_cache_mode` is the newest of the settings.
+            Err(cause) if cause.code() == Some(&SqlState::UNDEFINED_OBJECT) => {
+                Err(Error::new(ErrorKind::Unsupported, "the server is older than PostgreSQL 12"))
+            }
+            set => set.map(|()| client).map_err(failed),
+        }
     }
 }
 
-fn is_tls(cause: &postgres::Error) -> bool {
+/// TLS failed, or the server may admit this user only without it.
+fn may_work_unencrypted(cause: &postgres::Error) -> bool {
     let inner = cause.source().and_then(|source| source.downcast_ref::<io::Error>()?.get_ref());
     inner.is_some_and(|inner| inner.is::<rustls::Error>())
-}
-
-fn verifier(root_certificates: Option<&Path>) -> Result<MakeRustlsConnect> {
-    let invalid = |reason| Error::new(ErrorKind::Invalid, format!("bad sslrootcert: {reason}"));
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match root_certificates {
-        Some(path) => CertificateDer::pem_file_iter(path)
-            .and_then(Iterator::collect)
-            .map_err(|cause| invalid(cause.to_string()))?,
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    if root_certificates.is_some() && roots.is_empty() {
-        return Err(invalid("the file holds no PEM certificate".into()));
-    }
-    // Named here, because a program that links two providers has no default one.
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but builds in seconds")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let config = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(Error::io)?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(MakeRustlsConnect::new(config))
+        || cause.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
 }

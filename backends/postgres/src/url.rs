@@ -1,5 +1,6 @@
 //! Reading a connection URL. No error repeats any of it, because any part may be the password.
 
+use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::path::PathBuf;
 
@@ -10,9 +11,23 @@ use sessionproof_core::{Error, ErrorKind, Result};
 /// What a URL asks for.
 pub(crate) struct Target {
     pub config: Config,
-    /// The certificates to trust in place of the system's.
-    pub root_certificates: Option<PathBuf>,
+    pub trust: Trust,
 }
+
+/// Whose certificate the server must have, if TLS is used.
+pub(crate) enum Trust {
+    Anyone,
+    /// One that the system trusts, for the host's name.
+    System,
+    /// One in this PEM file, or signed by one in it.
+    File {
+        path: PathBuf,
+        checks_host: bool,
+    },
+}
+
+/// Repeating one of these lists another server, to be tried in that order.
+const LISTS: [&str; 3] = ["host", "hostaddr", "port"];
 
 pub(crate) fn parse(url: &str) -> Result<Target> {
     let url = url.trim();
@@ -27,26 +42,52 @@ pub(crate) fn parse(url: &str) -> Result<Target> {
     }
     let query = address.split_once('?').map_or("", |(_, query)| query);
 
-    // The client library knows neither `sslrootcert` nor the modes that verify.
-    let mut root_certificates = None;
-    let mut options = Vec::new();
-    for option in query.split('&') {
-        match option.split_once('=') {
-            Some(("sslmode", "verify-ca" | "verify-full")) => options.push("sslmode=require"),
-            Some(("sslrootcert", "system")) => options.push("sslmode=require"),
-            Some(("sslrootcert", path)) => {
-                root_certificates =
-                    Some(percent_decode_str(path).decode_utf8_lossy().as_ref().into());
-            }
-            _ => options.push(option),
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
+    let (mut values, mut passed_on) = (BTreeMap::new(), String::new());
+    for option in query.split('&').filter(|option| !option.is_empty()) {
+        let Some((name, value)) = option.split_once('=') else {
+            return Err(malformed("it has an option with no value"));
+        };
+        let (name, value) = (decoded(name), decoded(value));
+        // The client library knows neither `sslrootcert` nor the modes that verify.
+        if !["sslmode", "sslrootcert"].contains(&&*name) {
+            passed_on.extend([option, "&"]);
+        }
+        let is_list = LISTS.contains(&&*name);
+        if values.insert(name, value.clone()).is_some_and(|other| other != value) && !is_list {
+            return Err(malformed("it gives one option two different values"));
         }
     }
-    let url = format!("{}{}", &url[..url.len() - query.len()], options.join("&"));
+    let value = |name: &str| values.get(name).map(|it| &**it);
+    let (mode, trust) = security(value("sslmode"), value("sslrootcert"))?;
+    let server = url[..url.len() - query.len()].trim_end_matches('?');
+    let url = format!("{server}?{passed_on}sslmode={mode}");
     let config: Config = url.parse().map_err(|cause| unparsed(&cause))?;
     if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
         return Err(malformed("it names no host"));
     }
-    Ok(Target { config, root_certificates })
+    Ok(Target { config, trust })
+}
+
+/// The mode for the client library, and whom to trust.
+fn security(mode: Option<&str>, roots: Option<&str>) -> Result<(&'static str, Trust)> {
+    let library_mode = match mode {
+        None if roots == Some("system") => "require",
+        Some("require" | "verify-ca" | "verify-full") => "require",
+        None | Some("allow" | "prefer") => "prefer",
+        Some("disable") => "disable",
+        Some(_) => return Err(malformed("invalid value for option `sslmode`")),
+    };
+    let trust = match roots.filter(|it| !it.is_empty()) {
+        Some("system") if library_mode != "require" => {
+            return Err(malformed("with sslrootcert=system, sslmode must be verify-full"));
+        }
+        Some("system") => Trust::System,
+        Some(path) => Trust::File { path: path.into(), checks_host: mode == Some("verify-full") },
+        None if matches!(mode, Some("verify-ca" | "verify-full")) => Trust::System,
+        None => Trust::Anyone,
+    };
+    Ok((library_mode, trust))
 }
 
 fn unparsed(cause: &postgres::Error) -> Error {

@@ -40,6 +40,10 @@ fn a_bad_url_is_explained_without_its_password() {
         ("postgres://localhost/db?hunter2=1", "unknown option"),
         ("postgres://localhost/db?sslmode=hunter2", "sslmode"),
         ("postgres://localhost/db?sslrootcert=absent/hunter2", "sslrootcert"),
+        ("postgres://localhost/db?sslrootcert=system&sslmode=prefer", "must be verify-full"),
+        ("postgres://localhost/db?sslmode=prefer&sslrootcert=system", "must be verify-full"),
+        ("postgres://localhost/db?sslmode=require&ssl%6dode=disable", "two different values"),
+        ("postgres://localhost/db?password=a&password=hunter2", "two different values"),
     ] {
         let error = Postgres::new(url).expect_err(url);
         assert_eq!(error.kind(), ErrorKind::Invalid, "{url}");
@@ -84,19 +88,54 @@ fn a_wrong_password_or_database_is_explained() {
     assert_explains(&error, "database does not exist");
 }
 
+/// Whether the connection is encrypted, or why there is none. It is the same in either order.
+fn encryption(site: &mut Site, options: &[&str]) -> Result<bool, String> {
+    let mut outcome = |options: Vec<&str>| {
+        let name = format!("test_{}", fastrand::u64(..));
+        let options = format!("{}&application_name={name}", options.join("&"));
+        let _store = site.connect_with(&options).map_err(|error| error.to_string())?;
+        let ssl = "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)";
+        Ok(site.sql(&format!("{ssl} WHERE application_name = '{name}'")) == ["t"])
+    };
+    let forwards = outcome(options.to_vec());
+    assert_eq!(forwards, outcome(options.iter().rev().copied().collect()), "{options:?}");
+    forwards
+}
+
 #[test]
 #[ignore = "needs a server"]
-fn required_tls_checks_the_certificate() {
+fn a_self_signed_server_is_checked_as_far_as_the_url_asks() {
     let mut site = Site::new();
-    assert_explains(&site.connect_with("sslmode=require").err().unwrap(), "certificate");
-
-    let root = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&root, &site.sql("SELECT pg_read_file(current_setting('ssl_cert_file'))")[0])
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, &site.sql("SELECT pg_read_file(current_setting('ssl_cert_file'))")[0])
         .unwrap();
-    let (root, name) = (root.path().display(), &site.schema);
-    let options = format!("sslmode=verify-full&sslrootcert={root}&application_name={name}");
-    let _store = site.connect_with(&options).unwrap();
-    let encrypted = "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
-                     WHERE application_name = 'sessionproof_fixture'";
-    assert_eq!(site.sql(encrypted), ["t"]);
+    let own = format!("sslrootcert={}", file.path().display());
+    let other = concat!("sslrootcert=", env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stranger.crt");
+    for (options, encrypted) in [
+        (&[][..], Some(true)),
+        (&["sslmode=disable"], Some(false)),
+        (&["sslmode=require"], Some(true)),
+        (&["sslmode=require", &own], Some(true)),
+        (&["sslmode=verify-ca", &own], Some(true)),
+        (&["sslmode=verify-full", &own], Some(true)),
+        (&["sslmode=prefer", other], Some(false)),
+        (&["sslmode=require", other], None),
+        (&["sslmode=verify-full", other], None),
+        (&["sslmode=verify-full"], None),
+        (&["sslrootcert=system"], None),
+        (&["sslmode=require", "sslrootcert=system"], None),
+    ] {
+        let outcome = encryption(&mut site, options);
+        assert_eq!(outcome.clone().ok(), encrypted, "{options:?}: {outcome:?}");
+        assert!(outcome.err().is_none_or(|it| it.contains("certificate")), "{options:?}");
+    }
+
+    // The same server, under a name that its certificate lacks.
+    let renamed = url().replace("@127.0.0.1:", "@localhost:");
+    let connect = |mode: &str| {
+        let url = format!("{renamed}?hostaddr=127.0.0.1&{own}&sslmode={mode}");
+        Postgres::new(&url).unwrap().connect(&site.place).map(drop)
+    };
+    connect("verify-ca").unwrap();
+    assert_explains(&connect("verify-full").unwrap_err(), "not valid for name");
 }
