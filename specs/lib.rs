@@ -13,6 +13,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "restart.md",
     "forks.md",
     "tail.md",
+    "damage.md",
     "ids.md",
     "payloads.md",
     "commits.md",

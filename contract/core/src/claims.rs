@@ -79,6 +79,8 @@ named! {
         Flush = "flush",
         /// Requests sent on one connection without waiting apply in the order sent.
         Ordered = "ordered",
+        /// The store may remove a session because it is old.
+        Retention = "retention",
     }
 }
 

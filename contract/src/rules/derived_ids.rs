@@ -1,14 +1,13 @@
 //! Ids that are another id with an affix, as a store might name that session's second record.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use walkdir::WalkDir;
 
 use super::Table;
 use super::every_kind::side_writes;
-use super::on_disk::start_of;
+use super::on_disk::contents;
 use crate::Capability;
 use crate::harness::{Context, Driver, Stop, Verdict};
 use crate::layer::{Call, Reply};
@@ -118,17 +117,11 @@ fn seen(cx: &Context) -> Verdict<BTreeSet<String>> {
     Ok(ids)
 }
 
-/// A file may go while it is read, since the store is at work.
 fn ids_under(dir: &Path) -> Vec<String> {
-    let mut ids = Vec::new();
-    for item in WalkDir::new(dir).into_iter().flatten() {
-        let name = item.path().strip_prefix(dir).unwrap_or(item.path());
-        ids.extend(ids_in(name.as_os_str().as_encoded_bytes()));
-        if item.file_type().is_file() {
-            ids.extend(ids_in(&start_of(item.path())));
-        }
-    }
-    ids
+    let of_file = |(path, bytes): (PathBuf, Vec<u8>)| {
+        [ids_in(path.as_os_str().as_encoded_bytes()), ids_in(&bytes)].concat()
+    };
+    contents(dir).into_iter().flat_map(of_file).collect()
 }
 
 /// The base with each run of whole words that stands before it in the text, or after it.

@@ -62,15 +62,31 @@ fn large(cx: &Context) -> Verdict {
     Ok(())
 }
 
+/// The entry with a mark in place of the text that ends its last string. Parsing it all would be slow.
+fn without(entry: &Entry, text: &str) -> Entry {
+    let mut entry = entry.clone();
+    let parts = entry.payload.as_str().rsplit_once('"');
+    let payload = match parts.and_then(|(start, end)| Some((start.strip_suffix(text)?, end))) {
+        Some((start, end)) => format!("{start}…\"{end}"),
+        None => return entry,
+    };
+    entry.payload = payload.into();
+    entry
+}
+
 impl Log {
     fn acknowledged(&self) -> usize {
         self.sent.iter().filter(|it| it.acknowledged).count()
     }
 
+    fn text_of(&self, number: usize) -> String {
+        let (head, tail) = self.text.split_at(number % ENTRY_BYTES);
+        [tail, head].concat()
+    }
+
     fn entry(&self, number: usize) -> Entry {
         let id = |number| format!("e{}", number + 1);
-        let (head, tail) = self.text.split_at(number % ENTRY_BYTES);
-        let payload = Payload::from(format!(r#"{{"text":"{tail}{head}"}}"#));
+        let payload = Payload::from(format!(r#"{{"text":"{}"}}"#, self.text_of(number)));
         Entry::new(id(number), self.sent[number].parent.map(id), "message", payload)
     }
 
@@ -102,8 +118,9 @@ impl Log {
         let mut found = found.iter().peekable();
         for (number, sent) in self.sent.iter().enumerate() {
             let due = self.entry(number);
-            let is_same =
-                |it| entry_rows([&due])[0].admits(&entry_rows([it])[0], driver.link.cx.claims());
+            let text = self.text_of(number);
+            let row = |entry| entry_rows([&without(entry, &text)]).remove(0);
+            let is_same = |entry| row(&due).admits(&row(entry), driver.link.cx.claims());
             match found.next_if(|it| it.id == due.id) {
                 Some(entry) if !is_same(entry) => {
                     return Err(wrong(format!("{} as it was committed, and it differs", due.id)));

@@ -105,6 +105,21 @@ fn located(driver: &mut Driver) -> Result<(PathBuf, Vec<u8>), String> {
     }
 }
 
+/// The other sessions are whole, and listed. How the damaged one is listed is unspecified.
+pub(super) fn others_work(driver: &mut Driver, damaged: &str, others: &[&str]) -> Verdict {
+    driver.known.model.forget(damaged);
+    others.iter().try_for_each(|session| driver.audit_session(session))?;
+    if driver.can(Capability::Listing) {
+        let result = driver.link.call("list", &Call::List {})?;
+        let is_listed = |id: &&str| matches!(&result, Ok(Reply::Sessions(all)) if all.iter().any(|it| it.id == *id));
+        if !others.iter().all(is_listed) {
+            let due = Mismatch::Expected(format!("a list with {}", others.join(", ")));
+            return Err(driver.mismatched("list", &result, due));
+        }
+    }
+    Ok(())
+}
+
 /// A connection to a copy whose file was changed.
 pub(super) struct Edited<'c> {
     pub driver: Driver<'c>,
@@ -172,23 +187,8 @@ impl Edited<'_> {
             .map_err(|stop| stop.explained(format!("Expected {due}.")))
     }
 
-    /// How the damaged session is listed is unspecified.
     pub fn others_work(&mut self) -> Verdict {
-        let driver = &mut self.driver;
-        driver.known.model.forget("s1");
-        driver.audit_session("s2")?;
-        if driver.can(Capability::Listing) {
-            let result = driver.link.call("list", &Call::List {})?;
-            if !matches!(&result, Ok(Reply::Sessions(listed)) if listed.iter().any(|it| it.id == "s2"))
-            {
-                return Err(driver.mismatched(
-                    "list",
-                    &result,
-                    Mismatch::Expected("a list with s2".to_owned()),
-                ));
-            }
-        }
-        Ok(())
+        others_work(&mut self.driver, "s1", &["s2"])
     }
 
     /// Tries what an agent would after a failed read. A commit may add to the file, and no more.

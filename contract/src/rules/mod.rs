@@ -1,9 +1,11 @@
 //! The body of each rule: its `steps` blocks, or a function bound to it by id.
 
+mod age;
 mod blocks;
 mod concurrency;
 mod corpus;
 mod crash;
+mod damage;
 mod derived_ids;
 mod every_kind;
 mod failed_commits;
@@ -27,9 +29,11 @@ type Check = fn(&Context) -> Verdict;
 type Table = &'static [(&'static str, Check)];
 
 const TABLES: &[Table] = &[
+    age::RULES,
     concurrency::RULES,
     corpus::RULES,
     crash::RULES,
+    damage::RULES,
     derived_ids::RULES,
     failed_commits::RULES,
     generated::RULES,
@@ -43,8 +47,17 @@ const TABLES: &[Table] = &[
 ];
 
 /// Short rules that a correct store may give nothing to judge, and then does on every run.
-pub(crate) const MAY_GO_UNEXERCISED: &[&str] =
-    &["commit.atomic", "commit.refusal-frees-lock", "tail.header"];
+pub(crate) const MAY_GO_UNEXERCISED: &[&str] = &[
+    "commit.atomic",
+    "commit.refusal-frees-lock",
+    "tail.header",
+    "damage.reported",
+    "damage.rescuable",
+    "damage.contained",
+    "age.kept",
+    "age.expiry",
+    "age.deleted-leave-nothing",
+];
 
 fn functions() -> impl Iterator<Item = (&'static str, Check)> {
     TABLES.iter().copied().flatten().copied()

@@ -34,6 +34,7 @@ export type Capability =
   | "alarms"
   | "scans"
   | "flush"
+  | "retention"
   | "ordered";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };

@@ -25,6 +25,7 @@ export const CAPABILITIES = [
   "scans",
   "flush",
   "ordered",
+  "retention",
 ];
 
 // biome-ignore format: one operation a line

@@ -28,6 +28,7 @@ Capability = Literal[
     "scans",
     "flush",
     "ordered",
+    "retention",
 ]
 
 

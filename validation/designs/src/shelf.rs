@@ -82,11 +82,9 @@ impl<S: Shelf> SessionRepo for Repo<S> {
     }
 
     fn list(&mut self) -> Result<Vec<Meta>> {
-        self.0
-            .all()?
-            .iter()
-            .map(|bytes| Ok(serde_json::from_slice::<Document>(bytes)?.meta))
-            .collect()
+        // One damaged document must not hide the others.
+        let meta = |bytes: Vec<u8>| Some(serde_json::from_slice::<Document>(&bytes).ok()?.meta);
+        Ok(self.0.all()?.into_iter().filter_map(meta).collect())
     }
 
     fn delete(&mut self, session: &str) -> Result<()> {

@@ -110,8 +110,12 @@ fn damage() -> Vec<Defect> {
             "the log is taken to end at its first zero byte",
         )
         .flaw(LINES, Flaw::EndsAtZero),
-        defect("skips-damage", &["tail.damage"], "the reader skips a record that does not parse")
-            .flaw(LINES, Flaw::SkipsDamage),
+        defect(
+            "skips-damage",
+            &["tail.damage", "damage.reported"],
+            "the reader skips a record that does not parse",
+        )
+        .flaw(LINES, Flaw::SkipsDamage),
         defect(
             "damage-ends-log",
             &["tail.damage"],

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
 
-use sessionproof::Capability::{AtomicCommit, Delete, Lifecycle, Listing, Verbatim};
+use sessionproof::Capability::{AtomicCommit, Delete, Lifecycle, Listing, Retention, Verbatim};
 use sessionproof::{
     Backend, Claims, Durability, Entry, ErrorKind, Meta, Place, Receipt, Result, SessionRepo, Write,
 };
@@ -17,12 +17,23 @@ use super::refusal;
 pub(crate) enum Flaw {
     ReadsOnlySoMuch,
     SummaryUnderSuffix,
+    DamageIsEmpty,
+    RemovesDamaged,
+    DamageFailsList,
+    DamageFailsConnect,
+    SweepsOld,
+    ListsOnlyRecent,
+    SweepsOldEntries,
+    KeepsLockFiles,
+    KeepsTrash,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Documents {
     /// One document holds every session. Otherwise each has its own.
     pub shared: bool,
+    /// It claims `retention`, and removes old files as it connects.
+    pub expires: bool,
     pub flaw: Option<Flaw>,
 }
 
@@ -32,15 +43,33 @@ impl Backend for Documents {
     }
 
     fn claims(&self) -> Claims {
-        Claims::new(Durability::Restart).with([Lifecycle, Listing, Delete, AtomicCommit, Verbatim])
+        Claims::new(Durability::Restart)
+            .with([Lifecycle, Listing, Delete, AtomicCommit, Verbatim])
+            .with(self.expires.then_some(Retention))
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        Ok(Box::new(Folder { dir: place.dir.clone(), design: *self }))
+        let folder = Folder { dir: place.dir.clone(), design: *self };
+        for file in folder.files()? {
+            if folder.has(Flaw::DamageFailsConnect) {
+                folder.load(&file)?;
+            } else if folder.has(Flaw::SweepsOldEntries) && is_old(&file) {
+                let emptied = folder.load(&file)?.into_keys().map(|id| (id, Vec::new()));
+                folder.save(&file, &emptied.collect())?;
+            } else if (self.expires || folder.has(Flaw::SweepsOld)) && is_old(&file) {
+                fs::remove_file(file)?;
+            }
+        }
+        Ok(Box::new(folder))
     }
 }
 
 type Document = BTreeMap<String, Vec<Entry>>;
+
+fn is_old(file: &Path) -> bool {
+    let age = fs::metadata(file).and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+    age.is_some_and(|age| age.as_secs() > 30 * 24 * 60 * 60)
+}
 
 struct Folder {
     dir: PathBuf,
@@ -70,7 +99,13 @@ impl Folder {
         }
         match serde_json::from_slice(&bytes) {
             Ok(document) => Ok(document),
-            Err(_) => refusal(ErrorKind::Corrupt, "the file does not parse"),
+            Err(_) if self.has(Flaw::DamageIsEmpty) => Ok(Document::new()),
+            Err(_) => {
+                if self.has(Flaw::RemovesDamaged) {
+                    fs::remove_file(path)?;
+                }
+                refusal(ErrorKind::Corrupt, "the file does not parse")
+            }
         }
     }
 
@@ -134,7 +169,8 @@ impl SessionRepo for Folder {
         let mut list = Vec::new();
         for file in self.files()? {
             match self.load(&file) {
-                Err(_) if !self.design.shared => {}
+                Ok(_) if self.has(Flaw::ListsOnlyRecent) && is_old(&file) => {}
+                Err(_) if !self.design.shared && !self.has(Flaw::DamageFailsList) => {}
                 document => list.extend(document?.into_keys().map(|id| Meta::new(id, None))),
             }
         }
@@ -143,6 +179,13 @@ impl SessionRepo for Folder {
 
     fn delete(&mut self, session: &str) -> Result<()> {
         let (path, mut document) = self.find(session)?;
+        if self.has(Flaw::KeepsTrash) {
+            let mut trash =
+                fs::File::options().create(true).append(true).open(self.dir.join("trash"))?;
+            std::io::copy(&mut fs::File::open(&path)?, &mut trash)?;
+        } else if self.has(Flaw::KeepsLockFiles) {
+            fs::write(path.with_extension("lock"), "")?;
+        }
         document.remove(session);
         self.save(&path, &document)
     }
