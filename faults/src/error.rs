@@ -14,9 +14,18 @@ pub enum NotMeasured {
     /// The process did something to the folder that the disk model cannot express.
     #[error("the disk model does not cover {0}")]
     Unmodelled(String),
-    /// Writes through memory make no system call, so they cannot be seen.
-    #[error("{0:?} is written through a shared memory mapping")]
+    /// Writes through memory never paused for long enough to be read.
+    #[error("{0:?} never stops changing through a shared memory mapping")]
     SharedMapping(PathBuf),
+    /// The process tried to move this file into the folder, from another file system.
+    #[error("the store stages {0:?} on another device than its folder, so it cannot be renamed in")]
+    OtherDevice(PathBuf),
+    /// The process only works with this call, which the recorder refuses.
+    #[error("the store needs {0}, which the recorder cannot follow")]
+    Refused(&'static str),
+    /// The machine kept the recorder from its work, for the reason given. This is worth mending.
+    #[error("{0}")]
+    Obstructed(String),
     /// Replaying the recording does not give the real folder.
     #[error("the folder changed in a way that was not recorded ({0})")]
     Mismatch(String),

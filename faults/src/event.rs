@@ -36,6 +36,8 @@ pub enum CallKind {
     Mkdir,
     /// Makes a hard or symbolic link.
     Link,
+    /// Changes a mode or an extended attribute.
+    Attributes,
 }
 
 /// A call on the recorded folder.
@@ -84,6 +86,16 @@ impl Call {
         }
     }
 
+    /// A change that was found afterwards, and had no call on the folder.
+    pub(crate) fn inferred(
+        kind: CallKind,
+        verb: &'static str,
+        path: PathBuf,
+        change: Change,
+    ) -> Self {
+        Self { change, ..Self::new(kind, verb, path, Detail::None) }
+    }
+
     /// What the call does.
     pub fn kind(&self) -> CallKind {
         self.kind
@@ -119,8 +131,8 @@ impl Call {
     }
 
     /// The call's position among the recording's calls, from 0, for
-    /// [`Injection::at`](crate::Injection::at). A call that is held has none yet, and neither has
-    /// the write that stands for the unsynced contents of a file moved in from outside.
+    /// [`Injection::at`](crate::Injection::at). A call that is held has none yet, and neither have
+    /// those that stand for writes through memory, or for the work on a file before it was moved in.
     pub fn number(&self) -> Option<usize> {
         self.number
     }
@@ -141,7 +153,7 @@ impl Call {
             (_, Detail::Infallible) => false,
             (Fault::Io, _) => true,
             (Fault::NoSpace, Detail::Size(_)) => false,
-            (Fault::NoSpace, _) => self.kind != CallKind::Unlink,
+            (Fault::NoSpace, _) => !matches!(self.kind, CallKind::Unlink | CallKind::Attributes),
             (Fault::Short | Fault::ShortThenNoSpace, Detail::Data { len, .. }) => *len > 1,
             (Fault::Short | Fault::ShortThenNoSpace, _) => false,
         }

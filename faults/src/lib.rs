@@ -69,6 +69,8 @@
 //! | crash during recovery | [`CrashState::build`], then [`Recorder::begin`] on that folder; [`NotMeasured::NoActivity`] then means that nothing was repaired |
 //! | lose power after a process crash | the same, then [`Recording::following`] |
 //! | ask what is durable right now | [`Recorder::snapshot`], then [`Recording::after_power_loss`] at [`Recording::end`] |
+//! | catch a reply that does not wait for its sync | [`Recorder::slow_disk`] and [`Recorder::mark_reply`] |
+//! | distrust the retry of a failed sync | [`Recording::with_failed_syncs_dropping_pages`] |
 //! | stop a write while other threads run | [`Recorder::hold`], then [`Hold::wait`] |
 //! | fail calls by kind, path or bytes | [`Injection::matching`] |
 //! | try more states | [`Crashes::samples`]; large writes and long unsynced stretches give the most |
@@ -83,21 +85,27 @@
 //!
 //! - **Data.** Each 512-byte sector is as it was at some moment since the file's last sync, and so
 //!   is the size. Space that never got its data reads as zeros. Bytes outside a write are safe.
-//!   Writes that follow a lost truncate are lost with it.
+//!   A lost truncate may leave zeros from the cut to the end of its 4 KiB block, and later writes
+//!   past that block are lost with it.
 //! - **Names.** A create, link, rename or removal is kept or lost whole. Changes to one name keep
 //!   their order. [`DiskModel`] says which sync covers them; a rename between folders is covered by
 //!   a sync of either.
-//! - **Syncs.** `fsync` and `fdatasync` count alike, on files and folders. An `O_SYNC` or `O_DSYNC`
-//!   write covers itself and the size. `sync` and `syncfs` cover everything. `sync_file_range` and
-//!   a failed sync cover nothing, and a later successful sync covers what they did not.
-//! - **Files moved in** from elsewhere are durable, unless the process wrote them from empty during
-//!   the recording and never synced them.
+//! - **Attributes.** A change of mode or of a `user.` extended attribute is kept or lost whole, and
+//!   never later than a name that the file gets after it.
+//! - **Syncs.** `fsync` and `fdatasync` cover a file's data and size. `msync` and an `O_SYNC` or
+//!   `O_DSYNC` write cover their own range. `sync` and `syncfs` cover everything. `sync_file_range`
+//!   and a failed sync cover nothing, and a later successful sync covers what they did not.
+//! - **Shared mappings** are compared at each call and each reply. What changed in between is one
+//!   event, which a process crash never splits.
+//! - **Files and folders moved in** from elsewhere bring what was synced there, or was there before
+//!   the recording.
 //!
 //! A program that ignores a failed folder sync, as SQLite does, can therefore lose a whole file on
-//! the `posix` disk, but not on `ext4`. [`Call::is_folder_sync`] picks out those calls.
+//! the `posix` disk, and on `ext4` only if it never syncs that file.
+//! [`Call::is_folder_sync`] picks out those calls.
 //!
-//! Permissions, owners, times and extended attributes are not modelled, and neither are decayed or
-//! misdirected sectors. The recorded folder's own name counts as durable.
+//! Owners and times are not modelled, and neither are decayed or misdirected sectors. The
+//! recorded folder's own name counts as durable.
 //!
 //! # The recorder
 //!
@@ -109,7 +117,7 @@
 //! not recorded or numbered. `io_uring` and reflinks are refused as unsupported, so that programs
 //! fall back to plain calls, and set-user-id programs gain no privileges. A `-shm` file that is
 //! mapped into memory is taken for SQLite's, and left out of every state. A recording holds up to
-//! 64 MiB of file data. Whatever cannot be recorded faithfully is [`NotMeasured`].
+//! 64 MiB of file data, not counting holes. Whatever cannot be recorded faithfully is [`NotMeasured`].
 //!
 //! The recorder reaps only its own processes. The rest of the program must do likewise: a
 //! `waitpid(-1)` on another thread would take the tracer's events.
@@ -134,6 +142,7 @@ mod platform;
 mod process_tree;
 mod recorder;
 mod recording;
+mod sparse_file;
 
 #[doc(hidden)]
 pub use self::hang_up::respecting_nohup;
@@ -143,7 +152,8 @@ pub use self::{
     error::{NotMeasured, SpawnError},
     event::{Call, CallKind, Event},
     inject::{Fault, Injection},
-    model::{CrashState, Crashes, DiskModel, Fate, States, Unsynced},
+    model::{Attributes, CrashState, Crashes, DiskModel, Fate, States, Unsynced},
     recorder::{Hold, Recorder, Traced, available},
     recording::Recording,
+    sparse_file::SparseFile,
 };

@@ -23,6 +23,13 @@ pub fn symlink(_: &Path, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub fn read_sparse(mut file: &std::fs::File, _: u64) -> io::Result<crate::model::Content> {
+    let (mut bytes, mut content) = (Vec::new(), crate::model::Content::default());
+    io::Read::read_to_end(&mut file, &mut bytes)?;
+    content.write(0, &bytes);
+    Ok(content)
+}
+
 /// Has no values, so none of its methods can be called.
 pub enum Tracer {}
 
@@ -34,6 +41,15 @@ impl Tracer {
         match *self {}
     }
     pub fn mark(&self, _: u64) {
+        match *self {}
+    }
+    pub fn mark_reply(&self, _: u64) {
+        match *self {}
+    }
+    pub fn slow_disk(&self, _: bool) {
+        match *self {}
+    }
+    pub fn refused(&self) -> Option<&'static str> {
         match *self {}
     }
     pub fn snapshot(&self) -> Result<Recording, NotMeasured> {

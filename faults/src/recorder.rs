@@ -59,6 +59,28 @@ impl Recorder {
         self.0.mark(mark);
     }
 
+    /// Adds a mark where the process last wrote to its standard output, if it has since the
+    /// previous mark. Calls that raced the reader of that reply then come after the mark.
+    pub fn mark_reply(&self, mark: u64) {
+        self.0.mark_reply(mark);
+    }
+
+    /// Makes the disk slow for the rest of the recording, or fast again. On a slow disk each call
+    /// waits until the process has nothing else to do, so a reply that does not wait for a call
+    /// always overtakes it.
+    ///
+    /// A timer that is due within a quarter of a second counts as something to do. In a process
+    /// that turns out never to rest, only syncs wait, and for 20 ms.
+    pub fn slow_disk(&self, slow: bool) {
+        self.0.slow_disk(slow);
+    }
+
+    /// The latest call that the recorder refused as unsupported, such as `io_uring_setup`. Most
+    /// programs fall back to other calls; one that fails instead is not at fault.
+    pub fn refused(&self) -> Option<&'static str> {
+        self.0.refused()
+    }
+
     /// The recording so far, which may be empty. It is not compared with the real folder, so trust
     /// a verdict on it only if [`finish`](Self::finish) later succeeds.
     pub fn snapshot(&self) -> Result<Recording, NotMeasured> {

@@ -5,7 +5,7 @@ use crate::{
     model::{Disk, Node, NodeId, join},
 };
 
-/// The most file data that one recording holds, and the largest size of one file.
+/// The most file data that one recording holds. Holes do not count.
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
 
 /// A folder's contents and all that then happened to it. Cheap to clone.
@@ -21,6 +21,8 @@ pub(crate) struct History {
     pub events: Vec<Event>,
     /// SQLite's `-shm` files, which it rebuilds after a crash.
     pub omitted: BTreeSet<NodeId>,
+    pub maps_files: bool,
+    pub failed_syncs_drop_pages: bool,
 }
 
 impl Recording {
@@ -35,6 +37,12 @@ impl Recording {
             Event::Call(call) if call.number.is_some() => Some(call),
             _ => None,
         })
+    }
+
+    /// Whether the process mapped a file of the folder into memory, other than SQLite's `-shm` file.
+    /// Such a program can die of `SIGBUS` when it opens a damaged state.
+    pub fn maps_files(&self) -> bool {
+        self.0.maps_files
     }
 
     /// The last crash point, at which every event has happened.
@@ -56,6 +64,13 @@ impl Recording {
     /// end means the end.
     pub fn after_power_loss(&self, point: usize, model: DiskModel) -> CrashState {
         Disk::at(self.clone(), model, point).synced_only()
+    }
+
+    /// This recording on a kernel that marks a file's dirty pages clean when a sync fails, as
+    /// Linux does. A later sync then succeeds without them, unless they were written again.
+    #[must_use]
+    pub fn with_failed_syncs_dropping_pages(&self) -> Self {
+        Self(Arc::new(History { failed_syncs_drop_pages: true, ..History::clone(&self.0) }))
     }
 
     /// This recording as the sequel of a process crash, with what that process had not synced still

@@ -94,7 +94,7 @@ fn words(stop: &Stop) -> &str {
     }
 }
 
-fn mentions(stop: &Stop, phrases: &[&str]) -> bool {
+pub(super) fn mentions(stop: &Stop, phrases: &[&str]) -> bool {
     let words = words(stop).to_lowercase();
     phrases.iter().any(|phrase| words.contains(phrase))
 }

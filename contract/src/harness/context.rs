@@ -131,6 +131,7 @@ impl<'r> Context<'r> {
         let mut usual = self.usual.locked();
         match &*usual {
             Some(Reach::Process(adapter)) if !adapter.is_alive() => {}
+            Some(Reach::InProcess(_)) if self.store.is_kept_out_of_process() => {}
             Some(reach) => return Ok(reach.clone()),
             None => {}
         }

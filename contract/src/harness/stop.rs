@@ -70,7 +70,10 @@ impl Stop {
 
 impl From<sessionproof_faults::NotMeasured> for Stop {
     fn from(reason: sessionproof_faults::NotMeasured) -> Self {
-        Self::NotMeasured(reason.into())
+        match reason {
+            sessionproof_faults::NotMeasured::Obstructed(cause) => Self::Trouble(cause),
+            reason => Self::NotMeasured(reason.into()),
+        }
     }
 }
 

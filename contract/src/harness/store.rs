@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -24,6 +25,7 @@ pub(crate) struct Store {
     pub holdings: Holdings,
     rule_state: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     in_process: Option<Arc<dyn Backend>>,
+    is_kept_out: AtomicBool,
     idle: IdleProcesses<Adapter>,
     idle_traced: IdleProcesses<TracedAdapter>,
     timeout: Duration,
@@ -90,6 +92,7 @@ impl Store {
             holdings: Holdings::default(),
             rule_state: Mutex::default(),
             in_process: None,
+            is_kept_out: AtomicBool::new(false),
             idle: IdleProcesses::default(),
             idle_traced: IdleProcesses::default(),
             timeout,
@@ -114,9 +117,18 @@ impl Store {
         Arc::clone(state).downcast().expect("each value is kept under its own type")
     }
 
+    /// Stops running the store in this process, where a signal would end the whole run.
+    pub fn keep_out_of_process(&self) {
+        self.is_kept_out.store(self.launch.is_some(), Ordering::Relaxed);
+    }
+
+    pub fn is_kept_out_of_process(&self) -> bool {
+        self.is_kept_out.load(Ordering::Relaxed)
+    }
+
     /// The cheapest reach, for the caller alone until it is released.
     pub fn lease(&self) -> Result<Reach> {
-        match &self.in_process {
+        match self.in_process.as_ref().filter(|_| !self.is_kept_out_of_process()) {
             Some(backend) => Ok(Reach::InProcess(Arc::clone(backend))),
             None => self.lease_process().map(Reach::Process),
         }

@@ -3,11 +3,15 @@
 use std::env;
 use std::sync::{Arc, OnceLock};
 
+use super::blame::mentions;
 use super::{Context, Depth, Driver, Folder, Reach, Stop, Verdict};
 use crate::layer::Reply;
 use crate::report::{Skip, SkipReason};
 use crate::store::Breakdown;
 use crate::{Backend, Place};
+
+/// How the recorder, and a store that passes on `EXDEV`, word a rename between file systems.
+const OTHER_DEVICE: &[&str] = &["on another device", "cross-device", "exdev"];
 
 /// Whether the store keeps data outside its folder, once that is known.
 #[derive(Default)]
@@ -22,6 +26,28 @@ pub(crate) fn data_is_elsewhere() -> Skip {
 }
 
 impl Context<'_> {
+    /// Runs a rule. If the store cannot rename its drafts into a folder in memory, it is told so,
+    /// and the rule runs again in the temporary folder, where such drafts usually are.
+    pub fn on_the_device_of_its_drafts(&self, check: impl Fn() -> Verdict) -> Verdict {
+        let crosses =
+            |checked: &Verdict| checked.as_ref().is_err_and(|it| mentions(it, OTHER_DEVICE));
+        let mut checked = check();
+        if !crosses(&checked) {
+            return checked;
+        }
+        let advice = "the store renames drafts into its folder from outside it, which fails or is \
+                      not atomic when the two are on different devices; stage them in the folder";
+        self.store.holdings.note(advice.to_owned());
+        if self.run.space.leave_memory() {
+            checked = check();
+        }
+        if crosses(&checked) {
+            Err(Stop::NotMeasured(SkipReason::OutOfReach.because(advice)))
+        } else {
+            checked
+        }
+    }
+
     /// The stop of a rule on a `server` store, unless the server is down.
     pub fn unless_the_server_is_down(&self, stop: Stop) -> Stop {
         self.store.holdings.server.unless_it_is_down(stop, || {

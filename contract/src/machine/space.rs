@@ -19,7 +19,7 @@ const AMPLE: u64 = 2 << 30;
 pub(crate) struct SpaceWatch {
     /// The fewest free bytes that were seen, and where.
     lowest: Mutex<Option<(u64, PathBuf)>>,
-    memory_ran_out: AtomicBool,
+    left_memory: AtomicBool,
 }
 
 impl SpaceWatch {
@@ -27,7 +27,7 @@ impl SpaceWatch {
     pub fn memory_folder(&self) -> Option<&'static Path> {
         let folder = Path::new(MEMORY_FOLDER);
         let has_room = || free_bytes(folder).is_none_or(|free| free >= ROOM_TO_START);
-        (!self.memory_ran_out.load(Ordering::Relaxed) && has_room()).then_some(folder)
+        (!self.left_memory.load(Ordering::Relaxed) && has_room()).then_some(folder)
     }
 
     /// To be called before a place is removed, which frees the space again.
@@ -49,7 +49,12 @@ impl SpaceWatch {
     /// Starts afresh without the folder in memory. False if that is not the one that is full.
     pub fn fall_back_from(&self, full: &Path) -> bool {
         *self.lowest.locked() = None;
-        full == Path::new(MEMORY_FOLDER) && !self.memory_ran_out.swap(true, Ordering::Relaxed)
+        full == Path::new(MEMORY_FOLDER) && self.leave_memory()
+    }
+
+    /// Stops using the folder in memory. False if that has been done before.
+    pub fn leave_memory(&self) -> bool {
+        !self.left_memory.swap(true, Ordering::Relaxed)
     }
 }
 

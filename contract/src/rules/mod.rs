@@ -51,6 +51,7 @@ pub(crate) const MAY_GO_UNEXERCISED: &[&str] = &[
     "commit.atomic",
     "commit.refusal-frees-lock",
     "tail.header",
+    "fault.connect",
     "damage.reported",
     "damage.rescuable",
     "damage.contained",

@@ -147,7 +147,10 @@ impl Subject for Store {
             || [Capability::LogFile, Capability::Checksums]
                 .iter()
                 .any(|it| rule.has_need(it.name()));
-        crate::rules::check(&cx, rule).map_err(|stop| match self.claims.has(Capability::Server) {
+        cx.on_the_device_of_its_drafts(|| crate::rules::check(&cx, rule)).map_err(|stop| match self
+            .claims
+            .has(Capability::Server)
+        {
             true => cx.unless_the_server_is_down(stop),
             false if works_on_the_folder => cx.unless_the_data_is_elsewhere(stop),
             false => stop,

@@ -1,6 +1,7 @@
 //! An adapter whose changes to files are recorded.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use sessionproof_faults::{NotMeasured, Recorder, SpawnError, Traced};
@@ -17,6 +18,8 @@ const DYING: Duration = Duration::from_secs(10);
 pub(crate) struct TracedAdapter {
     pub adapter: Adapter,
     pub recorder: Recorder,
+    /// One of its calls was made to fail, which it may not have got over.
+    pub suffered_faults: Arc<AtomicBool>,
 }
 
 /// Why there is no traced adapter.
@@ -41,8 +44,13 @@ impl TracedAdapter {
             Err(cause) => return Err(Untraced::Broken(launch.cannot_start(cause))),
         };
         let spawned = Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr);
-        let adapter = Adapter::greet(spawned, start_up, timeout).map_err(Untraced::Broken)?;
-        Ok(Self { adapter, recorder })
+        let adapter = Adapter::greet(spawned, start_up, timeout).map_err(|error| match recorder
+            .refused()
+        {
+            Some(call) => Untraced::NotMeasured(NotMeasured::Refused(call)),
+            None => Untraced::Broken(error),
+        })?;
+        Ok(Self { adapter, recorder, suffered_faults: Arc::default() })
     }
 }
 

@@ -5,7 +5,6 @@ use std::{
     io,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use super::{
@@ -14,10 +13,9 @@ use super::{
     tracee::Tracee,
 };
 use crate::{
-    Call, CallKind, Event, NotMeasured,
+    Attributes, Call, NotMeasured,
     event::Detail,
     model::{Binding, Change, Content, DataChange, Node, NodeId},
-    recording::MAX_BYTES,
 };
 
 const MAX_VECTORS: u64 = 1024;
@@ -39,6 +37,11 @@ pub enum Effect {
     },
     /// The result is the descriptor of a new file with no name.
     Nameless,
+    /// The file that `path` leads to has new attributes.
+    Attributes {
+        node: NodeId,
+        path: PathBuf,
+    },
 }
 
 /// Where a write's length is given.
@@ -122,12 +125,8 @@ impl Effect {
     ) -> Result<Change, NotMeasured> {
         match self {
             Self::Known(change) => {
-                match &change {
-                    Change::SyncAll => folder.synced_everything(),
-                    Change::Data(_, DataChange::Write { bytes, .. }) => {
-                        folder.spend(bytes.len() as u64)?
-                    }
-                    _ => {}
+                if let Change::SyncAll = change {
+                    folder.drafts.synced_everything();
                 }
                 Ok(change)
             }
@@ -136,9 +135,6 @@ impl Effect {
                     return Ok(Change::None);
                 };
                 folder.spend(result)?;
-                if offset.saturating_add(result) > MAX_BYTES {
-                    return Err(NotMeasured::TooLarge);
-                }
                 if matches!(length, Length::Copy { .. }) || result > *len {
                     let mut copied = vec![0; result as usize];
                     File::open(tracee.descriptor(fd))
@@ -158,38 +154,32 @@ impl Effect {
                     // A file may be created with a mode that forbids reading it.
                     new_file(folder, &path)?
                 } else {
-                    import(folder, &path)?
+                    folder.import(&path)?
                 };
                 Ok(Change::Names(
                     also.into_iter().chain(folder.binding(&path, Some(node))).collect(),
                 ))
             }
             Self::Nameless => new_file(folder, &tracee.descriptor(result)).map(|_| Change::None),
+            Self::Attributes { node, path } => Attributes::read(&path)
+                .map(|attributes| Change::Attributes(node, attributes))
+                .map_err(|error| unreadable(&path, error)),
+        }
+    }
+
+    /// The change made by a call that failed.
+    pub fn failure(&self) -> Change {
+        match self {
+            Self::Known(Change::Sync(node, _) | Change::SyncRange(node, _)) => {
+                Change::FailedSync(*node)
+            }
+            _ => Change::None,
         }
     }
 }
 
 fn new_file(folder: &mut Folder, path: &Path) -> Result<NodeId, NotMeasured> {
-    let metadata = path.metadata().map_err(|error| unreadable(path, error))?;
-    Ok(folder.add(&metadata, Node::File(Content::default())))
-}
-
-/// Contents that were never synced enter the recording as writes, so that a crash can lose them.
-fn import(folder: &mut Folder, path: &Path) -> Result<NodeId, NotMeasured> {
-    let mut unsynced = Vec::new();
-    let imported = folder.import(path, &mut unsynced)?;
-    unsynced.sort();
-    for (path, node, bytes) in unsynced {
-        let bytes: Arc<[u8]> = bytes.into();
-        let detail = Detail::Data {
-            offset: 0,
-            len: bytes.len() as u64,
-            bytes: bytes.clone(),
-            synced: false,
-        };
-        let mut write = Call::new(CallKind::Write, "write (outside the folder)", path, detail);
-        write.change = Change::Data(node, DataChange::Write { offset: 0, bytes, synced: false });
-        folder.history.events.push(Event::Call(write));
-    }
-    Ok(imported)
+    let failed = |error| unreadable(path, error);
+    let node = Node::File(Content::default(), Attributes::read(path).map_err(failed)?);
+    Ok(folder.add(&path.metadata().map_err(failed)?, node))
 }

@@ -14,6 +14,11 @@ pub const SYS_SENDFILE: c_long = if cfg!(target_arch = "x86_64") { 40 } else { 7
 pub const SYS_RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 pub const SYS_SYNC_FILE_RANGE: c_long = if cfg!(target_arch = "x86_64") { 277 } else { 84 };
 
+/// These have one number on every processor.
+pub const SYS_FCHMODAT2: c_long = 452;
+pub const SYS_SETXATTRAT: c_long = 463;
+pub const SYS_REMOVEXATTRAT: c_long = 466;
+
 /// `O_TMPFILE` includes `O_DIRECTORY`, which alone changes nothing.
 pub const CHANGING_OPEN: i32 =
     libc::O_CREAT | libc::O_TRUNC | (libc::O_TMPFILE & !libc::O_DIRECTORY);
@@ -46,7 +51,20 @@ const STOPPED: &[c_long] = &[
     libc::SYS_unlinkat,
     libc::SYS_mkdirat,
     libc::SYS_mknodat,
+    libc::SYS_msync,
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    SYS_FCHMODAT2,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    SYS_SETXATTRAT,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    SYS_REMOVEXATTRAT,
     libc::SYS_io_submit,
+    libc::SYS_io_uring_setup,
 ];
 
 /// Older forms that only x86-64 has.
@@ -61,6 +79,7 @@ const LEGACY: &[c_long] = &[
     libc::SYS_rmdir,
     libc::SYS_mkdir,
     libc::SYS_mknod,
+    libc::SYS_chmod,
 ];
 #[cfg(target_arch = "aarch64")]
 const LEGACY: &[c_long] = &[];
@@ -74,7 +93,6 @@ pub fn program() -> Vec<sock_filter> {
     let has_any =
         |bits: i32, yes, no| op(libc::BPF_JMP | libc::BPF_JSET | libc::BPF_K, bits as u32, yes, no);
     let answer = |action| op(libc::BPF_RET | libc::BPF_K, action, 0, 0);
-    let refuse = |errno: i32| answer(libc::SECCOMP_RET_ERRNO | errno as u32);
     let (allow, stop) = (answer(libc::SECCOMP_RET_ALLOW), answer(libc::SECCOMP_RET_TRACE));
 
     // A 32-bit program goes unrecorded, which the comparison with the real folder then shows.
@@ -87,31 +105,23 @@ pub fn program() -> Vec<sock_filter> {
         on(*number, &[stop]);
     }
     on(libc::SYS_openat, &[load_argument(2), has_any(CHANGING_OPEN, 0, 1), stop, allow]);
-    on(
-        libc::SYS_mmap,
-        &[
-            load_argument(3),
-            has_any(libc::MAP_SHARED, 0, 3),
-            load_argument(2),
-            has_any(libc::PROT_WRITE, 0, 1),
-            stop,
-            allow,
-        ],
-    );
-    // Many systems lack these two, so programs fall back to calls that can be recorded.
-    on(libc::SYS_io_uring_setup, &[refuse(libc::ENOSYS)]);
+    on(libc::SYS_mmap, &[load_argument(3), has_any(libc::MAP_SHARED, 0, 1), stop, allow]);
     on(
         libc::SYS_ioctl,
-        &[
-            load_argument(1),
-            equals(FICLONE, 1, 0),
-            equals(FICLONERANGE, 0, 1),
-            refuse(libc::EOPNOTSUPP),
-            allow,
-        ],
+        &[load_argument(1), equals(FICLONE, 1, 0), equals(FICLONERANGE, 0, 1), stop, allow],
     );
     program.push(allow);
     program
+}
+
+/// The name and error of a stopped call that is refused. Many systems lack these, so programs fall
+/// back to calls that can be recorded.
+pub fn refusal(number: c_long) -> Option<(&'static str, i32)> {
+    match number {
+        libc::SYS_io_uring_setup => Some(("io_uring_setup", libc::ENOSYS)),
+        libc::SYS_ioctl => Some(("ioctl(FICLONE)", libc::EOPNOTSUPP)),
+        _ => None,
+    }
 }
 
 /// Does not allocate, so it may run between fork and exec.

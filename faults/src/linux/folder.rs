@@ -1,23 +1,23 @@
 //! Ties the real folder's files to the nodes of a recording.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashMap},
     ffi::OsStr,
-    fs::{self, Metadata},
+    fs::{self, File, Metadata},
     io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::Arc,
-    time::SystemTime,
 };
 
+use super::{drafts::Drafts, mappings::Mappings, sparse};
 use crate::{
-    NotMeasured,
-    model::{Binding, Content, Node, NodeId},
+    Attributes, Call, CallKind, Event, NotMeasured,
+    model::{Binding, Change, Content, Node, NodeId, Scope},
     recording::{History, MAX_BYTES},
 };
 
-type Inode = (u64, u64);
+pub type Inode = (u64, u64);
 
 pub fn inode(metadata: &Metadata) -> Inode {
     (metadata.dev(), metadata.ino())
@@ -30,8 +30,8 @@ pub struct Folder {
     /// Inode numbers are reused, so an entry counts only for a path in the folder, and each new
     /// file replaces it.
     nodes: HashMap<Inode, NodeId>,
-    /// Files elsewhere that were written from empty and never synced, in case they are moved in.
-    unsynced_outside: HashSet<(Inode, Option<SystemTime>)>,
+    pub drafts: Drafts,
+    pub mappings: Mappings,
     bytes: u64,
 }
 
@@ -41,9 +41,6 @@ pub struct OpenFile {
     pub path: PathBuf,
     pub metadata: Metadata,
 }
-
-/// The contents of a file that was moved in before they were synced.
-pub type Imported = Vec<(PathBuf, NodeId, Vec<u8>)>;
 
 impl Folder {
     pub fn read(root: &Path) -> Result<Self, NotMeasured> {
@@ -56,50 +53,61 @@ impl Folder {
             device: metadata.dev(),
             history: History::default(),
             nodes: HashMap::new(),
-            unsynced_outside: HashSet::new(),
+            drafts: Drafts::new(metadata.dev()),
+            mappings: Mappings::default(),
             bytes: 0,
         };
-        folder.import(&root, &mut Vec::new())?;
+        folder.import(&root)?;
         Ok(folder)
     }
 
-    /// Gives new nodes to `path` and all that is under it.
-    pub fn import(&mut self, path: &Path, unsynced: &mut Imported) -> Result<NodeId, NotMeasured> {
-        self.import_once(path, unsynced, &mut HashMap::new())
+    /// Gives new nodes to `path` and all that is under it. What was done to them elsewhere and
+    /// never synced enters the recording as events, so that a crash can lose it.
+    pub fn import(&mut self, path: &Path) -> Result<NodeId, NotMeasured> {
+        self.import_once(path, None, &mut HashMap::new())
     }
 
+    /// `unsynced_in` is the folder whose entry for `path` was never synced.
     fn import_once(
         &mut self,
         path: &Path,
-        unsynced: &mut Imported,
+        unsynced_in: Option<NodeId>,
         seen: &mut HashMap<Inode, NodeId>,
     ) -> Result<NodeId, NotMeasured> {
         let failed = |error| unreadable(path, error);
         let metadata = path.symlink_metadata().map_err(failed)?;
-        if let Some(node) = seen.get(&inode(&metadata)) {
-            return Ok(*node);
+        let known = seen.get(&inode(&metadata)).copied();
+        let blank = Node::File(Content::default(), Attributes::default());
+        let id = known.unwrap_or_else(|| self.add(&metadata, blank));
+        if let (Some(folder), Some(name)) = (unsynced_in, path.file_name()) {
+            let binding = Binding { folder, name: name.into(), node: Some(id) };
+            self.infer(
+                CallKind::Create,
+                "create (outside the folder)",
+                path,
+                Change::Names(vec![binding]),
+            );
         }
-        let id = self.add(&metadata, Node::File(Content::default()));
-        seen.insert(inode(&metadata), id);
+        if seen.insert(inode(&metadata), id).is_some() {
+            return Ok(id);
+        }
         self.history.nodes[id] = if metadata.is_dir() {
             let mut names = BTreeMap::new();
-            for entry in fs::read_dir(path).map_err(failed)? {
-                let entry = entry.map_err(failed)?;
-                names.insert(entry.file_name(), self.import_once(&entry.path(), unsynced, seen)?);
+            let entries = fs::read_dir(path)
+                .and_then(|entries| entries.map(|it| Ok(it?.file_name())).collect());
+            let mut entries: Vec<_> = entries.map_err(failed)?;
+            entries.sort();
+            for name in entries {
+                let unsynced_in = self.drafts.has_unsynced_name(&metadata, &name).then_some(id);
+                let node = self.import_once(&path.join(&name), unsynced_in, seen)?;
+                names.extend(unsynced_in.is_none().then_some((name, node)));
             }
-            Node::Folder(Arc::new(names))
+            Node::Folder(Arc::new(names), Attributes::read(path).map_err(failed)?)
         } else if metadata.is_symlink() {
             Node::Symlink(path.read_link().map_err(failed)?)
         } else if metadata.is_file() {
-            self.spend(metadata.len())?;
-            let bytes = fs::read(path).map_err(failed)?;
-            if self.unsynced_outside.remove(&(inode(&metadata), metadata.created().ok()))
-                && !bytes.is_empty()
-            {
-                unsynced.push((self.relative(path), id, bytes));
-                return Ok(id);
-            }
-            Node::File(Content::new(&bytes))
+            let durable = self.import_file(path, &metadata, id, unsynced_in.is_some())?;
+            Node::File(durable, Attributes::read(path).map_err(failed)?)
         } else {
             return Err(NotMeasured::Unmodelled(format!(
                 "the special file {:?}",
@@ -107,6 +115,42 @@ impl Folder {
             )));
         };
         Ok(id)
+    }
+
+    /// What the file held at its last sync.
+    fn import_file(
+        &mut self,
+        path: &Path,
+        metadata: &Metadata,
+        node: NodeId,
+        has_new_name: bool,
+    ) -> Result<Content, NotMeasured> {
+        let file = File::open(path).map_err(|error| unreadable(path, error))?;
+        let now = sparse::read(&file, path)?;
+        self.spend(now.stored_bytes())?;
+        let Some(draft) = self.drafts.take(metadata) else { return Ok(now) };
+        if draft.is_mapped {
+            self.mapped(node, path, path)?;
+        }
+        if draft.was_synced && has_new_name {
+            self.infer(
+                CallKind::Sync,
+                "sync (outside the folder)",
+                path,
+                Change::Sync(node, Scope::Inode),
+            );
+        }
+        let durable = draft.durable(&now);
+        let changes: Vec<_> = durable.changes_to(&now).into_iter().map(|it| (node, it)).collect();
+        if !changes.is_empty() {
+            self.infer(CallKind::Write, "write (outside the folder)", path, Change::Batch(changes));
+        }
+        Ok(durable)
+    }
+
+    fn infer(&mut self, kind: CallKind, verb: &'static str, path: &Path, change: Change) {
+        let call = Call::inferred(kind, verb, self.relative(path), change);
+        self.history.events.push(Event::Call(call));
     }
 
     pub fn add(&mut self, metadata: &Metadata, node: Node) -> NodeId {
@@ -155,36 +199,15 @@ impl Folder {
         Some(OpenFile { node, path: self.relative(Path::new(OsStr::from_bytes(name))), metadata })
     }
 
-    /// Notes a write to a file elsewhere. `synced` is asked only if the answer matters.
-    pub fn wrote_outside(&mut self, descriptor: &Path, synced: impl FnOnce() -> bool) {
-        let Ok(metadata) = descriptor.metadata() else {
-            return;
-        };
-        if metadata.is_file() && metadata.dev() == self.device {
-            let key = (inode(&metadata), metadata.created().ok());
-            if synced() {
-                self.unsynced_outside.remove(&key);
-            } else if metadata.len() == 0 {
-                self.unsynced_outside.insert(key);
-            }
+    /// Notes a shared mapping of the file at `path`, which can be opened as `source`. SQLite's
+    /// index of its log is left out: it changes all the time, and is rebuilt after a crash.
+    pub fn mapped(&mut self, node: NodeId, path: &Path, source: &Path) -> Result<(), NotMeasured> {
+        if path.as_os_str().as_bytes().ends_with(b"-shm") {
+            self.history.omitted.insert(node);
+            return Ok(());
         }
-    }
-
-    pub fn synced_outside(&mut self, descriptor: &Path) {
-        self.wrote_outside(descriptor, || true);
-    }
-
-    pub fn synced_everything(&mut self) {
-        self.unsynced_outside.clear();
-    }
-
-    /// Notes a writable shared mapping. Only SQLite's index of its log is harmless.
-    pub fn mapped(&mut self, node: NodeId, path: &Path) -> Result<(), NotMeasured> {
-        if !path.as_os_str().as_bytes().ends_with(b"-shm") {
-            return Err(NotMeasured::SharedMapping(self.relative(path)));
-        }
-        self.history.omitted.insert(node);
-        Ok(())
+        self.history.maps_files = true;
+        self.mappings.watch(node, self.relative(path), source)
     }
 
     /// Omits the files that `other`, a view of the same folder, omits.
@@ -196,5 +219,13 @@ impl Folder {
 }
 
 pub fn unreadable(path: &Path, error: io::Error) -> NotMeasured {
-    NotMeasured::Unreadable(format!("{path:?}: {error}"))
+    obstruction(&error).unwrap_or_else(|| NotMeasured::Unreadable(format!("{path:?}: {error}")))
+}
+
+/// Whether the error is the machine's, and not one that the traced call will meet too.
+pub fn obstruction(error: &io::Error) -> Option<NotMeasured> {
+    let exhausted =
+        matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM));
+    (exhausted || error.kind() == io::ErrorKind::Other)
+        .then(|| NotMeasured::Obstructed(format!("the recorder cannot work: {error}")))
 }

@@ -16,7 +16,7 @@ use super::{
     tracee::Tracee,
     tracer::{Shared, State},
 };
-use crate::{Call, Event, Fault, Injection, NotMeasured, Recording, inject::Predicate};
+use crate::{Call, Fault, Injection, NotMeasured, Recording, inject::Predicate};
 
 /// How long one call on a local disk may take before the folder is read regardless.
 const SETTLE: Duration = Duration::from_secs(30);
@@ -66,12 +66,38 @@ impl Tracer {
         Ok(())
     }
 
+    /// Locks the state, with the writes through memory so far in the recording.
+    fn current(&self) -> MutexGuard<'_, State> {
+        let is_mapped =
+            |state: &State| state.session.as_ref().is_some_and(|it| it.folder.mappings.any());
+        let state = self.shared.lock();
+        if !is_mapped(&state) {
+            return state;
+        }
+        drop(state);
+        let mut state = self.settled();
+        state.session.iter_mut().for_each(Session::look_at_mappings);
+        state
+    }
+
     pub fn mark(&self, mark: u64) {
-        self.with_session(|session| session.record(Event::Mark(mark)));
+        self.current().session.iter_mut().for_each(|session| session.mark(mark, false));
+    }
+
+    pub fn mark_reply(&self, mark: u64) {
+        self.current().session.iter_mut().for_each(|session| session.mark(mark, true));
+    }
+
+    pub fn slow_disk(&self, slow: bool) {
+        self.with_session(|session| session.slow = slow);
+    }
+
+    pub fn refused(&self) -> Option<&'static str> {
+        self.shared.lock().refused
     }
 
     pub fn snapshot(&self) -> Result<Recording, NotMeasured> {
-        self.shared.lock().session.as_ref().ok_or(NotMeasured::NotRecording)?.snapshot()
+        self.current().session.as_ref().ok_or(NotMeasured::NotRecording)?.snapshot()
     }
 
     pub fn finish(&self) -> Result<Recording, NotMeasured> {

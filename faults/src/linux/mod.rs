@@ -1,12 +1,16 @@
 //! The recorder: ptrace, and a seccomp filter that stops only calls that can change files.
 
+mod activity;
 mod decode;
+mod drafts;
 mod effect;
 mod filter;
 mod folder;
 mod handle;
+mod mappings;
 mod ptrace;
 mod session;
+mod sparse;
 mod spawn;
 mod tracee;
 mod tracer;
@@ -15,5 +19,6 @@ pub use std::os::unix::fs::symlink;
 
 pub use self::{
     handle::Tracer,
+    sparse::read_sparse,
     spawn::{probe, spawn},
 };

@@ -2,9 +2,12 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use super::{folder::Folder, tracee::Tracee};
+use super::{
+    folder::{Folder, obstruction},
+    tracee::Tracee,
+};
 use crate::{
-    Call, DiskModel, Fault, Injection, NotMeasured, Recording,
+    Call, DiskModel, Event, Fault, Injection, NotMeasured, Recording,
     inject::Predicate,
     model::{Disk, Tree},
 };
@@ -13,6 +16,9 @@ pub struct Session {
     pub folder: Folder,
     pub injections: Vec<Injection>,
     pub holds: BTreeMap<u64, Predicate>,
+    pub slow: bool,
+    /// How many events came before the latest reply, if there was one since the last mark.
+    replied_at: Option<usize>,
     /// How many calls have been given a number.
     calls: usize,
     /// The first thing that spoiled the recording.
@@ -23,12 +29,25 @@ impl Session {
     pub fn begin(root: &Path, tracees: impl Iterator<Item = Tracee>) -> Result<Self, NotMeasured> {
         let mut folder = Folder::read(root)?;
         // Mappings made before now will make no further call.
-        for path in tracees.flat_map(Tracee::shared_mappings) {
-            if let Some(node) = folder.node(&path) {
-                folder.mapped(node, &path)?;
+        for mappings in tracees.map(Tracee::shared_mappings) {
+            // A process that has just ended has none.
+            for mapping in
+                mappings.or_else(|error| obstruction(&error).map_or(Ok(Vec::new()), Err))?
+            {
+                if let Some(node) = folder.node(&mapping.path) {
+                    folder.mapped(node, &mapping.path, &mapping.path)?;
+                }
             }
         }
-        Ok(Self { folder, injections: Vec::new(), holds: BTreeMap::new(), calls: 0, problem: None })
+        Ok(Self {
+            folder,
+            injections: Vec::new(),
+            holds: BTreeMap::new(),
+            slow: false,
+            replied_at: None,
+            calls: 0,
+            problem: None,
+        })
     }
 
     pub fn spoil(&mut self, problem: NotMeasured) {
@@ -36,9 +55,34 @@ impl Session {
     }
 
     /// A spoiled recording takes no more events, which keeps its memory bounded.
-    pub fn record(&mut self, event: crate::Event) {
+    pub fn record(&mut self, call: Call) {
         if self.problem.is_none() {
-            self.folder.history.events.push(event);
+            self.folder.mappings.follow(&call.change);
+            self.folder.history.events.push(Event::Call(call));
+        }
+    }
+
+    /// Records what was written through memory. No call on the folder may be under way.
+    pub fn look_at_mappings(&mut self) {
+        match self.folder.mappings.news() {
+            Ok(None) => {}
+            Ok(Some((call, bytes))) => match self.folder.spend(bytes) {
+                Ok(()) => self.record(call),
+                Err(problem) => self.spoil(problem),
+            },
+            Err(problem) => self.spoil(problem),
+        }
+    }
+
+    pub fn note_reply(&mut self) {
+        self.replied_at = Some(self.folder.history.events.len());
+    }
+
+    pub fn mark(&mut self, mark: u64, at_reply: bool) {
+        let events = &mut self.folder.history.events;
+        let at = self.replied_at.take().filter(|_| at_reply).unwrap_or(events.len());
+        if self.problem.is_none() {
+            events.insert(at, Event::Mark(mark));
         }
     }
 
@@ -64,7 +108,8 @@ impl Session {
         }
     }
 
-    pub fn finish(self) -> Result<Recording, NotMeasured> {
+    pub fn finish(mut self) -> Result<Recording, NotMeasured> {
+        self.look_at_mappings();
         let recording = self.snapshot()?;
         let mut real = Folder::read(&self.folder.root)?;
         real.omit_like(&self.folder);
@@ -73,7 +118,7 @@ impl Session {
         if let Some(difference) = replayed.difference(&real) {
             return Err(NotMeasured::Mismatch(difference));
         }
-        if recording.calls().next().is_none() {
+        if recording.events().iter().all(|event| matches!(event, Event::Mark(_))) {
             return Err(NotMeasured::NoActivity);
         }
         Ok(recording)

@@ -16,6 +16,7 @@ use libc::pid_t;
 
 use super::{
     Tracer, filter,
+    folder::inode,
     ptrace::{self, Resume},
     tracer::Shared,
 };
@@ -66,9 +67,13 @@ pub fn spawn(mut command: Command) -> Result<Traced, SpawnError> {
         ))
         .into());
     }
-    let recorder = Recorder(Arc::new(Tracer::new(child.id(), shared, thread)));
+    let recorder = Recorder(Arc::new(Tracer::new(child.id(), shared.clone(), thread)));
     match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Traced { recorder, stdin, stdout, stderr }),
+        (Some(stdin), Some(stdout), Some(stderr)) => {
+            let pipe = std::fs::metadata(format!("/proc/self/fd/{}", stdout.as_raw_fd()))?;
+            shared.lock().stdout = inode(&pipe);
+            Ok(Traced { recorder, stdin, stdout, stderr })
+        }
         _ => unreachable!("all three streams are piped"),
     }
 }

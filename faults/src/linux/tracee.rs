@@ -4,6 +4,7 @@
 use std::{
     ffi::OsString,
     fs, io,
+    ops::Range,
     os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
 };
@@ -38,7 +39,14 @@ impl Tracee {
     }
 
     pub fn bytes(self, address: u64, len: u64) -> io::Result<Vec<u8>> {
-        ptrace::read_memory(self.0, address, len as usize)
+        ptrace::read_memory(self.0, address, len as usize).map_err(|error| {
+            match error.raw_os_error() {
+                Some(libc::EPERM | libc::EACCES | libc::ENOSYS) => {
+                    io::Error::other(format!("process_vm_readv is denied: {error}"))
+                }
+                _ => error,
+            }
+        })
     }
 
     pub fn words(self, address: u64, count: u64) -> io::Result<Vec<u64>> {
@@ -77,17 +85,30 @@ impl Tracee {
         status.split(|byte| *byte == b'\n').any(|line| line == own_group.as_bytes())
     }
 
-    /// The files that the thread's process can write through memory.
-    pub fn shared_mappings(self) -> Vec<PathBuf> {
-        let maps = fs::read(format!("/proc/{}/maps", self.0)).unwrap_or_default();
-        let writable = |line: &&[u8]| {
-            matches!(line.split(|byte| *byte == b' ').nth(1), Some([_, b'w', _, b's']))
-        };
-        maps.split(|byte| *byte == b'\n')
-            .filter(writable)
-            .filter_map(|line| Some(line[line.iter().position(|byte| *byte == b'/')?..].to_vec()))
-            .map(|path| OsString::from_vec(path).into())
-            .collect()
+    /// The files that the thread's process shares with the kernel's cache through memory.
+    pub fn shared_mappings(self) -> io::Result<Vec<Mapping>> {
+        let maps = fs::read(format!("/proc/{}/maps", self.0))?;
+        Ok(maps.split(|byte| *byte == b'\n').filter_map(Mapping::parse).collect())
+    }
+}
+
+/// A shared mapping of a file.
+pub struct Mapping {
+    pub addresses: Range<u64>,
+    /// Where in the file it starts.
+    pub offset: u64,
+    pub path: PathBuf,
+}
+
+impl Mapping {
+    fn parse(line: &[u8]) -> Option<Self> {
+        let (fields, path) = line.split_at(line.iter().position(|byte| *byte == b'/')?);
+        let mut fields = str::from_utf8(fields).ok()?.split(' ');
+        let hex = |field: &str| u64::from_str_radix(field, 16).ok();
+        let (start, end) = fields.next()?.split_once('-')?;
+        fields.next().filter(|permissions| permissions.ends_with('s'))?;
+        let (addresses, offset) = (hex(start)?..hex(end)?, hex(fields.next()?)?);
+        Some(Self { addresses, offset, path: OsString::from_vec(path.to_vec()).into() })
     }
 }
 

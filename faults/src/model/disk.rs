@@ -1,12 +1,17 @@
 //! Replays a recording, keeping what the process sees apart from what is safely on the disk.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use fastrand::Rng;
 
 use super::{
-    Change, CrashState, DataChange, DiskModel, Fate, Node, NodeId, Tree, Unsynced,
-    data::{DataPlan, UnsyncedData},
+    Binding, Change, CrashState, DataChange, DiskModel, Fate, Node, NodeId, PAGE, Scope, Tree,
+    Unsynced,
+    data::{DataPlan, UnsyncedData, units},
+    journal::Journal,
     names::{NamePlan, UnsyncedNames},
     state::Cause,
 };
@@ -20,6 +25,9 @@ pub(crate) struct Disk {
     durable: Vec<Node>,
     data: BTreeMap<NodeId, UnsyncedData>,
     names: UnsyncedNames,
+    journal: Journal,
+    /// The pages that a failed sync marked clean. No sync writes them until they change again.
+    dropped: BTreeMap<NodeId, BTreeSet<u64>>,
 }
 
 impl Disk {
@@ -33,6 +41,8 @@ impl Disk {
             durable: nodes,
             data: BTreeMap::new(),
             names: UnsyncedNames::default(),
+            journal: Journal::default(),
+            dropped: BTreeMap::new(),
         };
         while disk.point < point && disk.advance() {}
         disk
@@ -69,23 +79,32 @@ impl Disk {
         match change {
             Change::None => {}
             Change::Data(node, change) => self.change_data(node, change),
-            Change::Names(bindings) => {
-                let displaced: Vec<_> =
-                    bindings.iter().filter_map(|binding| binding.apply(&mut self.live)).collect();
-                let omitted = &self.recording.0.omitted;
-                let mut involved = bindings
-                    .iter()
-                    .filter_map(|binding| binding.node)
-                    .chain(displaced.iter().copied());
-                if involved.any(|node| !omitted.contains(&node)) {
-                    self.names.push(self.point, &bindings, &displaced, &self.live);
+            Change::Batch(changes) => {
+                changes.into_iter().for_each(|(node, change)| self.change_data(node, change));
+            }
+            Change::Names(bindings) => self.change_names(&bindings),
+            Change::Attributes(node, attributes) => {
+                self.live[node].set_attributes(&attributes);
+                self.journal.log(node, self.point, Scope::Inode);
+                if !self.recording.0.omitted.contains(&node) {
+                    self.names.push_attributes(self.point, node, attributes);
                 }
             }
-            Change::Sync(node) => self.sync(node),
+            Change::Sync(node, scope) => {
+                self.write_back(node);
+                self.commit(node, scope);
+            }
+            Change::SyncRange(node, range) => self.sync_range(node, &range),
+            Change::FailedSync(node) => {
+                if self.recording.0.failed_syncs_drop_pages
+                    && let Some(data) = self.data.get(&node)
+                {
+                    self.dropped.entry(node).or_default().extend(data.dirty_pages());
+                }
+            }
             Change::SyncAll => {
-                self.durable = self.live.clone();
-                self.data.clear();
-                self.names = UnsyncedNames::default();
+                (0..self.live.len()).for_each(|node| self.write_back(node));
+                self.names.sync_all(&mut self.durable);
             }
         }
         self.point += 1;
@@ -93,28 +112,74 @@ impl Disk {
     }
 
     fn change_data(&mut self, node: NodeId, change: DataChange) {
-        let Node::File(content) = &mut self.live[node] else {
+        let Node::File(content, _) = &mut self.live[node] else {
             return;
         };
         let len_before = content.len();
         change.apply(content);
-        let synced = matches!(change, DataChange::Write { synced: true, .. });
-        if synced && !self.data.contains_key(&node) {
-            return self.sync(node);
+        let (len_after, range) = (content.len(), change.range());
+        if len_after != len_before {
+            self.journal.log(node, self.point, Scope::Data);
         }
-        self.data.entry(node).or_default().push(self.point, change, len_before, content.len());
-        if synced && self.model == DiskModel::Ext4 {
-            self.names.sync(None, &mut self.durable);
+        if let Some(dropped) = self.dropped.get_mut(&node) {
+            let written = units(range.clone(), PAGE);
+            let cut = if len_after < len_before { len_after / PAGE } else { u64::MAX };
+            dropped.retain(|page| !written.contains(page) && *page < cut);
+        }
+        let synced = matches!(change, DataChange::Write { synced: true, .. });
+        self.data.entry(node).or_default().push(self.point, change, len_before, len_after);
+        if synced {
+            self.sync_range(node, &range);
         }
     }
 
-    fn sync(&mut self, node: NodeId) {
-        if let Node::File(_) = self.live[node] {
-            self.durable[node] = self.live[node].clone();
+    fn change_names(&mut self, bindings: &[Binding]) {
+        let displaced: Vec<_> =
+            bindings.iter().filter_map(|binding| binding.apply(&mut self.live)).collect();
+        let named = bindings.iter().filter_map(|binding| binding.node);
+        let involved: Vec<_> = named.chain(displaced.iter().copied()).collect();
+        for &node in involved.iter().chain(bindings.iter().map(|binding| &binding.folder)) {
+            let is_blank = matches!(&self.live[node], Node::File(it, _) if it.len() == 0);
+            let is_created = is_blank && displaced.is_empty() && !self.journal.knows(node);
+            let is_folder = matches!(self.live[node], Node::Folder(..));
+            let scope = if is_created || is_folder { Scope::Data } else { Scope::Inode };
+            self.journal.log(node, self.point, scope);
+        }
+        if involved.iter().any(|node| !self.recording.0.omitted.contains(node)) {
+            self.names.push(self.point, bindings, &displaced, &self.live);
+        }
+    }
+
+    fn sync_range(&mut self, node: NodeId, range: &Range<u64>) {
+        match self.data.get_mut(&node) {
+            Some(data) if !data.lies_within(range) => {
+                data.sync_range(range);
+                // An append beyond the range may not be in the journal yet.
+                if !matches!(&self.live[node], Node::File(it, _) if it.len() <= range.end) {
+                    return;
+                }
+            }
+            _ => self.write_back(node),
+        }
+        self.commit(node, Scope::Data);
+    }
+
+    /// Makes a file's bytes and size durable.
+    fn write_back(&mut self, node: NodeId) {
+        if let (Node::File(live, _), Node::File(durable, _)) =
+            (&self.live[node], &mut self.durable[node])
+        {
+            let before = std::mem::replace(durable, live.clone());
+            let dropped = self.dropped.get(&node).into_iter().flatten();
+            dropped.for_each(|page| durable.copy_page(*page, &before));
             self.data.remove(&node);
         }
-        let folder = (self.model == DiskModel::Posix).then_some(node);
-        self.names.sync(folder, &mut self.durable);
+    }
+
+    fn commit(&mut self, node: NodeId, scope: Scope) {
+        if let Some(last) = self.journal.committed_by(node, scope) {
+            self.names.sync(node, last, self.model, &mut self.durable);
+        }
     }
 
     pub fn live_nodes(&self) -> &[Node] {
@@ -141,7 +206,7 @@ impl Disk {
     pub fn cut_write(&self, kept: usize) -> Option<CrashState> {
         let (node, offset, bytes) = self.next_write()?;
         let mut nodes = self.live.clone();
-        if let Node::File(content) = &mut nodes[node] {
+        if let Node::File(content, _) = &mut nodes[node] {
             content.write(offset, &bytes[..kept]);
         }
         let torn = Unsynced { event: self.point, fate: Fate::Torn { kept } };
@@ -164,7 +229,7 @@ impl Disk {
         let mut found = BTreeSet::new();
         let mut queue: Vec<_> = self.names.named().chain([super::ROOT]).collect();
         while let Some(node) = queue.pop() {
-            if let (true, Node::Folder(names)) = (found.insert(node), &self.durable[node]) {
+            if let (true, Node::Folder(names, _)) = (found.insert(node), &self.durable[node]) {
                 queue.extend(names.values());
             }
         }
@@ -199,7 +264,7 @@ impl Disk {
         });
         let mut writes = Vec::new();
         for &file in files {
-            if let Node::File(content) = &mut nodes[file] {
+            if let Node::File(content, _) = &mut nodes[file] {
                 self.data[&file]
                     .apply(plan(), content, |event, fate| writes.push((file, event, fate)));
             }
@@ -209,7 +274,9 @@ impl Disk {
             event,
             fate: if reached.contains_key(&file) { fate } else { Fate::Lost },
         }));
-        unsynced.sort_by_key(|change| change.event);
+        // A batch is reported once, and as harmed if any part of it was.
+        unsynced.sort_by_key(|change| (change.event, change.fate == Fate::Kept));
+        unsynced.dedup_by_key(|change| change.event);
         self.state(tree, Cause::Power(self.model), unsynced)
     }
 }

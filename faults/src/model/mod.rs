@@ -1,20 +1,29 @@
 //! The disk model: a pure function from a recording to the states a crash could leave.
 
+mod attributes;
 mod content;
 mod data;
 mod disk;
+mod journal;
 mod names;
 mod sequel;
 mod state;
 mod states;
 mod tree;
 
-use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, ffi::OsString, fmt, ops::Range, path::PathBuf, sync::Arc};
 
-pub(crate) use self::{content::Content, disk::Disk, sequel::join, tree::Tree};
 pub use self::{
+    attributes::Attributes,
     state::{CrashState, Fate, Unsynced},
     states::{Crashes, States},
+};
+pub(crate) use self::{
+    content::{Content, PAGE},
+    disk::Disk,
+    journal::Scope,
+    sequel::join,
+    tree::Tree,
 };
 
 /// What makes a new, renamed or removed name survive a power loss.
@@ -24,7 +33,8 @@ pub enum DiskModel {
     /// Only a sync of its folder. Unrelated name changes reach the disk in any order.
     #[default]
     Posix,
-    /// Any later sync in the recorded folder. Name changes reach the disk in order.
+    /// A sync of its folder, or of any file or folder whose inode changed then or later. Name
+    /// changes reach the disk in order. For `fdatasync`, only a file's creation and size count.
     Ext4,
 }
 
@@ -44,8 +54,8 @@ pub(crate) const ROOT: NodeId = 0;
 
 #[derive(Clone)]
 pub(crate) enum Node {
-    File(Content),
-    Folder(Arc<BTreeMap<OsString, NodeId>>),
+    File(Content, Attributes),
+    Folder(Arc<BTreeMap<OsString, NodeId>>, Attributes),
     Symlink(PathBuf),
 }
 
@@ -56,7 +66,12 @@ pub(crate) enum Change {
     Data(NodeId, DataChange),
     /// Happens wholly or not at all.
     Names(Vec<Binding>),
-    Sync(NodeId),
+    Attributes(NodeId, Attributes),
+    /// Changes in an unknown order, so that a process crash keeps all of them or none.
+    Batch(Vec<(NodeId, DataChange)>),
+    Sync(NodeId, Scope),
+    SyncRange(NodeId, Range<u64>),
+    FailedSync(NodeId),
     SyncAll,
 }
 
@@ -74,8 +89,28 @@ pub(crate) struct Binding {
     pub node: Option<NodeId>,
 }
 
+impl Node {
+    fn set_attributes(&mut self, new: &Attributes) {
+        if let Self::File(_, attributes) | Self::Folder(_, attributes) = self {
+            attributes.clone_from(new);
+        }
+    }
+}
+
 impl DataChange {
-    fn apply(&self, content: &mut Content) {
+    pub fn write(offset: u64, bytes: &[u8]) -> Self {
+        Self::Write { offset, bytes: bytes.into(), synced: false }
+    }
+
+    /// The bytes that it writes.
+    pub fn range(&self) -> Range<u64> {
+        match self {
+            Self::Write { offset, bytes, .. } => *offset..offset + bytes.len() as u64,
+            Self::Resize(_) => 0..0,
+        }
+    }
+
+    pub fn apply(&self, content: &mut Content) {
         match self {
             Self::Write { offset, bytes, .. } => content.write(*offset, bytes),
             Self::Resize(len) => content.resize(*len),
@@ -86,7 +121,7 @@ impl DataChange {
 impl Binding {
     /// Returns the node that had the name before.
     fn apply(&self, nodes: &mut [Node]) -> Option<NodeId> {
-        let Node::Folder(names) = &mut nodes[self.folder] else {
+        let Node::Folder(names, _) = &mut nodes[self.folder] else {
             return None;
         };
         match self.node {

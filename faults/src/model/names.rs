@@ -1,18 +1,34 @@
-//! What a power loss can make of unsynced creates, renames, links and removals.
+//! What a power loss can make of unsynced creates, renames, links, removals and attributes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::{Binding, DiskModel, Fate, Node, NodeId};
+use super::{Attributes, Binding, DiskModel, Fate, Node, NodeId};
 
 struct Step {
     bindings: Vec<Binding>,
+    attributes: Option<(NodeId, Attributes)>,
     /// Earlier steps without which this one cannot be on the disk.
     needs: Vec<usize>,
 }
 
-/// Name changes that no sync has covered, by event.
+impl Step {
+    fn apply(&self, nodes: &mut [Node]) {
+        for binding in &self.bindings {
+            binding.apply(nodes);
+        }
+        if let Some((node, attributes)) = &self.attributes {
+            nodes[*node].set_attributes(attributes);
+        }
+    }
+
+    fn sets_attributes_of(&self, node: NodeId) -> bool {
+        self.attributes.as_ref().is_some_and(|(changed, _)| *changed == node)
+    }
+}
+
+/// Changes to names and attributes that no sync has covered, by event.
 #[derive(Default)]
 pub(super) struct UnsyncedNames(BTreeMap<usize, Step>);
 
@@ -42,7 +58,7 @@ impl UnsyncedNames {
         nodes: &[Node],
     ) {
         let is_folder =
-            |node: Option<NodeId>| node.is_some_and(|node| matches!(nodes[node], Node::Folder(_)));
+            |node: Option<NodeId>| node.is_some_and(|node| matches!(nodes[node], Node::Folder(..)));
         let moved = || bindings.iter().filter_map(|binding| binding.node);
         let is_new = |node| {
             self.0
@@ -61,25 +77,35 @@ impl UnsyncedNames {
                 || emptied.contains(&&earlier.folder)
                 || (needs_folders && is_folder(earlier.node))
         };
-        let needs = self
-            .0
-            .iter()
-            .filter(|(_, step)| step.bindings.iter().any(conflicts))
-            .map(|(event, _)| *event)
-            .collect();
-        self.0.insert(event, Step { bindings: bindings.to_vec(), needs });
+        // A file never gets a name without the attributes that it was given before.
+        let needs = self.events_where(|step| {
+            step.bindings.iter().any(conflicts) || moved().any(|node| step.sets_attributes_of(node))
+        });
+        self.0.insert(event, Step { bindings: bindings.to_vec(), attributes: None, needs });
     }
 
-    /// Moves the changes in `folder`, or all of them, to `durable`.
-    pub fn sync(&mut self, folder: Option<NodeId>, durable: &mut [Node]) {
-        let covered = self.with_needs(|step| {
-            step.bindings.iter().any(|binding| folder.is_none_or(|folder| binding.folder == folder))
-        });
-        for step in covered.iter().filter_map(|event| self.0.remove(event)) {
-            for binding in &step.bindings {
-                binding.apply(durable);
-            }
-        }
+    pub fn push_attributes(&mut self, event: usize, node: NodeId, attributes: Attributes) {
+        let needs = self.events_where(|step| step.sets_attributes_of(node));
+        let attributes = Some((node, attributes));
+        self.0.insert(event, Step { bindings: Vec::new(), attributes, needs });
+    }
+
+    fn events_where(&self, accept: impl Fn(&Step) -> bool) -> Vec<usize> {
+        self.0.iter().filter(|(_, step)| accept(step)).map(|(event, _)| *event).collect()
+    }
+
+    /// Moves to `durable` what a sync of `node` covers, if it commits the events up to `last`.
+    pub fn sync(&mut self, node: NodeId, last: usize, model: DiskModel, durable: &mut [Node]) {
+        let is_own = |step: &Step| {
+            step.sets_attributes_of(node) || step.bindings.iter().any(|it| it.folder == node)
+        };
+        let covered = self
+            .with_needs(|event, step| event <= last && (model == DiskModel::Ext4 || is_own(step)));
+        covered.iter().filter_map(|event| self.0.remove(event)).for_each(|it| it.apply(durable));
+    }
+
+    pub fn sync_all(&mut self, durable: &mut [Node]) {
+        std::mem::take(&mut self.0).values().for_each(|step| step.apply(durable));
     }
 
     /// Turns the synced `nodes` into what is found after the power loss.
@@ -100,25 +126,23 @@ impl UnsyncedNames {
                     self.0.keys().copied().take(prefix).collect()
                 } else {
                     let chance = [0.2, 0.5, 0.9][rng.usize(0..3)];
-                    self.with_needs(|_| rng.f32() < chance)
+                    self.with_needs(|_, _| rng.f32() < chance)
                 }
             }
         };
         for (event, step) in &self.0 {
             if kept.contains(event) {
-                for binding in &step.bindings {
-                    binding.apply(nodes);
-                }
+                step.apply(nodes);
             }
             report(*event, if kept.contains(event) { Fate::Kept } else { Fate::Lost });
         }
     }
 
     /// The steps that `choose` accepts, and all that they need.
-    fn with_needs(&self, mut choose: impl FnMut(&Step) -> bool) -> BTreeSet<usize> {
+    fn with_needs(&self, mut choose: impl FnMut(usize, &Step) -> bool) -> BTreeSet<usize> {
         let mut chosen = BTreeSet::new();
         for (event, step) in self.0.iter().rev() {
-            if choose(step) || chosen.contains(event) {
+            if choose(*event, step) || chosen.contains(event) {
                 chosen.insert(*event);
                 chosen.extend(&step.needs);
             }

@@ -18,6 +18,7 @@ pub(crate) fn join(
     }
     let inherited = same_files(left.live_nodes(), &later.nodes);
     let mut joined = History::clone(&earlier.0);
+    joined.maps_files |= later.maps_files;
     let first_new = joined.nodes.len();
     let renumber = |node: &mut NodeId| {
         *node = inherited.get(node).copied().unwrap_or(first_new + *node);
@@ -26,7 +27,7 @@ pub(crate) fn join(
     joined.events.truncate(point);
     joined.events.retain(|event| matches!(event, Event::Call(_)));
     for mut node in later.nodes.iter().cloned() {
-        if let Node::Folder(names) = &mut node {
+        if let Node::Folder(names, _) = &mut node {
             Arc::make_mut(names).values_mut().for_each(renumber);
         }
         joined.nodes.push(node);
@@ -49,7 +50,7 @@ fn same_files(earlier: &[Node], later: &[Node]) -> BTreeMap<NodeId, NodeId> {
     let (mut same, mut pairs) = (BTreeMap::new(), vec![(ROOT, ROOT)]);
     while let Some((old, new)) = pairs.pop() {
         same.insert(new, old);
-        if let (Node::Folder(old), Node::Folder(new)) = (&earlier[old], &later[new]) {
+        if let (Node::Folder(old, _), Node::Folder(new, _)) = (&earlier[old], &later[new]) {
             pairs.extend(new.iter().filter_map(|(name, new)| Some((*old.get(name)?, *new))));
         }
     }
@@ -60,7 +61,12 @@ impl Change {
     fn nodes_mut(&mut self) -> Vec<&mut NodeId> {
         match self {
             Self::None | Self::SyncAll => Vec::new(),
-            Self::Data(node, _) | Self::Sync(node) => vec![node],
+            Self::Data(node, _)
+            | Self::Attributes(node, _)
+            | Self::Sync(node, _)
+            | Self::SyncRange(node, _)
+            | Self::FailedSync(node) => vec![node],
+            Self::Batch(changes) => changes.iter_mut().map(|(node, _)| node).collect(),
             Self::Names(bindings) => bindings
                 .iter_mut()
                 .flat_map(|it| [&mut it.folder].into_iter().chain(&mut it.node))

@@ -13,6 +13,8 @@ pub enum Fate {
     Lost,
     /// The file grew, but the write's data did not arrive: its place holds zeros.
     Zeroed,
+    /// The file has its old size, with zeros after the point where it was to be cut.
+    HalfTruncated,
     /// Only part of the write reached the disk.
     #[non_exhaustive]
     Torn {
@@ -85,7 +87,7 @@ impl CrashState {
         }
     }
 
-    /// Equal for states with the same names and bytes, also across recordings. Not for storing.
+    /// Equal for states with the same names, bytes and attributes, also across recordings. Not for storing.
     pub fn content_hash(&self) -> u128 {
         self.hash
     }
@@ -107,7 +109,8 @@ impl CrashState {
 
     /// Makes `folder` hold exactly this state. It is created if need be, and **all that it held is
     /// removed**. Every file is a new inode, so a stale descriptor or lock cannot reach it. All
-    /// is dated an hour ago, so that a lock that expires by age has done so.
+    /// is dated an hour ago, so that a lock that expires by age has done so. `folder` gets the mode of
+    /// the recorded one.
     pub fn build(&self, folder: impl AsRef<Path>) -> io::Result<()> {
         self.tree.build(folder.as_ref())
     }
@@ -119,6 +122,7 @@ impl fmt::Display for Fate {
             Self::Kept => f.write_str("kept"),
             Self::Lost => f.write_str("lost"),
             Self::Zeroed => f.write_str("lost, reads as zeros"),
+            Self::HalfTruncated => f.write_str("half done: the old size, with zeros after the cut"),
             Self::Torn { kept: 1 } => f.write_str("torn, 1 byte kept"),
             Self::Torn { kept } => write!(f, "torn, {kept} bytes kept"),
         }

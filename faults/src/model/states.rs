@@ -15,12 +15,13 @@ use super::{
 use crate::{Event, Recording};
 
 /// The power losses that are tried at every crash point, whatever the budget.
-const EXTREMES: [(NamePlan, DataPlan); 5] = [
+const EXTREMES: [(NamePlan, DataPlan); 6] = [
     (NamePlan::Lost, DataPlan::Lost),
     (NamePlan::Kept, DataPlan::Lost),
     (NamePlan::Lost, DataPlan::Kept),
     (NamePlan::Kept, DataPlan::Zeros),
     (NamePlan::Lost, DataPlan::Zeros),
+    (NamePlan::Kept, DataPlan::OldSize),
 ];
 
 /// After this many duplicates in a row, a crash point has little more to give.

@@ -5,18 +5,28 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::{Binding, Change, Content, DataChange, DiskModel::*, Fate, Node, NodeId, ROOT};
+use super::{Binding, Change, Content, DataChange, DiskModel::*, Fate, Node, NodeId, ROOT, Scope};
 use crate::{
     Call, CallKind, CrashState, Crashes, DiskModel, Event, Recording, event::Detail,
     recording::History,
 };
+
+fn new_file(bytes: &[u8]) -> Node {
+    let mut content = Content::default();
+    content.write(0, bytes);
+    Node::File(content, Default::default())
+}
+
+fn new_folder<const N: usize>(names: [(std::ffi::OsString, NodeId); N]) -> Node {
+    Node::Folder(Arc::new(names.into()), Default::default())
+}
 
 /// Writes a recording by hand.
 struct Script(History);
 
 impl Script {
     fn new() -> Self {
-        Self(History { nodes: vec![Node::Folder(Arc::default())], ..History::default() })
+        Self(History { nodes: vec![new_folder([])], ..History::default() })
     }
 
     fn push(&mut self, change: Change) {
@@ -42,7 +52,7 @@ impl Script {
     }
 
     fn create(&mut self, name: &str, bytes: &[u8]) -> NodeId {
-        let file = self.add(ROOT, name, Node::File(Content::default()));
+        let file = self.add(ROOT, name, new_file(b""));
         self.write(file, 0, bytes, false);
         file
     }
@@ -82,10 +92,10 @@ fn a_new_name_needs_a_folder_sync_on_posix_only() {
     let mut script = Script::new();
     let file = script.create("a", b"x");
     script.leaves(Ext4, "a", &["-", "", "\0", "x"]);
-    script.push(Change::Sync(file));
+    script.push(Change::Sync(file, Scope::Inode));
     script.leaves(Posix, "a", &["-", "x"]);
     script.leaves(Ext4, "a", &["x"]);
-    script.push(Change::Sync(ROOT));
+    script.push(Change::Sync(ROOT, Scope::Inode));
     script.leaves(Posix, "a", &["x"]);
 }
 
@@ -96,7 +106,7 @@ fn a_rename_is_atomic_but_does_not_carry_unsynced_data() {
     let new = script.create("tmp", b"N");
     script.bind(&[(ROOT, "tmp", None), (ROOT, "a", Some(new))]);
     script.leaves(Posix, "a", &["old", "", "\0", "N"]);
-    script.push(Change::Sync(new));
+    script.push(Change::Sync(new, Scope::Inode));
     script.leaves(Posix, "a", &["old", "N"]);
 }
 
@@ -104,7 +114,7 @@ fn a_rename_is_atomic_but_does_not_carry_unsynced_data() {
 fn a_move_into_a_new_folder_never_loses_or_doubles_the_file() {
     let mut script = Script::new();
     let file = script.durable("a", b"x");
-    let folder = script.add(ROOT, "d", Node::Folder(Arc::default()));
+    let folder = script.add(ROOT, "d", new_folder([]));
     script.bind(&[(ROOT, "a", None), (folder, "a", Some(file))]);
     script.bind(&[(folder, "a", None), (ROOT, "b", Some(file))]);
     script.bind(&[(ROOT, "d", None)]);
@@ -178,10 +188,61 @@ fn a_synchronous_write_covers_only_itself() {
 }
 
 #[test]
+fn a_lost_truncate_may_zero_the_rest_of_its_block() {
+    let mut script = Script::new();
+    let file = script.durable("a", b"abcd");
+    script.push(Change::Data(file, DataChange::Resize(2)));
+    script.leaves(Posix, "a", &["abcd", "ab\0\0", "ab"]);
+    script.write(file, 2, b"X", false);
+    script.leaves(Posix, "a", &["abcd", "ab\0\0", "abX\0", "ab", "ab\0", "abX"]);
+}
+
+#[test]
+fn on_ext4_a_sync_commits_only_up_to_its_own_inode() {
+    let mut script = Script::new();
+    let other = script.durable("other", b"x");
+    let draft = script.create("draft", b"new");
+    script.push(Change::Sync(draft, Scope::Data));
+    script.bind(&[(ROOT, "draft", None), (ROOT, "a", Some(draft))]);
+    script.push(Change::Sync(other, Scope::Inode));
+    script.push(Change::Sync(draft, Scope::Data));
+    script.leaves(Ext4, "a", &["-", "new"]);
+    script.push(Change::Sync(draft, Scope::Inode));
+    script.leaves(Ext4, "a", &["new"]);
+}
+
+#[test]
+fn a_sync_of_a_range_leaves_a_later_append_at_risk() {
+    let mut script = Script::new();
+    let file = script.durable("a", &[b'o'; 512]);
+    script.write(file, 512, b"2", false);
+    script.write(file, 0, &[b'1'; 512], false);
+    script.push(Change::SyncRange(file, 0..512));
+    let first = "1".repeat(512);
+    script.leaves(Posix, "a", &[&first, &format!("{first}\0"), &format!("{first}2")]);
+}
+
+#[test]
+fn a_retried_sync_covers_only_pages_that_were_written_again() {
+    let mut script = Script::new();
+    let file = script.durable("a", &[1; 8192]);
+    script.write(file, 0, &[2; 8192], false);
+    script.push(Change::FailedSync(file));
+    script.write(file, 8191, &[3], false);
+    script.push(Change::Sync(file, Scope::Data));
+    let ends = |recording: Recording| {
+        let bytes = recording.after_power_loss(recording.end(), Posix).read("a").unwrap();
+        [bytes[0], bytes[4096], bytes[8191]]
+    };
+    assert_eq!(ends(script.recording()), [2, 2, 3]);
+    assert_eq!(ends(script.recording().with_failed_syncs_dropping_pages()), [1, 2, 3]);
+}
+
+#[test]
 fn the_same_bytes_come_again_after_a_mark() {
     let mut script = Script::new();
     let file = script.create("a", b"xyz");
-    script.push(Change::Sync(file));
+    script.push(Change::Sync(file, Scope::Inode));
     script.0.events.push(Event::Mark(7));
     let states = script.recording().states(Crashes::process());
     let found: Vec<_> = states
@@ -236,7 +297,7 @@ proptest! {
         for (value, (kind, at, len)) in (1..).zip(steps) {
             match kind {
                 0 => {
-                    script.push(Change::Sync(file));
+                    script.push(Change::Sync(file, Scope::Inode));
                     versions.clear();
                 }
                 1 => {
@@ -270,17 +331,17 @@ fn a_sequel_can_lose_what_the_crashed_process_never_synced() {
     first.durable("other", b"kept");
     let log = first.create("log", b"one");
     let point = first.0.events.len();
-    first.push(Change::Sync(log));
-    first.push(Change::Sync(ROOT));
+    first.push(Change::Sync(log, Scope::Inode));
+    first.push(Change::Sync(ROOT, Scope::Inode));
 
     // The same folder, with its files numbered the other way round.
     let names = [("log".into(), 1), ("other".into(), 2)];
-    let files = [&b"one"[..], b"kept"].map(|bytes| Node::File(Content::new(bytes)));
-    let nodes = [Node::Folder(Arc::new(names.into()))].into_iter().chain(files).collect();
+    let files = [&b"one"[..], b"kept"].map(new_file);
+    let nodes = [new_folder(names)].into_iter().chain(files).collect();
     let mut second = Script(History { nodes, ..History::default() });
     second.write(1, 3, b"two", false);
-    second.push(Change::Sync(1));
-    second.add(ROOT, "new", Node::File(Content::default()));
+    second.push(Change::Sync(1, Scope::Inode));
+    second.add(ROOT, "new", new_file(b""));
     second.leaves(Posix, "log", &["onetwo"]);
 
     let joined = second.recording().following(&first.recording(), point).unwrap();

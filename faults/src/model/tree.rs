@@ -9,15 +9,15 @@ use std::{
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Content, Node, NodeId, ROOT};
+use super::{Attributes, Content, Node, NodeId, ROOT};
 
 /// How old the files of a built state are.
 const DOWNTIME: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
 enum Entry {
-    File(Content),
-    Folder,
+    File(Content, Attributes),
+    Folder(Attributes),
     Symlink(PathBuf),
     /// A further name of the entry with this index.
     HardLink(usize),
@@ -25,7 +25,9 @@ enum Entry {
 
 /// Parents come before their children.
 #[derive(Clone)]
-pub(crate) struct Tree(Vec<(PathBuf, Entry)>);
+pub(crate) struct Tree(Vec<(PathBuf, Entry)>, RootAttributes);
+
+type RootAttributes = Attributes;
 
 impl Tree {
     /// Also returns the nodes it reached, each with the index of its first entry.
@@ -34,29 +36,36 @@ impl Tree {
         let mut reached = BTreeMap::new();
         let mut folders = vec![(PathBuf::new(), ROOT)];
         while let Some((parent, folder)) = folders.pop() {
-            let Node::Folder(names) = &nodes[folder] else {
+            let Node::Folder(names, _) = &nodes[folder] else {
                 continue;
             };
             for (name, id) in names.iter().filter(|(_, id)| !omitted.contains(id)) {
                 let path = parent.join(name);
                 let entry = match (&nodes[*id], reached.get(id)) {
                     (_, Some(first)) => Entry::HardLink(*first),
-                    (Node::File(content), None) => Entry::File(content.clone()),
+                    (Node::File(content, attributes), None) => {
+                        Entry::File(content.clone(), attributes.clone())
+                    }
                     (Node::Symlink(target), None) => Entry::Symlink(target.clone()),
-                    (Node::Folder(_), None) => {
+                    (Node::Folder(_, attributes), None) => {
                         folders.push((path.clone(), *id));
-                        Entry::Folder
+                        Entry::Folder(attributes.clone())
                     }
                 };
                 reached.entry(*id).or_insert(entries.len());
                 entries.push((path, entry));
             }
         }
-        (Self(entries), reached)
+        let root = match &nodes[ROOT] {
+            Node::Folder(_, attributes) => attributes.clone(),
+            _ => Attributes::default(),
+        };
+        (Self(entries, root), reached)
     }
 
     pub fn hash(&self) -> u128 {
         let mut bytes = Vec::new();
+        self.1.fingerprint(&mut bytes);
         for (path, entry) in &self.0 {
             bytes.extend_from_slice(path.as_os_str().as_encoded_bytes());
             bytes.push(0);
@@ -75,7 +84,7 @@ impl Tree {
             entry = &self.0[*first].1;
         }
         match entry {
-            Entry::File(content) => Some(content.to_vec()),
+            Entry::File(content, _) => Some(content.to_vec()),
             _ => None,
         }
     }
@@ -86,7 +95,7 @@ impl Tree {
         ours.keys().chain(theirs.keys()).find_map(|path| match (ours.get(path), theirs.get(path)) {
             (None, _) => Some(format!("{path:?} appeared")),
             (_, None) => Some(format!("{path:?} is missing")),
-            (a, b) => (a != b).then(|| format!("{path:?} has other contents")),
+            (a, b) => (a != b).then(|| format!("{path:?} has other contents or attributes")),
         })
     }
 
@@ -116,29 +125,39 @@ impl Tree {
         for (path, entry) in &self.0 {
             let path = folder.join(path);
             match entry {
-                Entry::File(content) => {
-                    let mut file = fs::File::create_new(path)?;
+                Entry::File(content, attributes) => {
+                    let mut file = fs::File::create_new(&path)?;
                     content.save(&mut file)?;
                     file.set_modified(crashed)?;
+                    attributes.apply(&path)?;
                 }
-                Entry::Folder => fs::create_dir(path)?,
+                Entry::Folder(_) => fs::create_dir(path)?,
                 Entry::Symlink(target) => crate::platform::symlink(target, &path)?,
                 Entry::HardLink(first) => fs::hard_link(folder.join(&self.0[*first].0), path)?,
             }
         }
-        let mut folders = self.0.iter().filter(|(_, entry)| matches!(entry, Entry::Folder));
-        folders.try_for_each(|(path, _)| fs::File::open(folder.join(path))?.set_modified(crashed))
+        for (path, entry) in self.0.iter().rev() {
+            if let Entry::Folder(attributes) = entry {
+                fs::File::open(folder.join(path))?.set_modified(crashed)?;
+                attributes.apply(&folder.join(path))?;
+            }
+        }
+        self.1.apply(folder)
     }
 }
 
 impl Entry {
     fn fingerprint(&self, out: &mut Vec<u8>) {
         match self {
-            Self::File(content) => {
+            Self::File(content, attributes) => {
                 out.push(b'f');
+                attributes.fingerprint(out);
                 content.fingerprint(out);
             }
-            Self::Folder => out.push(b'd'),
+            Self::Folder(attributes) => {
+                out.push(b'd');
+                attributes.fingerprint(out);
+            }
             Self::Symlink(target) => {
                 out.push(b's');
                 out.extend_from_slice(target.as_os_str().as_encoded_bytes());

@@ -6,7 +6,7 @@ use std::{
     io::{self, IoSlice, Write},
     os::{
         fd::{AsRawFd, FromRawFd},
-        unix::fs::{FileExt, OpenOptionsExt, symlink},
+        unix::fs::{FileExt, OpenOptionsExt, PermissionsExt, symlink},
     },
     process::Command,
     ptr::null_mut,
@@ -17,6 +17,8 @@ use std::{
 pub const VARIABLE: &str = "FAULTS_TEST_CHILD";
 
 static SLOTS: Mutex<[Option<Arc<File>>; 4]> = Mutex::new([const { None }; 4]);
+
+static ASIDE: Mutex<Option<thread::JoinHandle<()>>> = Mutex::new(None);
 
 /// A line that starts with `&` runs on a thread of its own.
 pub fn serve() {
@@ -38,6 +40,21 @@ fn syscall(number: libc::c_long, args: &[usize]) -> io::Result<usize> {
     // SAFETY: each caller passes pointers to values that outlive the call.
     let result = unsafe { libc::syscall(number, arg(0), arg(1), arg(2), arg(3), arg(4), arg(5)) };
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
+}
+
+/// Writes through memory as much as fits in the file, and then perhaps syncs the first page of that.
+fn poke(file: &File, bytes: &[u8], at: usize, synced: bool) -> io::Result<()> {
+    let len = file.metadata()?.len() as usize;
+    let room = len.checked_sub(at + 1).ok_or(io::ErrorKind::InvalidInput)? + 1;
+    let (protection, fd) =
+        ((libc::PROT_READ | libc::PROT_WRITE) as usize, file.as_raw_fd() as usize);
+    let address = syscall(libc::SYS_mmap, &[0, len, protection, libc::MAP_SHARED as usize, fd, 0])?;
+    // SAFETY: the bytes lie within the new mapping, and within the file.
+    unsafe { std::ptr::copy(bytes.as_ptr(), (address + at) as *mut u8, bytes.len().min(room)) };
+    if synced {
+        syscall(libc::SYS_msync, &[address + at / 4096 * 4096, 1, libc::MS_SYNC as usize])?;
+    }
+    syscall(libc::SYS_munmap, &[address, len]).map(drop)
 }
 
 fn run(line: &str) -> io::Result<usize> {
@@ -103,6 +120,21 @@ fn run(line: &str) -> io::Result<usize> {
             );
         }
         "fsync" => File::open(words[1])?.sync_all()?,
+        "fdatasync" => File::open(words[1])?.sync_data()?,
+        "sync_aside" => {
+            let file = File::open(words[1])?;
+            let syncing = thread::spawn(move || file.sync_all().unwrap());
+            match words[2] {
+                "waits" => return Ok(syncing.join().map(|()| 0).unwrap()),
+                "naps" => thread::sleep(std::time::Duration::from_millis(10)),
+                _ => (0..200_000).for_each(|_| std::hint::spin_loop()),
+            }
+            *ASIDE.lock().unwrap() = Some(syncing);
+        }
+        "join" => ASIDE.lock().unwrap().take().into_iter().for_each(|it| it.join().unwrap()),
+        "chmod" => fs::set_permissions(words[1], fs::Permissions::from_mode(number(2) as u32))?,
+        "setxattr" => xattr::set(words[1], "user.note", text(2))?,
+        "poke" => poke(&*file(1)?, text(2), number(3), number(4) == 1)?,
         "rename" => fs::rename(words[1], words[2])?,
         "exchange" => {
             return syscall(

@@ -7,9 +7,13 @@ mod faults;
 #[cfg(target_os = "linux")]
 mod processes;
 #[cfg(target_os = "linux")]
+mod real_disks;
+#[cfg(target_os = "linux")]
 mod replay;
 #[cfg(target_os = "linux")]
 mod rig;
+#[cfg(target_os = "linux")]
+mod timing;
 
 #[cfg(not(target_os = "linux"))]
 fn main() {
@@ -25,14 +29,15 @@ fn main() {
     }
     let unavailable =
         sessionproof_faults::available().inspect_err(|reason| eprintln!("{reason}")).is_err();
-    let trials = [replay::TESTS, faults::TESTS, processes::TESTS].concat().into_iter().map(
-        |(name, test)| {
+    let trials = [replay::TESTS, faults::TESTS, processes::TESTS, timing::TESTS]
+        .concat()
+        .into_iter()
+        .map(|(name, test)| {
             Trial::test(name, move || {
                 test();
                 Ok(())
             })
-            .with_ignored_flag(unavailable)
-        },
-    );
+        });
+    let trials = trials.chain(real_disks::trials()).map(|it| it.with_ignored_flag(unavailable));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use sessionproof_faults::{Recorder, SpawnError};
+use sessionproof_faults::{NotMeasured, Recorder, SpawnError};
 
 use crate::rig::{PATIENCE, Rig, tests, timeline};
 
@@ -17,6 +17,7 @@ tests![
     dropping_the_recorder_leaves_nothing_running,
     tracers_do_not_nest,
     denied_ptrace_is_the_reason_given,
+    a_denied_read_of_memory_is_the_machines_trouble,
     recorders_in_parallel_threads_keep_apart,
 ];
 
@@ -77,30 +78,42 @@ fn tracers_do_not_nest() {
     assert!(said.starts_with("this process is already traced"), "{said}");
 }
 
-fn denied_ptrace_is_the_reason_given() {
+/// Makes one system call fail for this thread, and for all that it starts.
+fn deny(number: libc::c_long) -> std::io::Result<()> {
     let op = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let filter = [
         op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        op(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_ptrace as u32, 1),
+        op(libc::BPF_JMP | libc::BPF_JEQ, number as u32, 1),
         op(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
         op(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
     ];
-    let deny_ptrace = move || {
-        let program = libc::sock_fprog { len: 4, filter: filter.as_ptr().cast_mut() };
-        // SAFETY: the kernel only reads `program`, which describes `filter`.
-        unsafe {
-            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_usize, 0_usize, 0_usize, 0_usize);
-            libc::prctl(
-                libc::PR_SET_SECCOMP,
-                libc::SECCOMP_MODE_FILTER as usize,
-                &raw const program,
-            );
-        }
-        Ok(())
-    };
+    let program = libc::sock_fprog { len: 4, filter: filter.as_ptr().cast_mut() };
+    // SAFETY: the kernel only reads `program`, which describes `filter`.
+    unsafe {
+        libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_usize, 0_usize, 0_usize, 0_usize);
+        libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as usize, &raw const program);
+    }
+    Ok(())
+}
+
+fn a_denied_read_of_memory_is_the_machines_trouble() {
+    let finished = thread::spawn(|| {
+        deny(libc::SYS_process_vm_readv).unwrap();
+        let mut rig = Rig::new();
+        rig.run(&["openat2 0 a", "write 0 x"]);
+        rig.recorder.finish().unwrap_err()
+    });
+    let problem = finished.join().unwrap();
+    assert!(
+        matches!(&problem, NotMeasured::Obstructed(it) if it.contains("process_vm_readv")),
+        "{problem}"
+    );
+}
+
+fn denied_ptrace_is_the_reason_given() {
     let mut command = Command::new(std::env::current_exe().unwrap());
     // SAFETY: the closure only makes system calls.
-    unsafe { command.arg("--list").pre_exec(deny_ptrace) };
+    unsafe { command.arg("--list").pre_exec(|| deny(libc::SYS_ptrace)) };
     let said = String::from_utf8(command.output().unwrap().stderr).unwrap();
     assert!(said.starts_with("ptrace is denied"), "{said}");
 }

@@ -4,6 +4,7 @@ use std::{
     cell::RefCell,
     collections::BTreeMap,
     fs,
+    os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
 };
 
@@ -13,7 +14,11 @@ use proptest::{
     sample::select,
     test_runner::{Config, RngSeed, TestRunner},
 };
-use sessionproof_faults::{Crashes, DiskModel::Posix, NotMeasured};
+use sessionproof_faults::{
+    Crashes,
+    DiskModel::{Ext4, Posix},
+    NotMeasured,
+};
 
 use crate::rig::{Rig, tests, timeline};
 
@@ -23,8 +28,13 @@ tests![
     a_nameless_file_keeps_its_synchronous_writes,
     a_file_moved_in_is_durable_only_if_it_was_synced,
     an_unseen_change_is_not_measured,
-    special_and_huge_files_are_not_measured,
-    only_an_shm_file_may_be_mapped,
+    a_folder_moved_in_keeps_only_the_names_that_were_synced,
+    a_draft_on_another_device_is_named,
+    special_files_are_not_measured,
+    holes_cost_nothing,
+    an_shm_file_is_left_out,
+    writes_through_memory_are_durable_after_a_sync,
+    modes_and_extended_attributes_are_rebuilt,
 ];
 
 /// Reads a folder without any of the crate's code.
@@ -52,7 +62,7 @@ fn operation() -> impl Strategy<Value = String> {
             O_TRUNC,
         ][..],
     );
-    (0..26, (0..3, 0..3), (path(), path()), flags, "[a-z]{1,3}", (1..1500_usize, 0..9000)).prop_map(
+    (0..29, (0..3, 0..3), (path(), path()), flags, "[a-z]{1,3}", (1..1500_usize, 0..9000)).prop_map(
         |(kind, (slot, other), (a, b), flags, text, (len, at))| {
             let text = text.repeat(len);
             match kind {
@@ -81,6 +91,9 @@ fn operation() -> impl Strategy<Value = String> {
                 22 => format!("symlink c {a}"),
                 23 => format!("unlink {a}"),
                 24 => format!("mkdir {a}"),
+                25 => format!("poke {slot} {text} {at} {}", other % 2),
+                26 => format!("chmod {a} {}", [0o700, 0o755, 0o750][other as usize]),
+                27 => format!("setxattr {a} {len}"),
                 _ => format!("rmtree {a}"),
             }
         },
@@ -135,6 +148,7 @@ fn events_read_as_a_timeline() {
     rig.recorder.mark(9);
     rig.run(&["fsync a", "rename a b", "fsync .", "unlink b", "write 0 x"]);
     assert_eq!(rig.ask("io_uring"), -libc::ENOSYS);
+    assert_eq!(rig.recorder.refused(), Some("io_uring_setup"));
     let expected = [
         "create a",
         "write a 3 bytes at 0",
@@ -168,10 +182,33 @@ fn a_nameless_file_keeps_its_synchronous_writes() {
 fn a_file_moved_in_is_durable_only_if_it_was_synced() {
     let mut rig = Rig::new();
     rig.run(&["openat2 0 ../a", "write 0 x", "fsync ../a", "rename ../a a"]);
-    rig.run(&["openat2 0 ../b", "write 0 x", "rename ../b b", "fsync ."]);
+    rig.run(&["openat2 0 ../b", "write 0 x", "rename ../b b"]);
+    rig.run(&["openat2 0 ../c", "write 0 xy", "fsync ../c", "write 0 z", "rename ../c c"]);
+    rig.run(&["openat2 0 ../d", "write 0 xy", "fsync ../d", "pwrite 0 Z 0", "link ../d d"]);
+    rig.run(&["openat2 0 ../e", "write 0 xy", "fsync ../e", "poke 0 Z 0 0", "rename ../e e"]);
+    rig.run(&["fsync ."]);
     let recording = rig.recorder.finish().unwrap();
     let state = recording.after_power_loss(recording.end(), Posix);
-    assert_eq!((state.read("a"), state.read("b")), (Some(b"x".into()), Some(Vec::new())));
+    let found = ["a", "b", "c", "d", "e"].map(|name| state.read(name).unwrap());
+    assert_eq!(found, ["x", "", "xy", "xy", "xy"].map(Vec::from));
+}
+
+fn a_folder_moved_in_keeps_only_the_names_that_were_synced() {
+    let mut rig = Rig::new();
+    rig.run(&["mkdir ../d", "openat2 0 ../d/early", "fsync ../d", "openat2 0 ../d/late"]);
+    rig.run(&["write 0 x", "fsync ../d/late", "rename ../d d", "fsync ."]);
+    let recording = rig.recorder.finish().unwrap();
+    let paths = |model| recording.after_power_loss(recording.end(), model).paths().count();
+    assert_eq!([Posix, Ext4].map(paths), [2, 3]);
+}
+
+fn a_draft_on_another_device_is_named() {
+    let mut rig = Rig::new();
+    assert_eq!(rig.ask("rename /proc/version a"), -libc::EXDEV);
+    assert_eq!(
+        rig.recorder.finish().unwrap_err(),
+        NotMeasured::OtherDevice("/proc/version".into())
+    );
 }
 
 fn an_unseen_change_is_not_measured() {
@@ -189,16 +226,34 @@ fn an_unseen_change_is_not_measured() {
     ));
 }
 
-fn special_and_huge_files_are_not_measured() {
+fn special_files_are_not_measured() {
     let mut rig = Rig::new();
     rig.run(&["sh mkfifo pipe"]);
     assert!(matches!(rig.recorder.finish(), Err(NotMeasured::Unmodelled(_))));
-    rig.begin_afresh();
-    rig.run(&["openat2 0 a", "pwrite 0 x 1000000000"]);
-    assert_eq!(rig.recorder.finish().unwrap_err(), NotMeasured::TooLarge);
 }
 
-fn only_an_shm_file_may_be_mapped() {
+fn holes_cost_nothing() {
+    const TERABYTE: u64 = 1 << 40;
+    let mut rig = Rig::new();
+    rig.run(&["openat2 0 a", &format!("ftruncate 0 {TERABYTE}"), "pwrite 0 x 1000000000"]);
+    rig.run(&[
+        "openat2 1 b",
+        "fallocate 1 0 0 70000000",
+        "write 1 abc",
+        "fallocate 1 3 1 69000000",
+    ]);
+    let (recording, built) = (rig.recorder.finish().unwrap(), tempfile::tempdir().unwrap());
+    recording.after_process_crash(recording.end()).build(&built).unwrap();
+    for (name, len, at, expected) in
+        [("a", TERABYTE, 1_000_000_000, b"x\0"), ("b", 70_000_000, 0, b"a\0")]
+    {
+        let (file, mut found) = (fs::File::open(built.path().join(name)).unwrap(), [9; 2]);
+        file.read_exact_at(&mut found, at).unwrap();
+        assert_eq!((file.metadata().unwrap().len(), &found), (len, expected));
+    }
+}
+
+fn an_shm_file_is_left_out() {
     let mut rig = Rig::new();
     rig.run(&["openat2 0 db-shm", "mmap 0", "openat2 1 unmapped-shm"]);
     for _ in 0..2 {
@@ -208,8 +263,44 @@ fn only_an_shm_file_may_be_mapped() {
         assert_eq!(state.paths().collect::<Vec<_>>(), [Path::new("unmapped-shm")]);
         rig.recorder.begin(rig.folder()).unwrap();
     }
-    rig.run(&["openat2 0 db", "mmap 0"]);
-    let mapped = NotMeasured::SharedMapping("db".into());
-    assert_eq!(rig.recorder.finish().unwrap_err(), mapped);
-    assert_eq!(rig.recorder.begin(rig.folder()), Err(mapped));
+}
+
+fn writes_through_memory_are_durable_after_a_sync() {
+    let mut rig = Rig::new();
+    rig.run(&["openat2 0 a", "ftruncate 0 8192", "fsync a", "fsync ."]);
+    let mut ends = |line| {
+        rig.run(&[line]);
+        let now = rig.recorder.snapshot().unwrap();
+        let states = [now.after_process_crash(now.end()), now.after_power_loss(now.end(), Posix)];
+        states.map(|state| state.read("a").map(|bytes| [bytes[4095], bytes[4096]]).unwrap())
+    };
+    assert_eq!(ends("poke 0 xy 4095 0"), [*b"xy", *b"\0\0"]);
+    assert_eq!(ends("poke 0 XY 4095 1"), [*b"XY", *b"X\0"]);
+    assert_eq!(ends("fdatasync a"), [*b"XY", *b"XY"]);
+    // The order of such writes is unknown, so a process crash is never placed among them.
+    for state in rig.recorder.finish().unwrap().states(Crashes::process()) {
+        let bytes = state.read("a").unwrap_or_default();
+        assert!(matches!(bytes.get(4095..4097), None | Some(b"\0\0" | b"xy" | b"XY")), "{state}");
+    }
+}
+
+fn modes_and_extended_attributes_are_rebuilt() {
+    let (mut rig, built) = (Rig::new(), tempfile::tempdir().unwrap());
+    rig.run(&[
+        "openat2 0 a",
+        "fsync .",
+        "chmod a 416",
+        "mkdir d",
+        "chmod d 448",
+        "setxattr a kept",
+    ]);
+    let recording = rig.recorder.finish().unwrap();
+    let of = |name| {
+        let path = built.path().join(name);
+        (path.metadata().unwrap().mode() & 0o777, xattr::get(path, "user.note").unwrap())
+    };
+    recording.after_process_crash(recording.end()).build(&built).unwrap();
+    assert_eq!([of("a"), of("d")], [(0o640, Some(b"kept".into())), (0o700, None)]);
+    recording.after_power_loss(recording.end(), Posix).build(&built).unwrap();
+    assert_eq!(of("a"), (0o600, None));
 }

@@ -25,20 +25,24 @@ impl Backend for Redb {
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
         let path = place.dir.join("sessions.redb");
-        if !path.try_exists()? {
-            make(&path)?;
-        }
+        let rows = match path.try_exists()? {
+            true => Rows(Database::open(path).map_err(Error::io)?),
+            false => make(&path)?,
+        };
         sync_folder(&place.dir)?;
-        Ok(Box::new(Repo(Rows(Database::open(path).map_err(Error::io)?))))
+        Ok(Box::new(Repo(rows)))
     }
 }
 
-/// redb refuses a file whose making was cut short, so the file gets its name last.
-fn make(path: &Path) -> Result<()> {
+/// redb refuses a file whose making was cut short, so the file gets its name last. It stays open,
+/// because closing it makes a sync whose failure redb cannot report.
+fn make(path: &Path) -> Result<Rows> {
     let draft = path.with_extension("draft");
     File::create(&draft)?;
-    Rows(Database::create(&draft).map_err(Error::io)?).change(|_| Ok(()))?;
-    Ok(fs::rename(draft, path)?)
+    let rows = Rows(Database::create(&draft).map_err(Error::io)?);
+    rows.change(|_| Ok(()))?;
+    fs::rename(draft, path)?;
+    Ok(rows)
 }
 
 struct Rows(Database);

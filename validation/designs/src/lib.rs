@@ -3,10 +3,14 @@
 
 mod database;
 mod files;
+mod fjall;
+mod lmdb;
 mod rewritten;
 mod segments;
 mod shelf;
 
+pub use self::fjall::Fjall;
+pub use self::lmdb::Lmdb;
 pub use database::Redb;
 pub use rewritten::Rewritten;
 pub use segments::Segments;

@@ -1,8 +1,15 @@
 //! Every design passes every rule that it claims.
 
 use sessionproof::Suite;
-use sessionproof_designs::{Redb, Rewritten, Segments};
+use sessionproof_designs::{Fjall, Lmdb, Redb, Rewritten, Segments};
 
 fn main() {
-    Suite::new().backend(Rewritten).backend(Segments).backend(Redb).main()
+    Suite::new()
+        .backend(Rewritten)
+        .backend(Segments)
+        .backend(Redb)
+        .backend(Lmdb { write_map: false, syncs: true })
+        .backend(Lmdb { write_map: true, syncs: true })
+        .backend(Fjall { syncs: true })
+        .main()
 }

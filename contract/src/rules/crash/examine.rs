@@ -1,6 +1,6 @@
 //! One script, from its recording to a shrunk failure.
 
-use super::judge::{Finding, glance, judge, needs};
+use super::judge::{Finding, judge, judge_quickly, precautions};
 use super::record::record;
 use super::recorded::Recorded;
 use super::sample::Sample;
@@ -21,7 +21,10 @@ pub(super) fn examine(cx: &Context, script: &Script, choice: &Choice) -> Result<
 
 /// The failure of the shortest script found that still fails in the same way.
 pub(super) fn shrink(cx: &Context, script: &Script, choice: &Choice, finding: Finding) -> Finding {
-    if !finding.is_failure() || finding.is_hang() || cx.run.expected_to_fail {
+    // Each try would wait out the time limit for a lock, or might not fail at all.
+    let is_costly =
+        finding.is_hang() || script.second_writer.is_some() || finding.is_intermittent();
+    if !finding.is_failure() || is_costly || cx.run.expected_to_fail {
         return finding;
     }
     let is_alike =
@@ -29,7 +32,7 @@ pub(super) fn shrink(cx: &Context, script: &Script, choice: &Choice, finding: Fi
     let still_fails = |script: &Script| {
         let recorded = record(cx, script).map_err(Finding::from);
         recorded
-            .and_then(|it| glance(cx, &it, choice(&it), needs(cx), false))
+            .and_then(|it| judge_quickly(cx, &it, choice(&it), precautions(cx), false))
             .is_err_and(|it| is_alike(&it))
     };
     let mut shortest = script.clone();

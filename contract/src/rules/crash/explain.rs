@@ -37,8 +37,10 @@ fn cause(recorded: &Recorded, state: &CrashState) -> String {
 /// Adds the crash point, what was not synced there, and the timeline.
 pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop {
     let events = recorded.recording.events();
+    let fault = injected(&events[..state.point()]);
     let lines =
-        [injected(&events[..state.point()]), crash_point("Crash point", recorded, state)].concat();
+        [fault, dropped_pages(recorded, state), crash_point("Crash point", recorded, state)]
+            .concat();
 
     let cut_write = state.unsynced().iter().any(|change| change.event == state.point());
     let mut timeline = timeline(
@@ -92,7 +94,20 @@ fn injected(events: &[Event]) -> Vec<String> {
     first.map(|call| format!("Fault: {}.", label(call))).into_iter().collect()
 }
 
-/// What was harmed comes first.
+/// Explains a state that lacks data although its last sync succeeded.
+fn dropped_pages(recorded: &Recorded, state: &CrashState) -> Vec<String> {
+    let differs = |model| {
+        let synced = recorded.recording.after_power_loss(state.point(), model);
+        synced.unsynced() == state.unsynced() && synced.content_hash() != state.content_hash()
+    };
+    let failed_sync = |call: &Call| call.injected().is_some() && call.kind() == CallKind::Sync;
+    let text = "Linux drops a file's dirty pages when its sync fails, so the retry succeeded without them.";
+    let applies =
+        recorded.recording.calls().any(failed_sync) && state.power_loss().is_some_and(differs);
+    applies.then(|| text.to_owned()).into_iter().collect()
+}
+
+/// What was lost or torn comes first.
 fn unsynced(events: &[Event], changes: &[Unsynced]) -> Vec<String> {
     let mut changes = changes.to_vec();
     changes.sort_by_key(|change| change.fate == Fate::Kept);
@@ -103,7 +118,7 @@ fn unsynced(events: &[Event], changes: &[Unsynced]) -> Vec<String> {
     title.into_iter().chain(changes.iter().take(MOST_UNSYNCED).map(line)).chain(more).collect()
 }
 
-/// The events as moments. A run of like writes is one moment; of too many, the latest are kept.
+/// The events as moments. Consecutive writes to one file are merged, and old moments are dropped.
 fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Moment> {
     let is_lost = |index: usize| {
         unsynced.iter().any(|change| change.event == index && change.fate != Fate::Kept)
@@ -133,7 +148,7 @@ fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Mo
         };
         moments.push(Moment { kind, label, lost });
     }
-    // The fault and the losses say most, so they are the last to go.
+    // The injected fault and the lost changes explain the failure, so they are dropped last.
     while moments.len() > MOST_MOMENTS {
         let earlier = &moments[..moments.len() - MOST_MOMENTS / 2];
         moments.remove(
@@ -146,7 +161,7 @@ fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Mo
 fn kind(call: &Call) -> MomentKind {
     match call.kind() {
         _ if call.injected().is_some() => MomentKind::Fault,
-        CallKind::Write | CallKind::Truncate => MomentKind::Write,
+        CallKind::Write | CallKind::Truncate | CallKind::Attributes => MomentKind::Write,
         CallKind::Sync => MomentKind::Sync,
         _ => MomentKind::Name,
     }
@@ -159,7 +174,10 @@ fn label(call: &impl ToString) -> String {
 /// Ends the rule, and leaves the folder of a failure's crash state if someone will look at it.
 pub(super) fn conclude(cx: &Context, Finding { stop, crash }: Finding) -> Stop {
     let Some((state, _)) = crash else { return stop };
-    let stop = stop.explained("A new process at the original path confirmed this.");
+    let stop = match &stop {
+        Stop::Fail(failure) if failure.intermittent => stop,
+        _ => stop.explained("A new process at the original path confirmed this."),
+    };
     let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !cx.run.expected_to_fail)
     else {
         return stop;

@@ -1,4 +1,5 @@
-//! Judging crash states: quickly at first, and a failure again as a real restart would meet it.
+//! Judging crash states. They are first opened by a process that stays up, which is fast. A state
+//! that fails is then opened by a new process at the original path, as after a real restart.
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
@@ -10,37 +11,38 @@ use sessionproof_faults::CrashState;
 use super::record::Start;
 use super::recorded::Recorded;
 use super::sample::Sample;
+use super::storage::storage;
 use super::{explain, workers};
-use crate::Capability;
-use crate::cleanup::halt_if_interrupted;
-use crate::harness::{Context, Depth, Driver, Link, Reach, Scratch, Stop, Verdict};
+use crate::harness::{Context, Driver, Reach, Scratch, Stop, Verdict};
 use crate::store::Breakdown;
 use crate::sync::Locked;
+use crate::{Capability, ErrorKind};
 
-/// How long a quick check retries `busy`. A lock that names the living writer never comes free.
+/// How long a quick check retries `busy`. A lock file that holds the id of the recorded process
+/// stays locked for as long as that process lives.
 const QUICK_PATIENCE: Duration = Duration::from_millis(500);
 
-/// One for each of a store's [`Needs`], one for a failure by chance, and one that counts.
+/// One for each of the [`Precautions`], one for a lock that was slow to come free, and a last one.
 const MOST_PASSES: usize = 4;
 
-/// What the crash rules have learnt of one store.
+/// What the crash rules remember about one store, from rule to rule.
 #[derive(Default)]
-struct Experience {
-    needs: Mutex<Needs>,
+struct CrashMemo {
+    precautions: Mutex<Precautions>,
     /// The contents of every state that was judged, so that each counts once.
     judged: Mutex<HashSet<u128>>,
 }
 
-/// The shortcuts that a correct store has turned out not to bear.
+/// Optimisations that must be switched off for this store.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Needs {
+pub(super) struct Precautions {
     /// It records absolute paths, so a copy elsewhere does not work.
     pub original_path: bool,
-    /// It asks whether the process that holds its lock still lives.
+    /// It checks whether the holder of its lock is alive, so the recorded process must be ended first.
     pub dead_writer: bool,
 }
 
-impl Needs {
+impl Precautions {
     pub fn patience(self, cx: &Context) -> Duration {
         let timeout = cx.run.settings.timeout;
         if self.dead_writer { timeout } else { timeout.min(QUICK_PATIENCE) }
@@ -60,8 +62,8 @@ impl From<Stop> for Finding {
     }
 }
 
-pub(super) fn needs(cx: &Context) -> Needs {
-    *cx.store.state::<Experience>().needs.locked()
+pub(super) fn precautions(cx: &Context) -> Precautions {
+    *cx.store.state::<CrashMemo>().precautions.locked()
 }
 
 /// Judges the states. A failure counts only if a new process at the original path repeats it.
@@ -71,19 +73,31 @@ pub(super) fn judge<'r>(
     states: impl Fn() -> Sample<'r>,
 ) -> Result<(), Finding> {
     for _ in 0..MOST_PASSES {
-        let needs = needs(cx);
-        let Err(finding) = glance(cx, recorded, states(), needs, true) else { return Ok(()) };
+        let precautions = precautions(cx);
+        let Err(finding) = judge_quickly(cx, recorded, states(), precautions, true) else {
+            return Ok(());
+        };
         let Some((state, _)) = &finding.crash else { return Err(finding) };
-        let repeats = !finding.is_hang() && check_quickly(cx, recorded, state, needs).is_err();
-        recorded.writer.kill();
+        let left_the_copy =
+            !precautions.original_path && !storage(cx).is_empty(&recorded.scratch)?;
+        let repeats =
+            !finding.is_hang() && check_quickly(cx, recorded, state, precautions).is_err();
+        (recorded.kill_writer)();
         let fresh = Reach::Process(cx.new_process()?);
         check(cx, recorded, state, &fresh, Some(&recorded.scratch), cx.run.settings.timeout)?;
-        if repeats {
-            let without_writer = Needs { dead_writer: true, ..needs };
-            if !needs.dead_writer && check_quickly(cx, recorded, state, without_writer).is_ok() {
-                cx.store.state::<Experience>().needs.locked().dead_writer = true;
+        if !repeats && !left_the_copy {
+            // Only a short wait for a lock is the harness's own doing.
+            if !finding.is_busy() || precautions.dead_writer {
+                return Err(Finding { stop: finding.stop.intermittent(), ..finding });
+            }
+        } else {
+            let without_writer = Precautions { dead_writer: true, ..precautions };
+            if !precautions.dead_writer
+                && check_quickly(cx, recorded, state, without_writer).is_ok()
+            {
+                cx.store.state::<CrashMemo>().precautions.locked().dead_writer = true;
             } else {
-                cx.store.state::<Experience>().needs.locked().original_path = true;
+                cx.store.state::<CrashMemo>().precautions.locked().original_path = true;
             }
         }
     }
@@ -91,25 +105,25 @@ pub(super) fn judge<'r>(
     Err(Stop::unexercised(reason).into())
 }
 
-/// Judges the states in a process that lives on. A failure is not yet confirmed.
-pub(super) fn glance(
+/// Judges the states in a process that stays up. A failure is not yet confirmed.
+pub(super) fn judge_quickly(
     cx: &Context,
     recorded: &Recorded,
     sample: Sample,
-    needs: Needs,
+    precautions: Precautions,
     counted: bool,
 ) -> Result<(), Finding> {
-    if needs.dead_writer {
-        recorded.writer.kill();
+    if precautions.dead_writer {
+        (recorded.kill_writer)();
     }
     // A store that follows an absolute path must not find the uncrashed files there.
-    recorded.scratch.clear()?;
-    let shareable = if needs.original_path { 0 } else { sample.count };
+    storage(cx).erase(&recorded.scratch)?;
+    let shareable = if precautions.original_path { 0 } else { sample.count };
     workers::try_each(cx, shareable, sample.states, |cx, state| {
-        if counted && cx.store.state::<Experience>().judged.locked().insert(state.content_hash()) {
+        if counted && cx.store.state::<CrashMemo>().judged.locked().insert(state.content_hash()) {
             cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
         }
-        check_quickly(cx, recorded, &state, needs)
+        check_quickly(cx, recorded, &state, precautions)
     })
 }
 
@@ -118,10 +132,10 @@ fn check_quickly(
     cx: &Context,
     recorded: &Recorded,
     state: &CrashState,
-    needs: Needs,
+    precautions: Precautions,
 ) -> Result<(), Finding> {
-    let at = needs.original_path.then_some(&recorded.scratch);
-    check(cx, recorded, state, &cx.reach()?, at, needs.patience(cx))
+    let at = precautions.original_path.then_some(&recorded.scratch);
+    check(cx, recorded, state, &cx.reach()?, at, precautions.patience(cx))
 }
 
 fn check(
@@ -134,16 +148,14 @@ fn check(
 ) -> Result<(), Finding> {
     let stage = recorded.stage_of(state);
     let attempt = |retry: Option<&str>| {
-        let Start { scratch, known, history } = rebuild(cx, recorded, state, at)?;
-        let mut link = Link::new(cx, reach.clone(), scratch, history);
-        link.patience = patience;
-        let mut driver = Driver::new(link, known);
+        let mut driver = rebuild(cx, recorded, state, at)?.driver(cx, reach.clone(), patience);
         driver.link.connect()?;
         driver.audit()?;
         retry.map_or(Ok(()), |step| driver.steps(step))?;
         carry_on(&mut driver, &recorded.sessions)
     };
-    // Sending the step again could clean up what other work trips over, so both are tried.
+    // A repeat of the interrupted step may remove a leftover that would break other work, so the
+    // state is judged both with that repeat and without it.
     let verdict = attempt(None)
         .and_then(|()| stage.retry.as_deref().map_or(Ok(()), |step| attempt(Some(step))));
     verdict.map_err(|stop| match stop {
@@ -162,10 +174,8 @@ pub(super) fn rebuild(
     state: &CrashState,
     at: Option<&Arc<Scratch>>,
 ) -> Verdict<Start> {
-    let scratch = at.cloned().map_or_else(|| cx.fast_scratch(Depth::Shallow), Ok)?;
-    // Or this would make the folder again, just after an interrupt has removed it.
-    halt_if_interrupted();
-    state.build(&scratch.place.dir)?;
+    let scratch = at.cloned().map_or_else(|| storage(cx).new_place(cx), Ok)?;
+    storage(cx).restore(state, &scratch)?;
     let mut known = recorded.stage_of(state).known.clone();
     known.model.recovered();
     Ok(Start { scratch, known, history: explain::history(recorded, state) })
@@ -186,6 +196,15 @@ pub(super) fn carry_on(driver: &mut Driver, sessions: &[String]) -> Verdict {
 impl Finding {
     pub fn is_failure(&self) -> bool {
         matches!(self.stop, Stop::Fail(_))
+    }
+
+    pub fn is_intermittent(&self) -> bool {
+        matches!(&self.stop, Stop::Fail(failure) if failure.intermittent)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let Stop::Fail(failure) = &self.stop else { return false };
+        failure.evidence.history.last().is_some_and(|it| it.outcome == ErrorKind::Busy.name())
     }
 
     /// Whether each repeat would take the whole time limit.

@@ -8,18 +8,21 @@ mod examine;
 mod explain;
 mod judge;
 mod kill;
+mod player;
 mod record;
 mod recorded;
 mod sample;
 mod script;
-mod sequels;
+mod second_crash;
+mod second_writer;
+mod storage;
 mod strikes;
 mod workers;
 mod workloads;
 
 use crashes::Cause::{Power, Process};
 use crashes::crash;
-use sequels::recovery;
+use second_crash::recovery;
 use strikes::strike;
 use workloads::*;
 
@@ -30,6 +33,7 @@ pub(super) const RULES: Table = &[
     ("crash.create", |cx| crash(cx, Process, &CREATE)),
     ("crash.commit", |cx| crash(cx, Process, &COMMIT)),
     ("crash.multi-write", |cx| crash(cx, Process, &MULTI_WRITE)),
+    ("crash.batch", |cx| crash(cx, Process, &BATCH)),
     ("crash.large", |cx| crash(cx, Process, &LARGE)),
     ("crash.state", |cx| crash(cx, Process, &STATE)),
     ("crash.fork", |cx| crash(cx, Process, &FORK)),
@@ -43,6 +47,7 @@ pub(super) const RULES: Table = &[
     ("power.create", |cx| crash(cx, Power, &CREATE)),
     ("power.commit", |cx| crash(cx, Power, &COMMIT)),
     ("power.multi-write", |cx| crash(cx, Power, &MULTI_WRITE)),
+    ("power.batch", |cx| crash(cx, Power, &BATCH)),
     ("power.large", |cx| crash(cx, Power, &LARGE)),
     ("power.state", |cx| crash(cx, Power, &STATE)),
     ("power.fork", |cx| crash(cx, Power, &FORK)),
@@ -51,12 +56,13 @@ pub(super) const RULES: Table = &[
     ("power.upkeep", |cx| crash(cx, Power, &UPKEEP)),
     ("power.mixed", |cx| crash(cx, Power, &MIXED)),
     ("power.recovery", |cx| recovery(cx, Power)),
-    ("power.after-crash", sequels::power_after_crash),
+    ("power.after-crash", second_crash::power_after_crash),
     ("power.integrity", |cx| crash(cx, Power, &INTEGRITY)),
     ("fault.connect", |cx| strike(cx, &CONNECT)),
     ("fault.create", |cx| strike(cx, &CREATE)),
     ("fault.commit", |cx| strike(cx, &COMMIT)),
     ("fault.multi-write", |cx| strike(cx, &MULTI_WRITE)),
+    ("fault.batch", |cx| strike(cx, &BATCH)),
     ("fault.large", |cx| strike(cx, &LARGE)),
     ("fault.state", |cx| strike(cx, &STATE)),
     ("fault.fork", |cx| strike(cx, &FORK)),

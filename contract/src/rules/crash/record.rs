@@ -1,24 +1,20 @@
 //! Running a script under the recorder.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use sessionproof_faults::{Injection, Recorder, Recording};
+use sessionproof_faults::{NotMeasured, Recording};
 
-use super::explain;
-use super::recorded::{Recorded, Stage};
-use super::script::{Act, Script, Step, Strike};
-use crate::harness::{
-    Context, Depth, Driver, History, Knowledge, Link, Reach, Scratch, Stop, Verdict, outcome,
-};
-use crate::layer::{Call, Reply};
+use super::player::Player;
+use super::recorded::Recorded;
+use super::script::{Act, Script};
+use super::storage::storage;
+use super::{explain, second_writer};
+use crate::Durability;
+use crate::harness::{Context, Driver, History, Knowledge, Link, Reach, Scratch, Stop, Verdict};
 use crate::model::Tolerance;
 use crate::store::Breakdown;
-use crate::{Durability, Result};
-
-/// A lasting fault ends by itself after this many calls, since a store may wait for it to pass.
-const LASTING_CALLS: usize = 8;
 
 /// A place that no one is connected to, and all that is known of it.
 pub(super) struct Start {
@@ -27,17 +23,39 @@ pub(super) struct Start {
     pub history: History,
 }
 
-/// Runs the script at a new place.
+/// Makes the place at which a script starts, as often as it is called.
+pub(super) type Starter<'a> = dyn Fn() -> Verdict<Start> + 'a;
+
+/// How a script is run.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt {
+    /// How long `busy` is retried.
+    pub patience: Duration,
+    /// A wrong answer will not be tried again.
+    pub is_last: bool,
+}
+
+/// Runs the script at a new place. After a wrong answer, it runs again in a new process.
 pub(super) fn record(cx: &Context, script: &Script) -> Verdict<Recorded> {
-    let attempt = || record_from(cx, set_up(cx, script)?, script, cx.run.settings.timeout);
-    attempt().or_else(|stop| match stop {
-        // The process may still suffer from a fault that an earlier script gave it.
-        Stop::Fail(_) if stop.breakdown() != Some(Breakdown::TimedOut) => {
-            cx.renew_traced()?;
-            attempt()
-        }
-        _ => Err(stop),
-    })
+    let patience = cx.run.settings.timeout;
+    let attempt =
+        |is_last| record_from(cx, &|| set_up(cx, script), script, Attempt { patience, is_last });
+    let was_harmed = storage(cx).has_suffered_faults(cx)?;
+    let first = match attempt(false) {
+        Err(stop @ Stop::Fail(_)) if stop.breakdown() != Some(Breakdown::TimedOut) => stop,
+        other => return other,
+    };
+    storage(cx).renew_writer(cx)?;
+    let recorded = attempt(true)?;
+    if !was_harmed {
+        return Err(first.intermittent());
+    }
+    // A process may stay broken after a failed call, so this is no fault of the store.
+    cx.store.holdings.note(format!(
+        "{} went wrong once in a process that had been given I/O errors in another folder, and not in a new process",
+        cx.run.rule_id
+    ));
+    Ok(recorded)
 }
 
 fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
@@ -45,7 +63,7 @@ fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
     if script.may_roll_back {
         claims.durability = Durability::Restart;
     }
-    let link = Link::new(cx, cx.reach()?, cx.fast_scratch(Depth::Shallow)?, History::default());
+    let link = Link::new(cx, cx.reach()?, storage(cx).new_place(cx)?, History::default());
     let mut driver = Driver::new(link, Knowledge::new(&claims));
     if !script.setup.is_empty() {
         driver.link.connect()?;
@@ -66,207 +84,66 @@ fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
     })
 }
 
-/// `patience` is how long `busy` is retried.
 pub(super) fn record_from(
     cx: &Context,
-    start: Start,
+    start: &Starter,
     script: &Script,
-    patience: Duration,
+    attempt: Attempt,
 ) -> Verdict<Recorded> {
-    let Start { scratch, mut known, history } = start;
-    let traced = cx.traced()?;
-    known.model.expect_crashes();
-    traced.recorder.begin(&scratch.place.dir)?;
-    let reach = Reach::Process(traced.adapter.clone());
-    let mut link = Link::new(cx, reach, scratch.clone(), history.clone());
-    link.patience = patience;
-    let mut player = Player {
-        driver: Driver::new(link, known),
-        recorder: &traced.recorder,
-        script,
-        position: 0,
-        stages: Vec::new(),
-        struck: Arc::default(),
-        exited: false,
-    };
-    let played = player.play();
-    let stages = std::mem::take(&mut player.stages);
+    let first_start = start()?;
+    let (scratch, history) = (first_start.scratch.clone(), first_start.history.clone());
+    let tap = storage(cx).record(cx, &scratch)?;
+    let driver = first_start.driver(cx, tap.reach, attempt.patience);
+    let mut player = Player::new(driver, Some(&tap.recorder), script);
+    let mut played = player.play();
+    let recording = tap.recorder.finish();
+    tap.suffered_faults.fetch_or(player.is_struck(), Ordering::SeqCst);
+    if let (Ok(()), Ok(recording), Some(session)) = (&played, &recording, &script.second_writer) {
+        played = second_writer::check(&player, recording, session);
+    }
+    let (stages, was_struck) = (std::mem::take(&mut player.stages), player.is_struck());
     drop(player);
-    let recording = traced.recorder.finish();
     if let Err(stop) = played {
+        if let Err(cause @ (NotMeasured::OtherDevice(_) | NotMeasured::Obstructed(_))) = recording {
+            return Err(cause.into());
+        }
+        // Wrong rows are never the result of a refused call, and an error may be.
+        let is_error = matches!(&stop, Stop::Fail(it) if it.evidence.diff.is_empty());
+        if let Some(call) =
+            tap.recorder.refused().filter(|_| attempt.is_last && is_error && !was_struck)
+            && Player::new(start()?.driver(cx, cx.reach()?, attempt.patience), None, script)
+                .play()
+                .is_ok()
+        {
+            return Err(NotMeasured::Refused(call).into());
+        }
         let events = recording.as_ref().map(Recording::events).unwrap_or_default();
         return Err(explain::wrong_answer(stop, events, &stages));
     }
-    let sessions = script.sessions();
     let mut recorded = Recorded {
         recording: recording?,
         stages,
-        sessions,
+        sessions: script.sessions(),
+        is_long: script.is_long,
+        ends_connected: script.second_writer.is_some(),
         history,
         scratch,
-        writer: traced.adapter,
+        kill_writer: tap.kill_writer,
     };
+    if recorded.recording.maps_files() {
+        cx.store.keep_out_of_process();
+    }
     if script.unusual_only {
         recorded.judge_only_unusual_steps();
     }
     Ok(recorded)
 }
 
-struct Player<'a> {
-    driver: Driver<'a>,
-    recorder: &'a Recorder,
-    script: &'a Script,
-    position: usize,
-    stages: Vec<Stage>,
-    /// A fault has struck, so calls may fail from here on.
-    struck: Arc<AtomicBool>,
-    exited: bool,
-}
-
-impl Player<'_> {
-    fn play(&mut self) -> Verdict {
-        for (position, step) in self.script.steps.iter().enumerate() {
-            self.position = position;
-            step.strike.into_iter().for_each(|strike| self.arm(strike));
-            self.perform(step)?;
-        }
-        Ok(())
-    }
-
-    fn arm(&self, Strike { fault, mut spared, lasting }: Strike) {
-        let struck = Arc::clone(&self.struck);
-        let is_due = move |_: &_| {
-            let due = spared == 0;
-            spared = spared.saturating_sub(1);
-            struck.fetch_or(due, Ordering::SeqCst);
-            due
-        };
-        self.recorder.inject(Injection::matching(is_due, fault).times(if lasting {
-            LASTING_CALLS
-        } else {
-            1
-        }));
-    }
-
-    fn is_struck(&self) -> bool {
-        self.struck.load(Ordering::SeqCst)
-    }
-
-    fn tolerance(&self) -> Tolerance {
-        if self.is_struck() { Tolerance::AnyError } else { Tolerance::Strict }
-    }
-
-    fn perform(&mut self, step: &Step) -> Verdict {
-        match &step.act {
-            _ if self.exited => Ok(()),
-            Act::Connect => {
-                self.connect()?;
-                if self.driver.link.is_connected() || self.exited { Ok(()) } else { self.connect() }
-            }
-            _ if !self.driver.link.is_connected() => Ok(()),
-            Act::Disconnect => self.call("disconnect", &Call::Disconnect {}),
-            Act::Audit => self.audit(),
-            Act::Line(line) => {
-                line.call(&mut self.driver)?.map_or(Ok(()), |call| self.call(&line.shown(), &call))
-            }
-        }
-    }
-
-    fn connect(&mut self) -> Verdict {
-        self.request("connect", None);
-        let result = self.driver.link.try_connect().map(|()| Reply::Done);
-        if self.survived("connect", &result)? {
-            match &result {
-                Err(error) if !self.is_struck() => {
-                    return Err(self.driver.link.failed("connect", error));
-                }
-                _ => self.driver.link.history.step("connect", outcome(&result)),
-            }
-            self.answered(&result);
-        }
-        Ok(())
-    }
-
-    fn call(&mut self, text: &str, call: &Call) -> Verdict {
-        self.request(text, Some(call));
-        let result = self.driver.link.try_call(text, call);
-        if !self.survived(text, &result)? {
-            return Ok(());
-        }
-        if self.script.may_roll_back && matches!(call, Call::Disconnect {}) {
-            self.driver.link.history.step(text, outcome(&result));
-        } else {
-            self.driver.judge(text, call, &result, self.tolerance())?;
-        }
-        self.answered(&result);
-        Ok(())
-    }
-
-    fn audit(&mut self) -> Verdict {
-        let text = "read everything";
-        self.request(text, None);
-        match self.driver.audit_tolerating(self.tolerance()) {
-            Err(stop) if stop.breakdown() == Some(Breakdown::Exited) && self.is_struck() => {
-                self.exited = true
-            }
-            Err(stop) => return Err(stop),
-            Ok(()) => {
-                self.driver.link.history.step(text, "ok");
-                self.answered(&Ok(Reply::Done));
-            }
-        }
-        Ok(())
-    }
-
-    /// A store may exit over an injected fault. The recording then ends as a crash would end it.
-    fn survived(&mut self, text: &str, result: &Result<Reply>) -> Verdict<bool> {
-        match result.as_ref().err().and_then(|error| Some((error, error.breakdown()?))) {
-            Some((_, Breakdown::Exited)) if self.is_struck() => self.exited = true,
-            Some((error, _)) => return Err(self.driver.link.failed(text, error)),
-            None => {}
-        }
-        Ok(!self.exited)
-    }
-
-    fn request(&mut self, text: &str, call: Option<&Call>) {
-        let mut known = self.driver.known.clone();
-        if let Some(call) = call {
-            known.model.interrupted(call);
-            known.touched.note(call);
-        }
-        let retry = match call {
-            Some(Call::Fork { .. } | Call::Delete { .. }) => Some(text.to_owned()),
-            // Shorter than the first, to show a leftover file that is not truncated.
-            Some(Call::Import { session, .. }) => Some(format!("import {session} again")),
-            _ => None,
-        };
-        self.enter(Stage { retry, ..self.stage(text, None, known) });
-    }
-
-    fn answered(&mut self, result: &Result<Reply>) {
-        if self.is_struck() {
-            self.recorder.clear_injections();
-            // The fault may have left the store with a lock that it cannot release.
-            self.driver.link.patience = Duration::ZERO;
-        }
-        let text = self.stages.last().map(|request| request.text.clone()).unwrap_or_default();
-        self.enter(self.stage(&text, Some(outcome(result)), self.driver.known.clone()));
-    }
-
-    fn stage(&self, text: &str, outcome: Option<&'static str>, known: Knowledge) -> Stage {
-        Stage {
-            step: self.position,
-            judged: self.script.steps[self.position].judged,
-            text: text.to_owned(),
-            outcome,
-            known,
-            happened: self.driver.link.history.len(),
-            retry: None,
-        }
-    }
-
-    fn enter(&mut self, stage: Stage) {
-        self.recorder.mark(self.stages.len() as u64);
-        self.stages.push(stage);
+impl Start {
+    /// A driver that is not connected yet. It retries `busy` for as long as `patience`.
+    pub fn driver<'c>(self, cx: &'c Context, reach: Reach, patience: Duration) -> Driver<'c> {
+        let mut link = Link::new(cx, reach, self.scratch, self.history);
+        link.patience = patience;
+        Driver::new(link, self.known)
     }
 }

@@ -6,20 +6,23 @@ use std::sync::Arc;
 
 use sessionproof_faults::{Call, CrashState, Event, Recording};
 
-use crate::Adapter;
 use crate::harness::{History, Knowledge, Scratch};
 
 pub(super) struct Recorded {
     pub recording: Recording,
-    /// One for each mark of the recording, which holds its position here.
+    /// One for each mark of the recording. A mark is an index into this.
     pub stages: Vec<Stage>,
     /// The sessions that the judged steps work on.
     pub sessions: Vec<String>,
+    /// See [`Script::is_long`](super::script::Script::is_long).
+    pub is_long: bool,
+    /// The script has no closing `disconnect`.
+    pub ends_connected: bool,
     pub history: History,
     /// Where it was made.
     pub scratch: Arc<Scratch>,
-    /// The process that made it.
-    pub writer: Adapter,
+    /// Ends the process that made it.
+    pub kill_writer: Box<dyn Fn() + Send + Sync>,
 }
 
 /// The time from a request to its answer, or from an answer to the next request.
@@ -43,7 +46,7 @@ impl Recorded {
         &self.stages[state.marks().next_back().unwrap_or(0) as usize]
     }
 
-    /// Each stage with its crash points. The events at those points are its calls, and the next mark.
+    /// Each stage with the crash points that fall within it.
     pub fn spans(&self) -> impl Iterator<Item = (&Stage, Range<usize>)> {
         let events = self.recording.events().iter().enumerate();
         let starts: Vec<_> =
@@ -60,6 +63,7 @@ impl Recorded {
         })
     }
 
+    /// Stops judging each step whose sequence of file calls an earlier step has made too.
     pub fn judge_only_unusual_steps(&mut self) {
         let mut seen = HashSet::new();
         let mut unusual = HashSet::new();

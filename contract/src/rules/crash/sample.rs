@@ -6,7 +6,7 @@ use sessionproof_faults::{CallKind, CrashState, Crashes, Event};
 
 use super::recorded::Recorded;
 
-/// The same contents are a different case in another stage.
+/// A state is its contents and its stage: after an acknowledgement, more is due of the same bytes.
 type Key = (Option<u64>, u128);
 
 /// States to judge, in order of crash point. They are made one at a time, since they can be large.
@@ -21,8 +21,8 @@ impl From<Vec<CrashState>> for Sample<'_> {
     }
 }
 
-/// About `quota` states of the judged steps. The essential ones are taken however many they are,
-/// then the disk model's other extremes, and a quarter of the quota or more is left to chance.
+/// About `quota` states of the judged steps. All the [essential](is_essential) ones come first, then
+/// the disk model's other worst cases. At least a quarter of the quota goes to random states.
 pub(super) fn sample(
     recorded: &Recorded,
     power: Option<Crashes>,
@@ -31,15 +31,17 @@ pub(super) fn sample(
 ) -> Sample<'_> {
     let crashes = power.unwrap_or_else(Crashes::process).seed(seed);
     let mut rng = fastrand::Rng::with_seed(seed);
-    let (mut chosen, mut extremes) = (HashSet::new(), Vec::new());
+    let (mut essential, mut extremes) = (Vec::new(), Vec::new());
     for state in candidates(recorded, crashes.samples(0)) {
         if is_essential(recorded, &state, power.is_some()) {
-            chosen.insert(key(&state));
+            essential.push(key(&state));
         } else {
             extremes.push(key(&state));
         }
     }
-    let known: HashSet<Key> = chosen.iter().chain(&extremes).copied().collect();
+    let known: HashSet<Key> = essential.iter().chain(&extremes).copied().collect();
+    let most = if recorded.is_long { quota } else { usize::MAX };
+    let mut chosen: HashSet<Key> = spread(essential, most).collect();
     rng.shuffle(&mut extremes);
     extremes.truncate((quota * 3 / 4).saturating_sub(chosen.len()).max(quota / 4));
     chosen.extend(extremes);
@@ -92,4 +94,10 @@ fn is_essential(recorded: &Recorded, state: &CrashState, power: bool) -> bool {
     let next = recorded.recording.events().get(state.point());
     let amid_writes = matches!(next, Some(Event::Call(call)) if call.kind() == CallKind::Write);
     !(is_cut(state) || (power && amid_writes))
+}
+
+/// At most `count` of the items, at even distances.
+pub(super) fn spread<T>(items: Vec<T>, count: usize) -> impl Iterator<Item = T> {
+    let stride = items.len().div_ceil(count).max(1);
+    items.into_iter().skip(stride / 2).step_by(stride)
 }

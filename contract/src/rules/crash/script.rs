@@ -19,6 +19,10 @@ pub(super) struct Script {
     pub may_roll_back: bool,
     /// Judges a step only if no earlier one made the same kinds of file call.
     pub unusual_only: bool,
+    /// A step may make hundreds of file calls, so only a sample of them is crashed or failed.
+    pub is_long: bool,
+    /// After the steps, another process must be able to write to this session.
+    pub second_writer: Option<String>,
 }
 
 #[derive(Clone)]
@@ -49,15 +53,16 @@ pub(super) struct Line {
 #[derive(Clone, Copy)]
 pub(super) struct Strike {
     pub fault: Fault,
-    /// How many calls that could suffer it are spared first.
+    /// How many of the calls that could suffer this fault succeed before it strikes.
     pub spared: usize,
     /// It also strikes the calls that follow, until the step is answered.
     pub lasting: bool,
 }
 
 impl Script {
-    /// Both texts hold lines between semicolons; `*N` pads a line's entries. Lines that the claims
-    /// do not cover are left out. All is judged but the connect.
+    /// `setup` and `work` are steps separated by semicolons. A step that ends in `*N` gets payloads
+    /// of N bytes. Steps that need an unclaimed capability are left out. Every step of `work` is
+    /// judged, and so is the closing disconnect.
     pub fn new(claims: &Claims, setup: &str, work: &str) -> Self {
         let mut steps = vec![Step { judged: false, ..Step::new(Act::Connect) }];
         let work = Step::lines(claims, work);
@@ -70,7 +75,14 @@ impl Script {
             }
         }
         steps.push(Step::new(Act::Disconnect));
-        Self { setup: Step::lines(claims, setup), steps, may_roll_back: false, unusual_only: false }
+        Self {
+            setup: Step::lines(claims, setup),
+            steps,
+            may_roll_back: false,
+            unusual_only: false,
+            is_long: false,
+            second_writer: None,
+        }
     }
 
     /// Judges the steps at these positions, and no others.
@@ -79,14 +91,14 @@ impl Script {
         self
     }
 
-    /// The sessions that the judged steps change, or else any one.
+    /// The sessions that the judged steps change; `s1` if there are none.
     pub fn sessions(&self) -> Vec<String> {
         let named: BTreeSet<_> =
             self.steps.iter().filter(|step| step.judged).filter_map(Step::session).collect();
         if named.is_empty() { vec!["s1".to_owned()] } else { named.into_iter().collect() }
     }
 
-    /// The session that was last changed at this position, or else any one.
+    /// The session that was last changed at this position; `s1` if there is none.
     pub fn session_at(&self, position: usize) -> String {
         let changed = self.steps[..=position].iter().rev().find_map(Step::session);
         changed.unwrap_or_else(|| "s1".to_owned())
@@ -175,7 +187,7 @@ impl Line {
     }
 }
 
-/// No two sectors of it are alike, and most cuts fall inside a character.
+/// Text in which no two sectors are alike, and most byte offsets fall inside a UTF-8 character.
 fn padded(id: &str, bytes: usize) -> Payload {
     let mut text = String::new();
     while text.len() < bytes {

@@ -3,23 +3,23 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use sessionproof_faults::{CrashState, Crashes, DiskModel, Event, Fault};
+use sessionproof_faults::{CallKind, CrashState, Crashes, DiskModel, Event, Fault};
 
 use super::examine::{examine, shrink};
 use super::explain::conclude;
 use super::judge::Finding;
 use super::record::record;
 use super::recorded::Recorded;
-use super::sample::{Sample, sample};
+use super::sample::{Sample, sample, spread};
 use super::script::{Act, Script, Step, Strike};
 use super::workers::{Working, try_each};
 use super::workloads::Workload;
-use crate::Durability;
 use crate::harness::{Context, Stop, Verdict};
 use crate::text::counted;
+use crate::{Durability, Writers};
 
-/// Each way to fail, and whether it lasts. A short write needs a lasting fault after it too: Node
-/// drops the first error that follows one, and would finish the write on its next try.
+/// Each fault, and whether it goes on until the request is answered. A short write is also tried
+/// with lasting errors after it, because Node ignores the first error and tries the write again.
 const FAILURES: [(Fault, bool); 6] = [
     (Fault::ShortThenNoSpace, true),
     (Fault::Io, false),
@@ -35,13 +35,29 @@ pub(super) fn strike(cx: &Context, workload: &Workload) -> Verdict {
     let _working = Working::start();
     let (mut calls, struck_runs) = (0, AtomicUsize::new(0));
     for script in (workload.scripts)(cx) {
-        let rounds = rounds(&record(cx, &script)?);
+        let mut rounds = rounds(&record(cx, &script)?);
         calls += rounds[0].len();
-        let budget = cx.run.budget(24, 400).max(rounds[0].len() + SECOND_FAULTS);
-        let strikes: Vec<_> = rounds.into_iter().flatten().take(budget).collect();
-        let scripts =
-            strikes.iter().map(|(position, strike)| struck(cx, &script, *position, *strike));
-        let tried = try_each(cx, strikes.len(), scripts, |cx, script| {
+        let quota = cx.run.budget(24, 400);
+        if script.is_long {
+            rounds = vec![spread(rounds.swap_remove(0), quota / 2).collect()];
+        }
+        let first_round = rounds[0].len();
+        let strikes = rounds.into_iter().flatten().take(quota.max(first_round + SECOND_FAULTS));
+        // A store that survives crashes is reopened after every fault anyway, from a crash state.
+        let reopens_all = cx.run.settings.thorough || cx.claims().durability < Durability::Process;
+        let mut scripts = Vec::new();
+        for (index, (position, strike)) in strikes.enumerate() {
+            let struck = struck(&script, position, strike);
+            if position + 1 == script.steps.len() {
+                scripts.push(struck);
+                continue;
+            }
+            if reopens_all || index < first_round {
+                scripts.push(reopened_at_once(cx, struck.clone(), position));
+            }
+            scripts.push(going_on(cx, struck, position));
+        }
+        let tried = try_each(cx, scripts.len(), scripts.into_iter(), |cx, script| {
             let examined = examine(cx, &script, &|it| aftermath(cx, it));
             let recorded = examined.map_err(|finding| Box::new((script, finding)))?;
             struck_runs.fetch_add(usize::from(first_fault(&recorded).is_some()), Ordering::Relaxed);
@@ -52,10 +68,11 @@ pub(super) fn strike(cx: &Context, workload: &Workload) -> Verdict {
         })?;
     }
     let faults = struck_runs.into_inner();
-    if faults == 0 && calls > 0 {
-        return Err(Stop::unexercised(
-            "the store's file calls differ from run to run, and no fault struck",
-        ));
+    if faults == 0 {
+        return Err(Stop::unexercised(match calls {
+            0 => "the store makes no file call here that could fail",
+            _ => "the store's file calls differ from run to run, and no fault struck",
+        }));
     }
     cx.run.remark(format!("{} in {}", counted(faults, "fault"), counted(calls, "file call")));
     Ok(())
@@ -67,8 +84,8 @@ fn first_fault(recorded: &Recorded) -> Option<usize> {
     recorded.recording.events().iter().position(is_injected)
 }
 
-/// Every fault for every call of the judged steps, with the step's position. Each round strikes each
-/// call once. Calls take the faults in turn, so that one round over many calls has them all.
+/// Every fault for every file call of the judged steps, with the step's position. In each round,
+/// every call fails once. Successive calls start at different faults, so one round tries them all.
 fn rounds(recorded: &Recorded) -> Vec<Vec<(usize, Strike)>> {
     let mut rounds = vec![Vec::new(); FAILURES.len() + 1];
     let mut turns = HashMap::new();
@@ -85,6 +102,11 @@ fn rounds(recorded: &Recorded) -> Vec<Vec<(usize, Strike)>> {
             let first = turn.checked_rem(strikes.len()).unwrap_or(0);
             *turn += 1;
             strikes.rotate_left(first);
+            // Only a sync that fails once shows a store that trusts its retry.
+            if call.kind() == CallKind::Sync {
+                strikes.sort_by_key(|(_, strike)| strike.lasting);
+                strikes.get_mut(1..).into_iter().for_each(<[_]>::reverse);
+            }
             // A short write alone is no failure, so it is never the only fault that a call gets.
             strike((Fault::Short, false)).into_iter().for_each(|short| strikes.insert(1, short));
             rounds.iter_mut().zip(strikes).for_each(|(round, strike)| round.push(strike));
@@ -93,23 +115,38 @@ fn rounds(recorded: &Recorded) -> Vec<Vec<(usize, Strike)>> {
     rounds
 }
 
-/// The script with the strike. The caller then goes on writing to the session, and reads it back.
-fn struck(cx: &Context, script: &Script, position: usize, strike: Strike) -> Script {
+/// The script with the strike, and with no work after that step.
+fn struck(script: &Script, position: usize, strike: Strike) -> Script {
     let mut script = script.clone();
     script.steps[position].strike = Some(strike);
-    let session = script.session_at(position);
-    let disconnect = script.steps.len() - 1;
-    if position < disconnect {
+    if position + 1 < script.steps.len() {
         script = script.ending_after(position);
-        let more =
-            Step::lines(cx.claims(), &format!("create {session}; commit {session} later; flush"));
-        let end = script.steps.len() - 1;
-        script.steps.splice(end..end, more.into_iter().chain([Step::new(Act::Audit)]));
     }
     Script { unusual_only: false, ..script.judging(|step| step >= position) }
 }
 
-/// The states after a fault that the claims speak of.
+/// After the fault the caller writes to the session again, and reads it back.
+fn going_on(cx: &Context, mut script: Script, position: usize) -> Script {
+    let session = script.session_at(position);
+    let more =
+        Step::lines(cx.claims(), &format!("create {session}; commit {session} later; flush"));
+    let end = script.steps.len() - 1;
+    script.steps.splice(end..end, more.into_iter().chain([Step::new(Act::Audit)]));
+    script
+}
+
+/// After the fault the store is opened again, before a later commit can repair any damage. Where
+/// there may be many writers, the connection that met the fault stays open meanwhile.
+fn reopened_at_once(cx: &Context, mut script: Script, position: usize) -> Script {
+    if cx.claims().writers == Writers::Many {
+        script.steps.pop();
+        script.steps.extend(Step::lines(cx.claims(), "flush"));
+        script.second_writer = Some(script.session_at(position));
+    }
+    script
+}
+
+/// The crash states that are judged after a fault. Which they are depends on the claimed durability.
 fn aftermath<'r>(cx: &Context, recorded: &'r Recorded) -> Sample<'r> {
     let (recording, durability) = (&recorded.recording, cx.claims().durability);
     let fault = first_fault(recorded).unwrap_or(recording.end());
@@ -126,17 +163,26 @@ fn aftermath<'r>(cx: &Context, recorded: &'r Recorded) -> Sample<'r> {
         .filter(|(stage, _)| stage.outcome == Some("ok"))
         .map(|(_, points)| points.start);
     let before_disconnect = answers.iter().rev().nth(1).map(|(_, points)| points.start);
-    let mut states = vec![recording.after_process_crash(recording.end())];
+    let first_answer = answers.first().map(|(_, points)| points.start);
+    // With the store still connected, the end of the recording is a crash like any other.
+    let mut states = Vec::new();
+    if !recorded.ends_connected || durability >= Durability::Process {
+        states.push(recording.after_process_crash(recording.end()));
+    }
     if durability >= Durability::Process {
-        states.extend(before_disconnect.map(|point| recording.after_process_crash(point)));
+        let points = before_disconnect.into_iter().chain(first_answer);
+        states.extend(points.map(|point| recording.after_process_crash(point)));
     }
     if durability >= Durability::Power {
-        states.extend(
-            acknowledged
-                .rev()
-                .chain([recording.end()])
-                .map(|point| recording.after_power_loss(point, model)),
-        );
+        let points = acknowledged.rev().chain([recording.end()]).chain(first_answer);
+        states.extend(points.map(|point| recording.after_power_loss(point, model)));
+        // A store that reports the error may go on to sync the file later, as sound stores do. One
+        // that acknowledges this very request has trusted a retry.
+        if let Some((_, points)) = answers.first().filter(|(stage, _)| stage.outcome == Some("ok"))
+        {
+            let dropping = recording.with_failed_syncs_dropping_pages();
+            states.push(dropping.after_power_loss(points.start, model));
+        }
     }
     let mut seen = HashSet::new();
     states.retain(|state| seen.insert(state.content_hash()));

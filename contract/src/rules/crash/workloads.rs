@@ -21,6 +21,7 @@ pub(super) const CONNECT: Workload = Workload { scripts: connect, shares: 1 };
 pub(super) const CREATE: Workload = Workload { scripts: create, shares: 1 };
 pub(super) const COMMIT: Workload = Workload { scripts: commit, shares: 3 };
 pub(super) const MULTI_WRITE: Workload = Workload { scripts: multi_write, shares: 2 };
+pub(super) const BATCH: Workload = Workload { scripts: batch, shares: 1 };
 pub(super) const LARGE: Workload = Workload { scripts: large, shares: 2 };
 pub(super) const STATE: Workload = Workload { scripts: state, shares: 2 };
 pub(super) const FORK: Workload = Workload { scripts: fork, shares: 2 };
@@ -51,6 +52,13 @@ fn commit(cx: &Context) -> Vec<Script> {
 
 fn multi_write(cx: &Context) -> Vec<Script> {
     vec![Script::new(cx.claims(), TWO_SESSIONS, "commit s1 e3 e4 e5 *400")]
+}
+
+/// More entries than the 50, 100 or 128 at which stores split a batch; when thorough, than 1,000.
+fn batch(cx: &Context) -> Vec<Script> {
+    let ids: Vec<_> = (0..cx.run.budget(130, 1100)).map(|number| format!("n{number}")).collect();
+    let work = format!("commit s1 {}", ids.join(" "));
+    vec![Script { is_long: true, ..Script::new(cx.claims(), TWO_SESSIONS, &work) }]
 }
 
 fn large(cx: &Context) -> Vec<Script> {

@@ -1,15 +1,21 @@
 //! Calls that change or sync a file's bytes.
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{Decoded, Decoder, inside, unmodelled};
 use crate::{
     CallKind, NotMeasured,
     event::Detail,
-    model::{Change, DataChange, NodeId},
+    model::{Change, DataChange, NodeId, Scope},
     platform::{
         effect::{Effect, Length},
-        folder::OpenFile,
+        folder::{OpenFile, inode},
+        sparse,
     },
     recording::MAX_BYTES,
 };
@@ -25,8 +31,8 @@ impl Decoder<'_> {
         offset: Option<u64>,
         call_flags: i32,
     ) -> io::Result<Decoded> {
-        let Some(file) = self.written_file(fd, call_flags) else {
-            return Ok(Decoded::Outside);
+        let Some(file) = self.file(fd) else {
+            return Ok(self.write_elsewhere(fd, offset, call_flags));
         };
         let mut bytes = Vec::new();
         for (address, len) in length.buffers(self.tracee)? {
@@ -35,7 +41,7 @@ impl Decoder<'_> {
             }
             bytes.append(&mut self.tracee.bytes(address, len)?);
         }
-        let (offset, synced) = self.placement(fd, &file, offset, call_flags)?;
+        let (offset, synced) = self.placement(fd, file.metadata.len(), offset, call_flags)?;
         let detail = Detail::Data { offset, len: bytes.len() as u64, bytes: bytes.into(), synced };
         let effect = Effect::Write { node: file.node, fd, length, may_block: false };
         Ok(inside(CallKind::Write, "write", file.path, detail, effect))
@@ -51,8 +57,8 @@ impl Decoder<'_> {
         index: usize,
         asked: u64,
     ) -> io::Result<Decoded> {
-        let Some(file) = self.written_file(to, 0) else {
-            return Ok(Decoded::Outside);
+        let Some(file) = self.file(to) else {
+            return Ok(self.write_elsewhere(to, (to_offset != 0).then_some(0), 0));
         };
         let tracee = self.tracee;
         let explicit = |address| {
@@ -64,7 +70,7 @@ impl Decoder<'_> {
             let start = explicit(from_offset)?.unwrap_or(tracee.position_and_flags(from)?.0);
             len = len.min(source.len().saturating_sub(start));
         }
-        let (offset, synced) = self.placement(to, &file, explicit(to_offset)?, 0)?;
+        let (offset, synced) = self.placement(to, file.metadata.len(), explicit(to_offset)?, 0)?;
         let detail = Detail::Data { offset, len, bytes: Arc::default(), synced };
         let effect = Effect::Write {
             node: file.node,
@@ -75,40 +81,50 @@ impl Decoder<'_> {
         Ok(inside(CallKind::Write, "write", file.path, detail, effect))
     }
 
-    fn written_file(&mut self, fd: u64, call_flags: i32) -> Option<OpenFile> {
-        let file = self.file(fd);
-        if file.is_none() {
-            let tracee = self.tracee;
-            let synced = || {
-                tracee.position_and_flags(fd).is_ok_and(|(_, flags)| is_synced(flags, call_flags))
-            };
-            self.folder.wrote_outside(&tracee.descriptor(fd), synced);
+    fn write_elsewhere(&mut self, fd: u64, offset: Option<u64>, call_flags: i32) -> Decoded {
+        let descriptor = self.tracee.descriptor(fd);
+        let Ok(metadata) = descriptor.metadata() else { return Decoded::Outside };
+        if inode(&metadata) == self.stdout {
+            return Decoded::Reply;
         }
-        file
+        if self.folder.drafts.may_be_moved_in(&metadata) {
+            match self.placement(fd, metadata.len(), offset, call_flags) {
+                Ok((_, true)) => self.folder.drafts.will_write_through(&metadata),
+                Ok((offset, false)) => self.folder.drafts.will_change(&descriptor, offset),
+                Err(_) => {}
+            }
+        }
+        Decoded::Outside
     }
 
     /// Where a write lands, and whether it is synchronous. Linux appends even for `pwrite`.
     fn placement(
         &self,
         fd: u64,
-        file: &OpenFile,
+        size: u64,
         offset: Option<u64>,
         call_flags: i32,
     ) -> io::Result<(u64, bool)> {
         let (position, flags) = self.tracee.position_and_flags(fd)?;
         let appends = call_flags & libc::RWF_APPEND != 0
             || (flags & libc::O_APPEND != 0 && call_flags & RWF_NOAPPEND == 0);
-        let offset = if appends { file.metadata.len() } else { offset.unwrap_or(position) };
+        let offset = if appends { size } else { offset.unwrap_or(position) };
         Ok((offset, is_synced(flags, call_flags)))
     }
 
-    pub(super) fn sync(&mut self, fd: u64, verb: &'static str) -> Decoded {
+    pub(super) fn sync(&mut self, fd: u64, verb: &'static str, scope: Scope) -> Decoded {
         let Some(file) = self.file(fd) else {
-            self.folder.synced_outside(&self.tracee.descriptor(fd));
+            self.folder.drafts.synced(&self.tracee.descriptor(fd));
             return Decoded::Outside;
         };
         let detail = if file.metadata.is_dir() { Detail::Folder } else { Detail::None };
-        inside(CallKind::Sync, verb, file.path, detail, Effect::Known(Change::Sync(file.node)))
+        inside(
+            CallKind::Sync,
+            verb,
+            file.path,
+            detail,
+            Effect::Known(Change::Sync(file.node, scope)),
+        )
     }
 }
 
@@ -118,39 +134,38 @@ fn is_synced(open_flags: i32, call_flags: i32) -> bool {
 }
 
 pub(super) fn resize(node: NodeId, path: PathBuf, len: u64) -> Decoded {
-    if len > MAX_BYTES {
-        return TOO_LARGE;
-    }
     let change = Change::Data(node, DataChange::Resize(len));
     inside(CallKind::Truncate, "truncate", path, Detail::Size(len), Effect::Known(change))
 }
 
-pub(super) fn allocate(file: OpenFile, mode: i32, offset: u64, len: u64) -> Decoded {
+/// `source` opens the file.
+pub(super) fn allocate(
+    file: OpenFile,
+    source: &Path,
+    mode: i32,
+    offset: u64,
+    len: u64,
+) -> io::Result<Decoded> {
     let size = file.metadata.len();
     let mut end = offset.saturating_add(len);
     if mode & libc::FALLOC_FL_KEEP_SIZE != 0 {
         end = end.min(size);
     }
-    if end > MAX_BYTES {
-        return TOO_LARGE;
-    }
-    let change = match mode & !libc::FALLOC_FL_KEEP_SIZE {
-        0 => (end > size).then_some(DataChange::Resize(end)),
+    let mut changes = match mode & !libc::FALLOC_FL_KEEP_SIZE {
+        0 => Vec::new(),
         libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_ZERO_RANGE => {
-            (end > offset).then(|| DataChange::Write {
-                offset,
-                bytes: vec![0; (end - offset) as usize].into(),
-                synced: false,
-            })
+            match sparse::read(&File::open(source)?, &file.path) {
+                Ok(content) => {
+                    content.erasure(offset.min(end)..end.min(size).max(offset.min(end))).collect()
+                }
+                Err(problem) => return Ok(Decoded::Unmeasurable(problem)),
+            }
         }
-        _ => return unmodelled(format!("fallocate with mode {mode:#x} on {:?}", file.path)),
+        _ => return Ok(unmodelled(format!("fallocate with mode {mode:#x} on {:?}", file.path))),
     };
-    let change = change.map_or(Change::None, |change| Change::Data(file.node, change));
-    inside(
-        CallKind::Truncate,
-        "fallocate",
-        file.path,
-        Detail::Reserve(end.max(size)),
-        Effect::Known(change),
-    )
+    changes.retain(|write: &DataChange| !write.range().is_empty());
+    changes.extend((end > size).then_some(DataChange::Resize(end)));
+    let change = Change::Batch(changes.into_iter().map(|change| (file.node, change)).collect());
+    let detail = Detail::Reserve(end.max(size));
+    Ok(inside(CallKind::Truncate, "fallocate", file.path, detail, Effect::Known(change)))
 }

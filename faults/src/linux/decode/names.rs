@@ -28,7 +28,10 @@ impl Decoder<'_> {
             resolve(&path)?
         };
         if !self.folder.contains(&path) {
-            return Ok(Decoded::Outside);
+            if flags & libc::O_TRUNC != 0 {
+                self.folder.drafts.will_change(&path, 0);
+            }
+            return Ok(self.make(CallKind::Create, "create", path));
         }
         let relative = self.folder.relative(&path);
         if flags & libc::O_TMPFILE == libc::O_TMPFILE {
@@ -53,9 +56,12 @@ impl Decoder<'_> {
         })
     }
 
-    pub(super) fn make(&self, kind: CallKind, verb: &'static str, path: PathBuf) -> Decoded {
-        if !self.folder.contains(&path) || path.symlink_metadata().is_ok() {
+    pub(super) fn make(&mut self, kind: CallKind, verb: &'static str, path: PathBuf) -> Decoded {
+        if path.symlink_metadata().is_ok() {
             return self.idle_or_outside(&path);
+        } else if !self.folder.contains(&path) {
+            self.folder.drafts.will_name(&path);
+            return Decoded::Outside;
         }
         inside(
             kind,
@@ -86,12 +92,13 @@ impl Decoder<'_> {
         }
     }
 
-    pub(super) fn rename(&self, from: PathBuf, to: PathBuf, flags: u32) -> io::Result<Decoded> {
+    pub(super) fn rename(&mut self, from: PathBuf, to: PathBuf, flags: u32) -> io::Result<Decoded> {
         let folder = &*self.folder;
         if folder.root.starts_with(&from) || folder.root == to {
             return Ok(unmodelled("renaming the recorded folder itself".into()));
         }
         if !folder.contains(&from) && !folder.contains(&to) {
+            self.folder.drafts.will_name(&to);
             return Ok(Decoded::Outside);
         }
         if flags & !(libc::RENAME_NOREPLACE | libc::RENAME_EXCHANGE) != 0 {

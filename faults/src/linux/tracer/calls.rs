@@ -1,14 +1,17 @@
 //! Lets calls on the folder run one at a time, so that the recorded order is the real one.
 
+use std::path::Path;
+
 use libc::pid_t;
 
-use super::State;
+use super::{State, slow::Slowed};
 use crate::{
-    Call, Event, Fault, NotMeasured,
+    Call, Fault, NotMeasured,
     event::Detail,
     platform::{
         decode::{Decoded, decode},
         effect::{Effect, Shortened},
+        filter::refusal,
         ptrace::{self, Resume, Syscall},
         tracee::Tracee,
     },
@@ -23,6 +26,8 @@ pub struct Waiting {
     syscall: Syscall,
     pub held: Option<(u64, Call)>,
     pub fault: Option<Fault>,
+    /// Set once a slow disk has made it wait.
+    pub slowed: Option<Slowed>,
 }
 
 pub struct Running {
@@ -35,8 +40,15 @@ pub struct Running {
 impl State {
     pub(super) fn on_entry(&mut self, tid: pid_t) {
         match ptrace::syscall(tid) {
+            Ok(syscall) if let Some((name, errno)) = refusal(syscall.number) => {
+                self.refused = Some(name);
+                // This fails only if the thread was killed meanwhile.
+                let _ = ptrace::fail_call(tid, errno);
+                ptrace::resume(tid, Resume::Freely);
+            }
             Ok(syscall) => {
-                let waiting = self.try_start(Waiting { tid, syscall, held: None, fault: None });
+                let waiting =
+                    self.try_start(Waiting { tid, syscall, held: None, fault: None, slowed: None });
                 self.waiting.extend(waiting);
             }
             Err(error) => {
@@ -50,8 +62,10 @@ impl State {
     }
 
     pub(super) fn admit_waiting(&mut self) {
+        self.end_longest_wait();
         for waiting in std::mem::take(&mut self.waiting) {
-            let stays = self.killing || waiting.held.is_some() || self.paused || self.busy();
+            let is_kept = waiting.held.is_some() || waiting.is_slowed();
+            let stays = self.killing || is_kept || self.paused || self.busy();
             let waiting = if stays { Some(waiting) } else { self.try_start(waiting) };
             self.waiting.extend(waiting);
         }
@@ -61,12 +75,13 @@ impl State {
     /// calls before it move offsets and names.
     fn try_start(&mut self, mut waiting: Waiting) -> Option<Waiting> {
         let (tid, must_wait) = (waiting.tid, self.paused || self.busy());
+        let has_company = self.tracees.len() > 1;
         let Some(session) = &mut self.session else {
             ptrace::resume(tid, Resume::Freely);
             return None;
         };
         let mut running = Running { exclusive: true, call: None, shortened: None };
-        match decode(&mut session.folder, Tracee(tid), waiting.syscall) {
+        match decode(&mut session.folder, self.stdout, Tracee(tid), waiting.syscall) {
             Decoded::Outside => {
                 ptrace::resume(tid, Resume::Freely);
                 return None;
@@ -76,7 +91,19 @@ impl State {
                 ptrace::resume(tid, Resume::Freely);
                 return None;
             }
+            Decoded::Reply if !(must_wait && session.folder.mappings.any()) => {
+                session.look_at_mappings();
+                session.note_reply();
+                ptrace::resume(tid, Resume::Freely);
+                return None;
+            }
+            Decoded::Reply => return Some(waiting),
             _ if must_wait => return Some(waiting),
+            Decoded::Map { node, path, source } => {
+                if let Err(problem) = session.folder.mapped(node, &path, &source) {
+                    session.spoil(problem);
+                }
+            }
             Decoded::Idle => {}
             Decoded::Inside(mut call, effect) => {
                 if let Some(hold) = waiting.fault.is_none().then(|| session.holder(&call)).flatten()
@@ -84,6 +111,11 @@ impl State {
                     waiting.held = Some((hold, *call));
                     return Some(waiting);
                 }
+                if session.slow && has_company && waiting.slowed.is_none() {
+                    waiting.slowed = Some(Slowed::start(call.kind));
+                    return Some(waiting);
+                }
+                session.look_at_mappings();
                 session.admit(&mut call, waiting.fault);
                 match (call.injected, &effect, &call.detail) {
                     (
@@ -97,8 +129,8 @@ impl State {
                     (Some(fault), ..) => {
                         let errno = if fault == Fault::Io { libc::EIO } else { libc::ENOSPC };
                         if ptrace::fail_call(tid, errno).is_ok() {
-                            call.errno = Some(errno);
-                            session.record(Event::Call(*call));
+                            (call.errno, call.change) = (Some(errno), effect.failure());
+                            session.record(*call);
                         }
                         ptrace::resume(tid, Resume::Freely);
                         return None;
@@ -136,8 +168,14 @@ impl State {
                 }
             }
             Err(_) if RESTARTS.contains(&result) => return,
-            Err(_) => call.errno = Some(-result as i32),
+            Err(_)
+                if -result == libc::EXDEV.into()
+                    && call.target().is_some_and(Path::is_relative) =>
+            {
+                session.spoil(NotMeasured::OtherDevice(call.path.clone()));
+            }
+            Err(_) => (call.errno, call.change) = (Some(-result as i32), effect.failure()),
         }
-        session.record(Event::Call(*call));
+        session.record(*call);
     }
 }

@@ -1,6 +1,7 @@
 //! The tracer thread: takes each stop of each tracee, and keeps track of which are alive.
 
 mod calls;
+mod slow;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,6 +15,7 @@ use libc::{c_int, pid_t};
 
 use self::calls::{Running, Waiting};
 use super::{
+    folder::Inode,
     ptrace::{self, Resume},
     session::Session,
 };
@@ -38,6 +40,12 @@ pub struct State {
     killing: bool,
     /// Why this kernel cannot be used.
     pub broken: Option<NotMeasured>,
+    /// The latest call that was refused as unsupported.
+    pub refused: Option<&'static str>,
+    /// The pipe that replies are written to.
+    pub stdout: Inode,
+    /// A slowed call has used up its wait, so the process may never rest.
+    restless: bool,
     pub session: Option<Session>,
     /// While set, no call on the folder starts.
     pub paused: bool,
@@ -129,7 +137,7 @@ impl State {
             running.call = None;
         }
         for waiting in &mut self.waiting {
-            (waiting.held, waiting.fault) = (None, None);
+            (waiting.held, waiting.fault, waiting.slowed) = (None, None, None);
         }
         self.session.take()
     }

@@ -53,6 +53,13 @@ impl Files {
         } else if has(Flaw::SyncsEverySecond) && self.appends.is_multiple_of(2) {
             return file.write_all(bytes);
         }
+        if has(Flaw::WriteNotAwaited) {
+            let bytes = bytes.to_vec();
+            return in_background(move || file.write_all(&bytes).and_then(|()| file.sync_data()));
+        } else if has(Flaw::SyncNotAwaited) {
+            file.write_all(bytes)?;
+            return in_background(move || file.sync_data());
+        }
         let written = self.write_and_sync(work, &mut file, path, bytes);
         if written.is_err() && has(Flaw::RollsBackTooFar) {
             file.set_len(file.metadata()?.len().saturating_sub(bytes.len() as u64))?;
@@ -64,7 +71,11 @@ impl Files {
     pub fn replace(&mut self, work: Work, path: &Path, bytes: &[u8]) -> Result<()> {
         let planted = self.planted;
         let has = |flaw| planted.has(work, flaw);
-        let draft = if has(Flaw::InPlace) { path.to_owned() } else { path.with_extension("draft") };
+        let draft = match () {
+            () if has(Flaw::InPlace) => path.to_owned(),
+            () if has(Flaw::StagedOutside) => folder_of(path).join("../../draft"),
+            () => path.with_extension("draft"),
+        };
         let mut options = OpenOptions::new();
         options.write(true).create(true).truncate(true);
         let mut file = options.create_new(has(Flaw::ExclusiveDraft)).open(&draft)?;
@@ -109,6 +120,7 @@ impl Files {
         let before_sync = match () {
             () if has(Flaw::SyncBeforeWrite) => 0,
             () if has(Flaw::SyncBeforeLastBytes) => bytes.len() - bytes.len() % BUFFER,
+            () if has(Flaw::StagedOutside) => bytes.len() / 2,
             () => bytes.len(),
         };
         let (first, rest) = bytes.split_at(before_sync);
@@ -122,7 +134,10 @@ impl Files {
         if has(Flaw::SyncsFolderInstead) {
             sync(folder_of(path))?;
         } else if !has(Flaw::NoSync) && !has(Flaw::SyncAfterRename) {
-            unless(has(Flaw::IgnoresSync), file.sync_data())?;
+            let synced = file.sync_data();
+            let synced =
+                if synced.is_err() && has(Flaw::RetriesSync) { file.sync_data() } else { synced };
+            unless(has(Flaw::IgnoresSync), synced)?;
         }
         file.write_all(rest)
     }
@@ -155,6 +170,13 @@ impl Files {
 
 pub(super) fn sync(path: &Path) -> Result<()> {
     File::open(path)?.sync_all()
+}
+
+/// Starts the work, and goes on to something else that usually takes longer.
+fn in_background(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+    std::thread::Builder::new().spawn(work)?;
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    Ok(())
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -117,9 +117,11 @@ impl Repo {
             () => Work::Commit,
         };
         let path = self.path(session);
-        if self.planted.has(work, Flaw::RecordForEachWrite) {
+        let pieces = [(Flaw::RecordForEachWrite, 1), (Flaw::RecordForEachHundred, 100)];
+        if let Some((_, size)) = pieces.into_iter().find(|(flaw, _)| self.planted.has(work, *flaw))
+        {
             return writes
-                .chunks(1)
+                .chunks(size)
                 .try_for_each(|write| Ok(self.files.append(work, &path, &encode(write)?)?));
         }
         Ok(self.files.append(work, &path, &record)?)

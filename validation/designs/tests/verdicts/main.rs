@@ -1,8 +1,20 @@
 //! The crash rules reach the verdicts that are known to be right, and report them well.
 
+mod engines;
+#[cfg(target_os = "linux")]
+mod habits;
 mod quirks;
 mod reports;
 mod sqlite;
+
+#[cfg(not(target_os = "linux"))]
+mod habits {
+    pub const TESTS: &[crate::Test] = &[];
+
+    pub fn store(_: &str) -> Option<std::sync::Arc<dyn sessionproof::Backend>> {
+        None
+    }
+}
 
 use std::process::Command;
 use std::sync::Arc;
@@ -28,12 +40,18 @@ fn main() {
         };
         Trial::test(name, run).with_ignored_flag(untraceable)
     };
-    let trials = [sqlite::TESTS, quirks::TESTS, reports::TESTS].into_iter().flatten().map(trial);
+    let trials = [sqlite::TESTS, engines::TESTS, habits::TESTS, quirks::TESTS, reports::TESTS]
+        .into_iter()
+        .flatten()
+        .map(trial);
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
 }
 
 fn store(name: &str) -> Arc<dyn Backend> {
-    sqlite::store(name).or_else(|| quirks::store(name)).unwrap()
+    [sqlite::store, engines::store, habits::store, quirks::store]
+        .iter()
+        .find_map(|store| store(name))
+        .unwrap()
 }
 
 fn serving(name: &str) -> Command {

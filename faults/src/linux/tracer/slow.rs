@@ -1,0 +1,76 @@
+//! A slow disk: a call waits until the rest of the process has nothing left to do.
+//!
+//! On tmpfs a sync takes no time, so it would finish before a reply that never waited for it.
+
+use std::time::{Duration, Instant};
+
+use super::{State, calls::Waiting};
+use crate::{
+    CallKind,
+    platform::{
+        activity::{Activity, activity},
+        tracee::Tracee,
+    },
+};
+
+/// The longest waits for other threads that sleep on a timer, and that work.
+struct Limits {
+    napping: Duration,
+    working: Duration,
+}
+
+const PATIENT: Limits =
+    Limits { napping: Duration::from_millis(250), working: Duration::from_secs(2) };
+/// For a process with a ticking or spinning thread, in which every wait runs to its limit.
+const BRIEF: Limits =
+    Limits { napping: Duration::from_millis(20), working: Duration::from_millis(100) };
+
+pub struct Slowed {
+    kind: CallKind,
+    last_look: Instant,
+    napping: Duration,
+    working: Duration,
+    over: bool,
+}
+
+impl Slowed {
+    pub fn start(kind: CallKind) -> Self {
+        let (napping, working) = (Duration::ZERO, Duration::ZERO);
+        Self { kind, last_look: Instant::now(), napping, working, over: false }
+    }
+}
+
+impl Waiting {
+    pub(super) fn is_slowed(&self) -> bool {
+        self.slowed.as_ref().is_some_and(|slowed| !slowed.over)
+    }
+}
+
+impl State {
+    /// Lets the oldest slowed call go, if its wait is over.
+    pub(super) fn end_longest_wait(&mut self) {
+        let Some(oldest) = self.waiting.iter().position(Waiting::is_slowed) else { return };
+        // A call that is under way, or about to be, gives its thread something to do.
+        if self.busy() || self.waiting.iter().any(|it| !it.is_slowed() && it.held.is_none()) {
+            return;
+        }
+        let is_free = |tid: &_| self.waiting.iter().all(|waiting| waiting.tid != *tid);
+        let others: Vec<_> = self.tracees.iter().copied().filter(is_free).map(Tracee).collect();
+        let Some(slowed) = &mut self.waiting[oldest].slowed else { return };
+        if self.restless && slowed.kind != CallKind::Sync {
+            slowed.over = true;
+            return;
+        }
+        let limits = if self.restless { BRIEF } else { PATIENT };
+        let elapsed = std::mem::replace(&mut slowed.last_look, Instant::now()).elapsed();
+        match activity(&others, limits.napping) {
+            Activity::Resting => slowed.over = true,
+            // If the tracer itself got no processor for long, the threads may not have napped.
+            Activity::Napping => slowed.napping += elapsed.min(limits.napping / 10),
+            Activity::Working => slowed.working += elapsed.min(limits.working / 10),
+        }
+        if slowed.napping >= limits.napping || slowed.working >= limits.working {
+            (slowed.over, self.restless) = (true, true);
+        }
+    }
+}
