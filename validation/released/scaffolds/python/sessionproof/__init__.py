@@ -1,0 +1,42 @@
+"""Put an agent session store behind the sessionproof conformance suite."""
+
+from ._errors import ErrorKind, StoreError
+from ._serve import serve
+from ._types import (
+    Branch,
+    Capability,
+    Element,
+    Entry,
+    ForkPoint,
+    Meta,
+    Place,
+    Projection,
+    Receipt,
+    Scan,
+    Totals,
+    Usage,
+    Value,
+    Window,
+    Write,
+)
+
+__all__ = [
+    "Branch",
+    "Capability",
+    "Element",
+    "Entry",
+    "ErrorKind",
+    "ForkPoint",
+    "Meta",
+    "Place",
+    "Projection",
+    "Receipt",
+    "Scan",
+    "StoreError",
+    "Totals",
+    "Usage",
+    "Value",
+    "Window",
+    "Write",
+    "serve",
+]
