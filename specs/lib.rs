@@ -20,8 +20,12 @@ pub const PAGES: &[(&str, &str)] = pages![
     "state.md",
     "scans.md",
     "concurrency.md",
+    "edits.md",
+    "metadata.md",
+    "owners.md",
     "generated.md",
     "crashes.md",
+    "interrupted-edits.md",
     "corpus.md",
     "hosts.md",
 ];

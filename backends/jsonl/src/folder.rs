@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write as _};
 use std::path::{Path, PathBuf};
 
-use sessionproof_core::{ErrorKind, Meta, Result};
+use sessionproof_core::{ErrorKind, Meta, Place, Result};
 use sha2::{Digest, Sha256};
 
 use crate::failed;
@@ -18,14 +18,23 @@ const SESSION: &str = ".jsonl";
 const DRAFT: &str = ".jsonl.tmp";
 const MAX_STEM: usize = 128;
 
+/// One owner's part of a folder.
 pub(crate) struct Folder {
     dir: PathBuf,
+    /// None for the default owner, whose files are those of format version 1.
+    owner: Option<String>,
+    /// What the names of this owner's files start with.
+    prefix: String,
 }
 
 impl Folder {
     /// Opens an existing folder, and clears away the drafts of connections that died.
-    pub(crate) fn open(dir: &Path) -> Result<Self> {
-        let folder = Self { dir: std::path::absolute(dir).map_err(failed(dir))? };
+    pub(crate) fn open(dir: &Path, owner: Option<&str>) -> Result<Self> {
+        let owner = owner.filter(|owner| *owner != Place::DEFAULT_OWNER).map(String::from);
+        // Hashed, since a name has no room for both an owner and an id.
+        let prefix =
+            owner.as_ref().map_or(PREFIX.into(), |it| format!("o-{}.{PREFIX}", digest(it)));
+        let folder = Self { dir: std::path::absolute(dir).map_err(failed(dir))?, owner, prefix };
         for draft in folder.files(DRAFT)? {
             // One that is in use, or cannot be removed, does no harm.
             let _ = remove(&draft, &mut Patience::none());
@@ -35,18 +44,19 @@ impl Folder {
 
     /// The file of a session.
     pub(crate) fn path(&self, id: &str) -> PathBuf {
-        self.dir.join([PREFIX, &stem(id), SESSION].concat())
+        self.dir.join([&self.prefix, &*stem(id), SESSION].concat())
     }
 
     fn draft_path(&self, id: &str) -> PathBuf {
-        self.dir.join([PREFIX, &stem(id), DRAFT].concat())
+        self.dir.join([&self.prefix, &*stem(id), DRAFT].concat())
     }
 
     fn files(&self, suffix: &str) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         for item in fs::read_dir(&self.dir).map_err(failed(&self.dir))? {
             let name = item.map_err(failed(&self.dir))?.file_name();
-            if name.to_str().is_some_and(|it| it.starts_with(PREFIX) && it.ends_with(suffix)) {
+            if name.to_str().is_some_and(|it| it.starts_with(&self.prefix) && it.ends_with(suffix))
+            {
                 paths.push(self.dir.join(name));
             }
         }
@@ -54,22 +64,31 @@ impl Folder {
         Ok(paths)
     }
 
-    /// Every session whose header is sound. A header never changes, so this takes no lock.
-    pub(crate) fn list(&self) -> Result<Vec<Meta>> {
-        let mut sessions = Vec::new();
-        for path in self.files(SESSION)?.iter().filter(|path| path.is_file()) {
-            let file = match File::open(path) {
-                Err(why) if why.kind() == io::ErrorKind::PermissionDenied => None,
-                opened => if_present(opened).map_err(failed(path))?,
-            };
-            let Some(file) = file else { continue };
-            match Replay::start(&mut BufReader::new(file), path).map(|it| it.header.meta()) {
-                Ok(meta) if self.path(&meta.id) == *path => sessions.push(meta),
-                Err(why) if why.kind() == ErrorKind::Io => return Err(why),
-                _ => {}
-            }
+    /// Every session whose header is sound, with its file's name, from the name `after` on.
+    pub(crate) fn sessions(
+        &self,
+        after: Option<&str>,
+    ) -> Result<impl Iterator<Item = Result<(String, Meta)>>> {
+        let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
+        let named = self.files(SESSION)?.into_iter().map(move |path| (name(&path), path));
+        let rest = named.filter(move |(name, _)| after.is_none_or(|after| **name > *after));
+        Ok(rest.filter_map(|(name, path)| self.meta(&path).transpose().map(|it| Ok((name, it?)))))
+    }
+
+    /// A header never changes in place, so this takes no lock.
+    fn meta(&self, path: &Path) -> Result<Option<Meta>> {
+        if !path.is_file() {
+            return Ok(None);
         }
-        Ok(sessions)
+        let file = match File::open(path) {
+            Err(why) if why.kind() == io::ErrorKind::PermissionDenied => None,
+            opened => if_present(opened).map_err(failed(path))?,
+        };
+        let Some(file) = file else { return Ok(None) };
+        match Replay::start(&mut BufReader::new(file), path).map(|it| it.header.meta()) {
+            Err(why) if why.kind() == ErrorKind::Io => Err(why),
+            read => Ok(read.ok().filter(|meta| self.path(&meta.id) == *path)),
+        }
     }
 
     /// Writes a whole session file under a temporary name, and then gives it its own.
@@ -79,10 +98,10 @@ impl Folder {
     pub(crate) fn publish(
         &self,
         header: &Header,
-        lines: impl Iterator<Item = Result<String>>,
+        lines: impl Iterator<Item = Result<Vec<u8>>>,
         replace: bool,
     ) -> Result<bool> {
-        let id = header.meta().id;
+        let (id, header) = (header.meta().id, header.encode(self.owner.as_deref()));
         // A session has one draft name, so whoever holds the draft is alone in making that session.
         let (path, draft) = (self.path(&id), start_draft(&self.draft_path(&id))?);
         let fill_and_rename = || {
@@ -90,8 +109,8 @@ impl Folder {
                 return Ok(false);
             }
             let mut writer = BufWriter::with_capacity(1 << 16, &draft.file);
-            for line in std::iter::once(header.encode()).chain(lines) {
-                writer.write_all(line?.as_bytes()).map_err(failed(&draft.path))?;
+            for line in std::iter::once(header.map(String::into_bytes)).chain(lines) {
+                writer.write_all(&line?).map_err(failed(&draft.path))?;
             }
             writer.flush().and_then(|()| draft.file.sync_data()).map_err(failed(&draft.path))?;
             fs::rename(&draft.path, &path).map_err(failed(&path))?;
@@ -163,11 +182,15 @@ fn stem(id: &str) -> String {
         if stem.len() > MAX_STEM {
             stem.truncate(MAX_STEM / 2 - 1);
             stem.push('~');
-            stem.extend(Sha256::digest(id).iter().map(|byte| format!("{byte:02x}")));
+            stem += &digest(id);
             break;
         }
     }
     stem
+}
+
+fn digest(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]
@@ -181,12 +204,12 @@ mod tests {
     #[test]
     fn a_failed_publication_leaves_no_draft_and_keeps_the_file_in_the_way() {
         let dir = tempfile::tempdir().unwrap();
-        let folder = Folder::open(dir.path()).unwrap();
+        let folder = Folder::open(dir.path(), None).unwrap();
         let header = |created| Header::new(Meta::new("s", None), created, 1, 0);
         assert_eq!(folder.publish(&header(1), iter::empty(), false), Ok(true));
         let before = fs::read(folder.path("s")).unwrap();
 
-        let lines = [Ok("x".repeat(1 << 17)), Err(Error::io("the disk is full"))];
+        let lines = [Ok(vec![0; 1 << 17]), Err(Error::io("the disk is full"))];
         assert!(folder.publish(&header(2), lines.into_iter(), true).is_err());
         assert_eq!(folder.publish(&header(3), iter::empty(), false), Ok(false));
         assert_eq!(fs::read(folder.path("s")).unwrap(), before);

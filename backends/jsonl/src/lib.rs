@@ -81,7 +81,7 @@ impl Backend for Jsonl {
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        let folder = folder::Folder::open(&place.dir)?;
+        let folder = folder::Folder::open(&place.dir, place.owner.as_deref())?;
         Ok(Box::new(repo::Repo::new(folder, self.clock.clone())))
     }
 }

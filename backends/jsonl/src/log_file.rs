@@ -6,11 +6,11 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write as _};
 
-use sessionproof_core::{Entry, Error, ErrorKind, Receipt, Result, Write};
-use sessionproof_state::{Log, Logged, Session};
+use sessionproof_core::{Entry, Error, ErrorKind, Payload, Receipt, Result, Write};
+use sessionproof_state::{Edit, Log, Logged, Session};
 
 use crate::folder::Folder;
-use crate::format::{frame, record};
+use crate::format::{edit, frame, record};
 use crate::handle::Handle;
 use crate::payloads::{Payloads, Span};
 use crate::replay::Replay;
@@ -124,19 +124,39 @@ impl LogFile {
     /// Appends a checked commit to a settled file, and syncs it.
     pub(crate) fn append(&mut self, writes: &[Write], time: u64) -> Result<Receipt> {
         if !writes.is_empty() {
-            let line = record::encode(writes, self.session().next_seq(), time)?;
-            let written = self.write_at(self.replay.end, line.as_bytes());
-            if let Err(why) = written.and_then(|()| self.handle.file.sync_data()) {
-                // If this fails too, the next writer cuts off a part of the line, or makes a whole
-                // one durable.
-                let _ = self.cut_back();
-                return Err(failed(&self.handle.path)(why));
-            }
-            // The index is built from the line itself, so it is the one that a reopen would build.
-            let (body, start) = frame::unseal(line.as_bytes()).map_err(Error::io)?;
-            self.replay.apply(body, start, line.len()).map_err(Error::io)?;
+            self.append_line(&record::encode(writes, self.session().next_seq(), time)?)?;
         }
         Ok(self.session().receipt(writes.len(), time))
+    }
+
+    /// Appends an edit to a settled file. A file of version 1 is first copied under a header of
+    /// version 2, and the copy takes its name with the edit in it, so a crash leaves one or the other.
+    pub(crate) fn edit(&mut self, folder: &Folder, edit: &Edit<Payload>, time: u64) -> Result<()> {
+        edit.validate()?;
+        self.session().check_edit(edit)?;
+        let line = edit::encode(edit, self.session().next_seq(), time);
+        if self.replay.header.allows_edits() {
+            return self.append_line(&line);
+        }
+        let body = reader(&self.handle, self.replay.start, self.replay.end, 1 << 17)?.split(b'\n');
+        let lines =
+            body.map(|it| Ok([it.map_err(failed(&self.handle.path))?, vec![b'\n']].concat()));
+        let lines = lines.chain([Ok(line.into_bytes())]);
+        // The next call finds that this file has lost its name, and opens the copy.
+        folder.publish(&self.replay.header.upgraded(), lines, true).map(drop)
+    }
+
+    fn append_line(&mut self, line: &str) -> Result<()> {
+        let written = self.write_at(self.replay.end, line.as_bytes());
+        if let Err(why) = written.and_then(|()| self.handle.file.sync_data()) {
+            // If this fails too, the next writer cuts off a part of the line, or makes a whole one
+            // durable.
+            let _ = self.cut_back();
+            return Err(failed(&self.handle.path)(why));
+        }
+        // The index is built from the line itself, so it is the one that a reopen would build.
+        let (body, start) = frame::unseal(line.as_bytes()).map_err(Error::io)?;
+        self.replay.apply(body, start, line.len()).map_err(Error::io)
     }
 
     pub(crate) fn session(&self) -> &Session<Span> {
@@ -197,7 +217,7 @@ mod tests {
         let torn = [&good[..], br#"{"size":90,"seq":2"#].concat();
         fs::write(&path, &torn).unwrap();
 
-        let folder = Folder::open(dir.path()).unwrap();
+        let folder = Folder::open(dir.path(), None).unwrap();
         let read_only = Handle::new(File::open(&path).unwrap(), &path).unwrap();
         let mut log = LogFile::load(read_only, torn.len() as u64, "s").unwrap();
         assert_eq!(log.entries(|log| Ok(log.scan(&Scan::default()))).unwrap().len(), 1);

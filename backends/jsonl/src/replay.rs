@@ -9,7 +9,7 @@ use sessionproof_state::Session;
 
 use crate::format::cursor::Cursor;
 use crate::format::header::Header;
-use crate::format::{frame, record};
+use crate::format::{edit, frame, record};
 use crate::payloads::Span;
 use crate::{failed, refuse};
 
@@ -19,6 +19,8 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 pub(crate) struct Replay {
     pub(crate) header: Header,
     pub(crate) session: Session<Span>,
+    /// Where the header ends.
+    pub(crate) start: u64,
     /// The length of the good prefix.
     pub(crate) end: u64,
     /// Where the last appended line starts; `end` if there is none.
@@ -43,7 +45,16 @@ impl Replay {
             }
         };
         let session = Session::new(header.next);
-        Ok(Self { header, session, end, last_append: end, lines, records: 0, last_seq: 0 })
+        Ok(Self {
+            header,
+            session,
+            start: end,
+            end,
+            last_append: end,
+            lines,
+            records: 0,
+            last_seq: 0,
+        })
     }
 
     /// Reads on from `end`. What lies past `end` afterwards is a torn tail.
@@ -86,15 +97,25 @@ impl Replay {
         let body_end = self.end + (start + body.len()) as u64;
         let mut cursor = Cursor(body);
         loop {
-            let record::Record { seq, time, write, stored } = record::decode(&mut cursor)?;
+            let (seq, time, kind) =
+                record::stamp(&mut cursor).ok_or("a record lacks its number, time or kind")?;
             let next = self.session.next_seq();
             let in_order =
                 if self.in_base() { self.last_seq < seq && seq < next } else { seq == next };
             if !in_order {
                 return Err(format!("sequence number {seq} is out of order"));
             }
-            let span = |_: &_| Span::new(stored, body_end - cursor.0.len() as u64, self.lines + 1);
-            self.session.apply(&write, seq, time, span).map_err(|why| why.message().to_owned())?;
+            let line = self.lines + 1;
+            let span =
+                |stored, past: &Cursor| Span::new(stored, body_end - past.0.len() as u64, line);
+            let applied = if self.header.allows_edits() && !self.in_base() && edit::is_edit(&kind) {
+                let edit = edit::decode(&kind, &mut cursor, span);
+                self.session.edit(edit.ok_or_else(|| format!("malformed {kind} record"))?, time)
+            } else {
+                let record::Record { write, stored } = record::decode(&kind, &mut cursor)?;
+                self.session.apply(&write, seq, time, |_| span(stored, &cursor))
+            };
+            applied.map_err(|why| why.message().to_owned())?;
             self.last_seq = seq;
             if cursor.0.is_empty() {
                 break;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::{iter, slice};
 
 use sessionproof_core::{
-    Branch, Clock, Element, Entry, ErrorKind, ForkPoint, Meta, Projection, Receipt, Result, Scan,
-    SessionRepo, Totals, UsageRow, Value, Window, Write,
+    Annotations, Branch, Clock, Element, Entry, ErrorKind, ForkPoint, Listing, Meta, Metadata,
+    Page, Payload, Projection, Receipt, Result, Scan, SessionRepo, Totals, UsageRow, Value, Window,
+    Write,
 };
-use sessionproof_state::{Session, already_exists, check_import};
+use sessionproof_state::{Edit, Session, already_exists, check_import};
 
 use crate::cache::Cache;
 use crate::folder::Folder;
@@ -49,6 +50,13 @@ impl Repo {
         })
     }
 
+    fn edit(&mut self, id: &str, edit: Edit<Payload>) -> Result<()> {
+        self.cache.with(&self.folder, id, |log| {
+            log.settle(&self.folder)?;
+            log.edit(&self.folder, &edit, self.clock.now())
+        })
+    }
+
     /// Runs `existing` on the session, or if there is none, `missing`, which gives `None` when
     /// another connection has made the session in the meantime.
     fn existing_or<T>(
@@ -83,7 +91,7 @@ impl Repo {
             let mut payloads = log.payloads(copies.len());
             let lines = copies.into_iter().map(|copy| {
                 let (write, seq, time) = copy.resolve(now, |span| payloads.fetch(span))?;
-                encode(&[write], seq, time)
+                encode(&[write], seq, time).map(String::into_bytes)
             });
             self.folder.publish(&header, lines, false)?.then_some(meta).ok_or(already_exists(id))
         })
@@ -117,7 +125,7 @@ impl SessionRepo for Repo {
     }
 
     fn list(&mut self) -> Result<Vec<Meta>> {
-        self.folder.list()
+        self.folder.sessions(None)?.map(|found| Ok(found?.1)).collect()
     }
 
     fn delete(&mut self, session: &str) -> Result<()> {
@@ -137,7 +145,8 @@ impl SessionRepo for Repo {
         let (writes, now) = (check_import(entries)?, self.clock.now());
         let publish = |folder: &Folder, meta, first: u64, replace| {
             let header = Header::new(meta, now, first + writes.len() as u64, writes.len());
-            let line = |(seq, write)| encode(slice::from_ref(write), seq, now);
+            let line =
+                |(seq, write)| encode(slice::from_ref(write), seq, now).map(String::into_bytes);
             folder.publish(&header, (first..).zip(&writes).map(line), replace)
         };
         let outcome = self.existing_or(
@@ -204,5 +213,34 @@ impl SessionRepo for Repo {
 
     fn branch(&mut self, session: &str, branch: &Branch) -> Result<Vec<Entry>> {
         self.read_file(session, |file| file.entries(|log| log.branch(branch)))
+    }
+
+    fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
+        self.edit(session, Edit::Rewind(to.into()))
+    }
+
+    fn update(&mut self, session: &str, id: &str, payload: &Payload) -> Result<()> {
+        self.edit(session, Edit::Update(id.into(), payload.clone()))
+    }
+
+    fn compact(&mut self, session: &str, through: &str, entries: &[Entry]) -> Result<()> {
+        self.edit(session, Edit::compact(through, entries))
+    }
+
+    fn annotate(&mut self, session: &str, fields: &Annotations) -> Result<()> {
+        self.edit(session, Edit::Annotate(fields.clone()))
+    }
+
+    fn recent(&mut self, session: &str, last: usize) -> Result<Vec<Entry>> {
+        self.read_file(session, |file| file.entries(|log| Ok(log.last(last))))
+    }
+
+    fn metadata(&mut self, session: &str) -> Result<Metadata> {
+        self.read(session, Session::metadata)
+    }
+
+    fn list_page(&mut self, page: &Page) -> Result<Listing> {
+        let rest = self.folder.sessions(sessionproof_state::after(page)?)?;
+        sessionproof_state::page(page, rest)
     }
 }

@@ -1,7 +1,8 @@
 //! A session store in memory, for tests and for agents that need not resume.
 //!
 //! It has every capability that needs no disk, and refuses the same commits as the durable stores,
-//! so code that works on it works on them. Each connection starts empty and ignores its place.
+//! so code that works on it works on them. Each connection starts empty and ignores its place,
+//! so no owner sees another's sessions.
 //!
 //! ```
 //! use sessionproof_core::{Backend, Entry, Place};

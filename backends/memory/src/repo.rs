@@ -1,13 +1,16 @@
 //! A connection, which owns its sessions.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use sessionproof_core::{
-    Branch, Clock, Element, Entry, ForkPoint, Meta, Payload, Projection, Receipt, Result, Scan,
-    SessionRepo, Totals, UsageRow, Value, Window, Write,
+    Annotations, Branch, Clock, Element, Entry, ForkPoint, Listing, Meta, Metadata, Page, Payload,
+    Projection, Receipt, Result, Scan, SessionRepo, Totals, UsageRow, Value, Window, Write,
 };
-use sessionproof_state::{Log, Logged, Session, already_exists, check_import, not_found};
+use sessionproof_state::{
+    Edit, Log, Logged, Session, after, already_exists, check_import, not_found, page,
+};
 
 type State = Session<Payload>;
 
@@ -39,6 +42,12 @@ impl Repo {
         let (_, state) = self.sessions.get_mut(session).ok_or_else(|| not_found(session))?;
         state.check(expected, writes)?;
         apply(state, writes, self.clock.now())
+    }
+
+    fn edit(&mut self, session: &str, edit: Edit<Payload>) -> Result<()> {
+        let (_, state) = self.sessions.get_mut(session).ok_or_else(|| not_found(session))?;
+        edit.validate()?;
+        state.edit(edit, self.clock.now())
     }
 
     fn copy(&mut self, source: &str, session: &str, point: Option<&ForkPoint>) -> Result<Meta> {
@@ -165,5 +174,36 @@ impl SessionRepo for Repo {
     fn branch(&mut self, session: &str, branch: &Branch) -> Result<Vec<Entry>> {
         let log = self.state(session)?.log();
         Ok(entries(log, log.branch(branch)?))
+    }
+
+    fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
+        self.edit(session, Edit::Rewind(to.into()))
+    }
+
+    fn update(&mut self, session: &str, id: &str, payload: &Payload) -> Result<()> {
+        self.edit(session, Edit::Update(id.into(), payload.clone()))
+    }
+
+    fn compact(&mut self, session: &str, through: &str, entries: &[Entry]) -> Result<()> {
+        self.edit(session, Edit::compact(through, entries))
+    }
+
+    fn annotate(&mut self, session: &str, fields: &Annotations) -> Result<()> {
+        self.edit(session, Edit::Annotate(fields.clone()))
+    }
+
+    fn recent(&mut self, session: &str, last: usize) -> Result<Vec<Entry>> {
+        let log = self.state(session)?.log();
+        Ok(entries(log, log.last(last)))
+    }
+
+    fn metadata(&mut self, session: &str) -> Result<Metadata> {
+        Ok(self.state(session)?.metadata())
+    }
+
+    fn list_page(&mut self, request: &Page) -> Result<Listing> {
+        let start = after(request)?.map_or(Bound::Unbounded, Bound::Excluded);
+        let rest = self.sessions.range::<str, _>((start, Bound::Unbounded));
+        page(request, rest.map(|(id, (meta, _))| Ok((id.clone(), meta.clone()))))
     }
 }

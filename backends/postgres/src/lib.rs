@@ -96,7 +96,7 @@ impl Backend for Postgres {
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
         let connection = Connection::open(self.server.clone(), Schema::of(&place.namespace)?)?;
-        Ok(Box::new(Repo::new(connection, Arc::clone(&self.clock))))
+        Ok(Box::new(Repo::new(connection, place, Arc::clone(&self.clock))))
     }
 
     fn destroy(&self, place: &Place) -> Result<()> {

@@ -11,7 +11,15 @@ const MAX_NAMESPACE: usize = 48;
 
 /// The comment on a schema of ours, before its version.
 const MARK: &str = "sessionproof store, format version ";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
+/// The column `id` becomes `name`: a connection of version 1 that is still open must fail, and not
+/// reach every owner's rows.
+const FROM_VERSION_1: &str = "
+    ALTER TABLE main.sessions RENAME id TO name;
+    ALTER TABLE main.sessions ADD owner bytea NOT NULL DEFAULT 'default';
+    ALTER TABLE main.sessions ALTER owner DROP DEFAULT;
+    DROP INDEX main.sessions_by_id;
+    CREATE UNIQUE INDEX sessions_by_id ON main.sessions (sha256(owner), sha256(name));";
 
 /// The first half of the key of our advisory locks.
 const LOCK_CLASS: i32 = i32::from_be_bytes(*b"SPRF");
@@ -40,26 +48,26 @@ impl Schema {
             .replace("main.", &format!("{}.", self.0))
     }
 
-    /// Makes the schema, unless it is there.
+    /// Makes the schema, or brings it to the newest version, in one transaction.
     pub fn ensure(&self, client: &mut Client) -> Result<()> {
-        if self.exists(client)? {
+        if self.version(client)? == Some(FORMAT_VERSION) {
             return Ok(());
         }
-        let mut transaction = self.lock(client)?;
-        if !self.exists(&mut transaction)? {
-            let (name, tables) = (&self.0, self.translate(include_str!("schema.sql")));
-            let sql = format!(
-                "CREATE SCHEMA {name}; COMMENT ON SCHEMA {name} IS '{MARK}{FORMAT_VERSION}'; {tables}"
-            );
-            transaction.batch_execute(&sql).map_err(failed)?;
-        }
+        let (name, mut transaction) = (&self.0, self.lock(client)?);
+        let change = match self.version(&mut transaction)? {
+            Some(FORMAT_VERSION) => return Ok(()),
+            Some(_) => self.translate(FROM_VERSION_1),
+            None => format!("CREATE SCHEMA {name}; {}", self.translate(include_str!("schema.sql"))),
+        };
+        let sql = format!("{change} COMMENT ON SCHEMA {name} IS '{MARK}{FORMAT_VERSION}'");
+        transaction.batch_execute(&sql).map_err(failed)?;
         transaction.commit().map_err(commit_failed)
     }
 
     /// Drops the schema, if it is there.
     pub fn destroy(&self, client: &mut Client) -> Result<()> {
         let mut transaction = self.lock(client)?;
-        if self.exists(&mut transaction)? {
+        if self.version(&mut transaction)?.is_some() {
             // CASCADE would also take other people's tables in it, and their views of it.
             let tables = self.translate("main.sessions, main.log, main.state");
             let sql = format!("DROP TABLE IF EXISTS {tables}; DROP SCHEMA {}", self.0);
@@ -77,17 +85,17 @@ impl Schema {
         Ok(transaction)
     }
 
-    /// Whether the schema is ours (true) or absent (false). Any other is refused.
-    fn exists(&self, client: &mut impl GenericClient) -> Result<bool> {
+    /// The schema's format version, or none if it is absent. One that is not ours is refused.
+    fn version(&self, client: &mut impl GenericClient) -> Result<Option<u64>> {
         let name = &self.0;
         let sql =
             "SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname = $1";
         let Some(row) = client.query_opt(sql, &[name]).map_err(failed)? else {
-            return Ok(false);
+            return Ok(None);
         };
         let comment: Option<&str> = row.try_get(0).map_err(failed)?;
         let message = match comment.and_then(|text| text.strip_prefix(MARK)?.parse().ok()) {
-            Some(FORMAT_VERSION) => return Ok(true),
+            Some(version @ 1..=FORMAT_VERSION) => return Ok(Some(version)),
             Some(version) if version > FORMAT_VERSION => format!(
                 "the schema {name} has format version {version}, which is newer than this \
                  program, which reads {FORMAT_VERSION}"

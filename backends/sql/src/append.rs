@@ -6,7 +6,6 @@ use sessionproof_core::{Data, Entry, Error, ErrorKind, Result, UsageRow, Write};
 
 use crate::log;
 use crate::session::Session;
-use crate::slots::MAX_SEQ;
 use crate::state::Address;
 use crate::transaction::Transaction;
 
@@ -28,7 +27,7 @@ impl<'a> Appender<'a> {
 
     pub fn write(&mut self, tx: &mut Transaction<'_>, write: &'a Write) -> Result<()> {
         let slots = self.session.slots;
-        let seq = self.take_seq()?;
+        let seq = self.session.take_seqs(1)?;
         match write {
             Write::Entry(entry) => self.add_entry(tx, seq, entry),
             Write::Usage(row) => self.add_usage(tx, seq, row),
@@ -62,17 +61,8 @@ impl<'a> Appender<'a> {
     }
 
     pub fn entry(&mut self, tx: &mut Transaction<'_>, entry: &'a Entry) -> Result<()> {
-        let seq = self.take_seq()?;
+        let seq = self.session.take_seqs(1)?;
         self.add_entry(tx, seq, entry)
-    }
-
-    fn take_seq(&mut self) -> Result<u64> {
-        let seq = self.session.next_seq;
-        if seq > MAX_SEQ {
-            return Err(invalid("the session has used up its sequence numbers"));
-        }
-        self.session.next_seq += 1;
-        Ok(seq)
     }
 
     fn add_entry(&mut self, tx: &mut Transaction<'_>, seq: u64, entry: &'a Entry) -> Result<()> {

@@ -40,6 +40,7 @@ pub(crate) fn fork(
     Ok(Meta::new(id, to.forked_from))
 }
 
+/// All but the ledger, the alarm and the metadata.
 fn copy_all(tx: &mut Transaction<'_>, from: &Session, to: &mut Session) -> Result<()> {
     let [first, last] = from.slots.all();
     let params = [first, last, to.slots.at(0), to.slots.session()];
@@ -48,7 +49,7 @@ fn copy_all(tx: &mut Transaction<'_>, from: &Session, to: &mut Session) -> Resul
         "INSERT INTO main.state
          (slot, session, kind, namespace, key, source, rank, is_bytes, content)
          SELECT slot - ?1 + ?3, ?4, kind, namespace, key, source, rank, is_bytes, content
-         FROM main.state WHERE slot BETWEEN ?1 AND ?2",
+         FROM main.state WHERE slot BETWEEN ?1 AND ?2 AND kind <> 4",
         &params,
     )?;
     to.totals.messages = from.totals.messages;

@@ -5,6 +5,7 @@
 
 mod append;
 mod driver;
+mod edit;
 mod fork;
 mod log;
 mod repo;
@@ -41,5 +42,12 @@ pub fn claims(durability: Durability) -> Claims {
         Capability::Alarms,
         Capability::Scans,
         Capability::Ordered,
+        Capability::Rewind,
+        Capability::Update,
+        Capability::Compact,
+        Capability::Recent,
+        Capability::Metadata,
+        Capability::PagedListing,
+        Capability::Owners,
     ])
 }

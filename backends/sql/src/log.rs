@@ -1,6 +1,6 @@
 //! The table `log`: entries and usage rows, which share one space of ids. A usage row has no type.
 
-use sessionproof_core::{Branch, Entry, Error, ErrorKind, Result, Scan, UsageRow, Window};
+use sessionproof_core::{Branch, Entry, Error, ErrorKind, Order, Result, Scan, UsageRow, Window};
 
 use crate::slots::{MAX_SEQ, Slots, limit, seq_of, windowed};
 use crate::transaction::Transaction;
@@ -90,6 +90,13 @@ pub(crate) fn scan(tx: &mut Transaction<'_>, slots: Slots, scan: &Scan) -> Resul
     );
     let [low, high] = slots.within(&scan.window);
     tx.all(sql, &[low, high, limit(scan.window.limit), (&scan.kind).into()], decode_entry)
+}
+
+/// The last `count` entries, oldest first.
+pub(crate) fn last(tx: &mut Transaction<'_>, slots: Slots, count: usize) -> Result<Vec<Entry>> {
+    let mut newest = Scan::default();
+    (newest.window.order, newest.window.limit) = (Order::Desc, Some(count));
+    Ok(scan(tx, slots, &newest)?.into_iter().rev().collect())
 }
 
 pub(crate) fn branch(

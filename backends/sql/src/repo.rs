@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use sessionproof_core::{
-    Branch, Clock, Element, Entry, Error, ErrorKind, ForkPoint, Meta, Projection, Receipt, Result,
-    Scan, SessionRepo, Totals, UsageRow, Value, Window, Write,
+    Annotations, Branch, Clock, Element, Entry, Error, ErrorKind, ForkPoint, Listing, Meta,
+    Metadata, Page, Payload, Place, Projection, Receipt, Result, Scan, SessionRepo, Totals,
+    UsageRow, Value, Window, Write,
 };
 
 use crate::append::Appender;
@@ -12,21 +13,23 @@ use crate::fork::fork;
 use crate::session::Session;
 use crate::state::Address;
 use crate::transaction::Transaction;
-use crate::{Access, Driver, log};
+use crate::{Access, Driver, edit, log};
 
 /// A session store over one database connection. It caches no data, so it always sees what other
 /// connections did.
 pub struct Repo {
     driver: Box<dyn Driver>,
+    owner: String,
     clock: Arc<dyn Clock>,
     /// The last write failed with an unknown outcome, which a crash could still decide.
     in_doubt: bool,
 }
 
 impl Repo {
-    /// A store whose commits are stamped by `clock`.
-    pub fn new(driver: impl Driver + 'static, clock: Arc<dyn Clock>) -> Self {
-        Self { driver: Box::new(driver), clock, in_doubt: false }
+    /// The sessions of the place's owner. Commits are stamped by `clock`.
+    pub fn new(driver: impl Driver + 'static, place: &Place, clock: Arc<dyn Clock>) -> Self {
+        let owner = place.owner.as_deref().unwrap_or(Place::DEFAULT_OWNER).to_owned();
+        Self { driver: Box::new(driver), owner, clock, in_doubt: false }
     }
 
     fn read<T>(
@@ -34,19 +37,33 @@ impl Repo {
         id: &str,
         work: impl FnOnce(&mut Transaction<'_>, Session) -> Result<T>,
     ) -> Result<T> {
-        Transaction::run(&mut *self.driver, Access::Read, |tx| {
+        Transaction::run(&mut *self.driver, &self.owner, Access::Read, |tx| {
             let session = Session::get(tx, id)?;
             work(tx, session)
         })
     }
 
     fn write<T>(&mut self, work: impl FnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
-        let outcome = Transaction::run(&mut *self.driver, Access::Write, work);
+        let outcome = Transaction::run(&mut *self.driver, &self.owner, Access::Write, work);
         match &outcome {
             Ok(_) => self.in_doubt = false,
             Err(error) => self.in_doubt |= !error.kind().is_refusal(),
         }
         outcome
+    }
+
+    /// Each edit takes a sequence number, so that a conditional commit notices it.
+    fn edit<T>(
+        &mut self,
+        id: &str,
+        work: impl FnOnce(&mut Transaction<'_>, &mut Session) -> Result<T>,
+    ) -> Result<T> {
+        self.write(|tx| {
+            let mut session = Session::get(tx, id)?;
+            let outcome = work(tx, &mut session)?;
+            session.take_seqs(1)?;
+            session.save(tx).map(|()| outcome)
+        })
     }
 
     fn append(&mut self, id: &str, expected: Option<u64>, writes: &[Write]) -> Result<Receipt> {
@@ -67,7 +84,7 @@ impl Repo {
             Ok(Receipt::new(first, writes.len(), timestamp).with_totals(session.totals))
         };
         if writes.is_empty() && !self.in_doubt {
-            Transaction::run(&mut *self.driver, Access::Read, work)
+            Transaction::run(&mut *self.driver, &self.owner, Access::Read, work)
         } else {
             self.write(work)
         }
@@ -96,7 +113,7 @@ impl SessionRepo for Repo {
     }
 
     fn list(&mut self) -> Result<Vec<Meta>> {
-        Transaction::run(&mut *self.driver, Access::Read, Session::list)
+        Transaction::run(&mut *self.driver, &self.owner, Access::Read, Session::list)
     }
 
     fn delete(&mut self, session: &str) -> Result<()> {
@@ -170,5 +187,34 @@ impl SessionRepo for Repo {
 
     fn branch(&mut self, session: &str, branch: &Branch) -> Result<Vec<Entry>> {
         self.read(session, |tx, found| log::branch(tx, found.slots, branch))
+    }
+
+    fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
+        self.edit(session, |tx, found| edit::rewind(tx, found, to))
+    }
+
+    fn update(&mut self, session: &str, id: &str, payload: &Payload) -> Result<()> {
+        self.edit(session, |tx, found| edit::update(tx, found, id, payload))
+    }
+
+    fn compact(&mut self, session: &str, through: &str, entries: &[Entry]) -> Result<()> {
+        let clock = Arc::clone(&self.clock);
+        self.edit(session, |tx, found| edit::compact(tx, found, through, entries, clock.now()))
+    }
+
+    fn annotate(&mut self, session: &str, fields: &Annotations) -> Result<()> {
+        self.edit(session, |tx, found| edit::annotate(tx, found, fields))
+    }
+
+    fn recent(&mut self, session: &str, last: usize) -> Result<Vec<Entry>> {
+        self.read(session, |tx, found| log::last(tx, found.slots, last))
+    }
+
+    fn metadata(&mut self, session: &str) -> Result<Metadata> {
+        self.read(session, |tx, found| edit::metadata(tx, &found))
+    }
+
+    fn list_page(&mut self, page: &Page) -> Result<Listing> {
+        Transaction::run(&mut *self.driver, &self.owner, Access::Read, |tx| Session::page(tx, page))
     }
 }

@@ -1,8 +1,8 @@
 //! The table `sessions`: a row for each session, which is also its lock.
 
-use sessionproof_core::{Error, ErrorKind, Meta, Result, Totals};
+use sessionproof_core::{Error, ErrorKind, Listing, Meta, Page, Result, Totals};
 
-use crate::slots::Slots;
+use crate::slots::{MAX_SEQ, Slots, limit};
 use crate::transaction::Transaction;
 use crate::{Access, Param, Row};
 
@@ -10,11 +10,24 @@ macro_rules! select {
     ($tail:literal) => {
         concat!(
             "SELECT number, forked_from, next_seq, messages, input, output, cost, alarm
-             FROM main.sessions WHERE /*key*/(id) = /*key*/(?1)",
+             FROM main.sessions
+             WHERE /*key*/(owner) = /*key*/(?1) AND /*key*/(name) = /*key*/(?2)",
             $tail
         )
     };
 }
+
+macro_rules! list {
+    ($tail:literal) => {
+        concat!(
+            "SELECT name, forked_from FROM main.sessions WHERE /*key*/(owner) = /*key*/(?1) ",
+            $tail
+        )
+    };
+}
+
+/// Starts each cursor, so that none is empty.
+const CURSOR: &str = "after ";
 
 /// A session's row, as one transaction sees it.
 pub(crate) struct Session {
@@ -32,7 +45,7 @@ impl Session {
             Access::Read => select!(""),
             Access::Write => select!(" /*lock*/"),
         };
-        tx.one(sql, &[id.into()], Self::decode)
+        tx.one(sql, &[tx.owner(), id.into()], Self::decode)
     }
 
     pub fn get(tx: &mut Transaction<'_>, id: &str) -> Result<Self> {
@@ -47,10 +60,11 @@ impl Session {
         forked_from: Option<&str>,
     ) -> Result<Option<Self>> {
         tx.one(
-            "INSERT INTO main.sessions (id, forked_from, next_seq, messages, input, output, cost)
-             VALUES (?1, ?2, 1, 0, 0, 0, 0.0) ON CONFLICT DO NOTHING
+            "INSERT INTO main.sessions
+             (owner, name, forked_from, next_seq, messages, input, output, cost)
+             VALUES (?1, ?2, ?3, 1, 0, 0, 0, 0.0) ON CONFLICT DO NOTHING
              RETURNING number, forked_from, next_seq, messages, input, output, cost, alarm",
-            &[id.into(), Param::Text(forked_from)],
+            &[tx.owner(), id.into(), Param::Text(forked_from)],
             Self::decode,
         )
     }
@@ -69,9 +83,42 @@ impl Session {
     }
 
     pub fn list(tx: &mut Transaction<'_>) -> Result<Vec<Meta>> {
-        tx.all("SELECT id, forked_from FROM main.sessions ORDER BY number", &[], |row| {
-            Ok(Meta::new(row.text(0)?, row.optional_text(1)?))
-        })
+        tx.all(list!("ORDER BY number"), &[tx.owner()], decode_meta)
+    }
+
+    /// Pages go by the index of ids, and a cursor holds the last id of the page before.
+    pub fn page(tx: &mut Transaction<'_>, page: &Page) -> Result<Listing> {
+        let invalid = |why| Err(Error::new(ErrorKind::Invalid, why));
+        let (owner, one_more) = (tx.owner(), limit(page.limit.checked_add(1)));
+        let mut sessions = match page.cursor.as_deref().map(|it| it.strip_prefix(CURSOR)) {
+            _ if page.limit == 0 => return invalid("a page holds at least one session"),
+            Some(None) => return invalid("the cursor is not one of this store's"),
+            None => tx.all(
+                list!("ORDER BY /*key*/(name) LIMIT (?2 + 0)"),
+                &[owner, one_more],
+                decode_meta,
+            )?,
+            Some(Some(after)) => tx.all(
+                list!("AND /*key*/(name) > /*key*/(?3) ORDER BY /*key*/(name) LIMIT (?2 + 0)"),
+                &[owner, one_more, after.into()],
+                decode_meta,
+            )?,
+        };
+        let more = sessions.len() > page.limit;
+        sessions.truncate(page.limit);
+        let next = sessions.last().filter(|_| more).map(|last| format!("{CURSOR}{}", last.id));
+        Ok(Listing::new(sessions, next))
+    }
+
+    /// Issues this many sequence numbers, and gives the first.
+    pub fn take_seqs(&mut self, count: u64) -> Result<u64> {
+        let first = self.next_seq;
+        if first.saturating_add(count) > MAX_SEQ + 1 {
+            let message = "the session has used up its sequence numbers";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        self.next_seq += count;
+        Ok(first)
     }
 
     pub fn save(&self, tx: &mut Transaction<'_>) -> Result<()> {
@@ -116,4 +163,8 @@ impl Session {
             alarm: if row.is_null(7)? { None } else { Some(row.unsigned(7)?) },
         })
     }
+}
+
+fn decode_meta(row: &dyn Row) -> Result<Meta> {
+    Ok(Meta::new(row.text(0)?, row.optional_text(1)?))
 }

@@ -1,4 +1,4 @@
-//! The table `state`: values, list elements and projections.
+//! The table `state`: values, list elements, projections and metadata.
 
 use sessionproof_core::{
     Data, Element, Error, ErrorKind, Payload, Projection, Result, Value, Window,
@@ -8,7 +8,7 @@ use crate::slots::{Slots, limit, seq_of, windowed};
 use crate::transaction::Transaction;
 use crate::{Param, Row};
 
-/// Where a value, a list or a projection lives within its session.
+/// Where a value, a list, a projection or a field of the metadata lives within its session.
 #[derive(Clone, Copy)]
 pub(crate) struct Address<'a> {
     slots: Slots,
@@ -28,6 +28,10 @@ impl<'a> Address<'a> {
 
     pub fn of_projection(slots: Slots, name: &'a str) -> Self {
         Self { slots, kind: 3, namespace: "", key: name }
+    }
+
+    pub fn of_field(slots: Slots, name: &'a str) -> Self {
+        Self { slots, kind: 4, namespace: "", key: name }
     }
 
     pub fn delete(self, tx: &mut Transaction<'_>) -> Result<()> {

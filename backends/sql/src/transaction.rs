@@ -7,6 +7,7 @@ use crate::{Access, Driver, Param, Row};
 /// Rolls back when dropped, unless it was committed.
 pub(crate) struct Transaction<'a> {
     driver: &'a mut dyn Driver,
+    owner: &'a str,
     access: Access,
     committed: bool,
 }
@@ -14,15 +15,21 @@ pub(crate) struct Transaction<'a> {
 impl<'a> Transaction<'a> {
     pub fn run<T>(
         driver: &'a mut dyn Driver,
+        owner: &'a str,
         access: Access,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let mut transaction = Self { driver, access, committed: false };
+        let mut transaction = Self { driver, owner, access, committed: false };
         transaction.driver.begin(access)?;
         let outcome = work(&mut transaction)?;
         transaction.driver.commit()?;
         transaction.committed = true;
         Ok(outcome)
+    }
+
+    /// Whose sessions it may touch.
+    pub fn owner(&self) -> Param<'a> {
+        self.owner.into()
     }
 
     pub fn access(&self) -> Access {

@@ -110,6 +110,6 @@ impl Backend for Sqlite {
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
         let database = Database::open(&place.dir, self.settings)?;
-        Ok(Box::new(Repo::new(database, Arc::clone(&self.clock))))
+        Ok(Box::new(Repo::new(database, place, Arc::clone(&self.clock))))
     }
 }

@@ -1,4 +1,4 @@
-//! Opening the file: checking its format, applying the settings, and creating the tables.
+//! Opening the file: checking its format, applying the settings, and creating or migrating the tables.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -13,7 +13,19 @@ use crate::settings::{JournalMode, Settings};
 
 const FILE_NAME: &str = "sessions.db";
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"SPRF");
-const FORMAT_VERSION: i32 = 1;
+const FORMAT_VERSION: i32 = 2;
+const NEW_STORE: &str = concat!(include_str!("sessions.sql"), include_str!("schema.sql"));
+/// SQLite cannot change a table's unique key, so the rows move to a new table. Its column `id` is now
+/// `name`: a connection of version 1 that is still open must fail, and not reach every owner's rows.
+const FROM_VERSION_1: &str = concat!(
+    "PRAGMA legacy_alter_table=on; ALTER TABLE sessions RENAME TO sessions_1;",
+    "PRAGMA legacy_alter_table=off;",
+    include_str!("sessions.sql"),
+    "INSERT INTO sessions
+     SELECT number, 'default', id, forked_from, next_seq, messages, input, output, cost, alarm
+     FROM sessions_1;
+     DROP TABLE sessions_1;"
+);
 /// SQLite's default.
 const PAGE_SIZE: u64 = 4096;
 
@@ -49,16 +61,16 @@ pub(crate) fn mark(connection: &Connection) -> Result<()> {
 fn try_open(path: &Path, settings: Settings) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(failed)?;
     connection.busy_timeout(settings.lock_timeout).map_err(failed)?;
-    connection.set_prepared_statement_cache_capacity(48);
+    connection.set_prepared_statement_cache_capacity(64);
 
     // Nothing is written before the file is known to be ours, or empty.
-    let ready = has_tables(&*connection.transaction().map_err(failed)?)?;
+    let ready = set_up(&*connection.transaction().map_err(failed)?)?.is_none();
     configure(&connection, settings)?;
     if !ready {
         let transaction =
             connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
-        if !has_tables(&transaction)? {
-            transaction.execute_batch(include_str!("schema.sql")).map_err(failed)?;
+        if let Some(sql) = set_up(&transaction)? {
+            transaction.execute_batch(sql).map_err(failed)?;
             mark(&transaction)?;
         }
         transaction.commit().map_err(commit_failed)?;
@@ -85,16 +97,17 @@ fn open_if_blank(dir: &Path, path: &Path, settings: Settings) -> Result<Connecti
     })
 }
 
-/// Whether the database is ours (true) or empty (false). Any other is refused.
-fn has_tables(connection: &Connection) -> Result<bool> {
+/// What the database needs, if it is empty or of an earlier version. One that is not ours is refused.
+fn set_up(connection: &Connection) -> Result<Option<&'static str>> {
     let number = |sql| connection.query_row(sql, [], |row| row.get::<_, i32>(0)).map_err(failed);
     let refuse = |message: String| Err(Error::new(ErrorKind::Unsupported, message));
     match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
-        (APPLICATION_ID, FORMAT_VERSION) => Ok(true),
+        (APPLICATION_ID, FORMAT_VERSION) => Ok(None),
+        (APPLICATION_ID, 1) => Ok(Some(FROM_VERSION_1)),
         (APPLICATION_ID, version) if version > FORMAT_VERSION => refuse(format!(
             "format version {version} is newer than this program, which reads {FORMAT_VERSION}"
         )),
-        (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(false),
+        (0, 0) if number("SELECT count(*) FROM sqlite_schema")? == 0 => Ok(Some(NEW_STORE)),
         _ => refuse("not a sessionproof store: the database belongs to another program".into()),
     }
 }

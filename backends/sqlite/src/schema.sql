@@ -1,7 +1,3 @@
-CREATE TABLE sessions (
-  number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, forked_from TEXT,
-  next_seq INT, messages INT, input INT, output INT, cost ANY, alarm INT
-) STRICT;
 CREATE TABLE log (
   slot INTEGER PRIMARY KEY, session INT, id TEXT, parent TEXT, parent_seq INT, type TEXT,
   timestamp INT, input INT, output INT, cost ANY, adjustment INT, payload TEXT,

@@ -7,19 +7,23 @@
 
 mod check;
 mod copy;
+mod edit;
 mod log;
+mod page;
 mod session;
 mod window;
 
 pub use check::check_import;
 pub use copy::Copied;
+pub use edit::Edit;
 pub use log::{Log, Logged};
+pub use page::{after, page};
 pub use session::Session;
 
 use sessionproof_core::{Capability, Error, ErrorKind};
 
 /// What a store built on [`Session`] can claim, wherever it keeps its data.
-pub const CAPABILITIES: [Capability; 20] = [
+pub const CAPABILITIES: [Capability; 27] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -40,6 +44,13 @@ pub const CAPABILITIES: [Capability; 20] = [
     Capability::Alarms,
     Capability::Scans,
     Capability::Ordered,
+    Capability::Rewind,
+    Capability::Update,
+    Capability::Compact,
+    Capability::Recent,
+    Capability::Metadata,
+    Capability::PagedListing,
+    Capability::Owners,
 ];
 
 /// The refusal for a session that does not exist.

@@ -52,7 +52,21 @@ impl<P> Log<P> {
         Ok(())
     }
 
-    fn position(&self, id: &str) -> Result<usize> {
+    /// Removes the rows from this position on, and gives each as an entry with no payload.
+    pub(crate) fn split_off(&mut self, position: usize) -> Vec<(Entry, P)> {
+        let entries =
+            Vec::from_iter(self.rows[position..].iter().map(|it| self.entry(it, "".into())));
+        for entry in &entries {
+            self.positions.remove(entry.id.as_str());
+        }
+        entries.into_iter().zip(self.rows.drain(position..).map(|row| row.held)).collect()
+    }
+
+    pub(crate) fn replace(&mut self, id: &str, held: P) -> Result<()> {
+        self.position(id).map(|position| self.rows[position].held = held)
+    }
+
+    pub(crate) fn position(&self, id: &str) -> Result<usize> {
         match self.rows.last() {
             // Nearly every entry follows the one before it.
             Some(last) if *last.id == *id => Ok(self.rows.len() - 1),
@@ -63,6 +77,11 @@ impl<P> Log<P> {
     /// The entry with this id.
     pub fn get(&self, id: &str) -> Option<&Logged<P>> {
         self.positions.get(id).map(|&position| &self.rows[position])
+    }
+
+    /// The last `count` entries, oldest first.
+    pub fn last(&self, count: usize) -> Vec<&Logged<P>> {
+        self.rows[self.rows.len().saturating_sub(count)..].iter().collect()
     }
 
     /// The entries that a scan selects.

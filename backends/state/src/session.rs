@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use sessionproof_core::{
-    Data, Element, Entry, Error, ErrorKind, Projection, Receipt, Result, Totals, UsageRow, Value,
-    Window, Write,
+    Data, Element, Entry, Error, ErrorKind, Metadata, Projection, Receipt, Result, Totals,
+    UsageRow, Value, Window, Write,
 };
 
 use crate::check::add_usage;
@@ -23,9 +23,10 @@ pub struct Session<P> {
     pub(crate) projections: BTreeMap<String, (u64, Projection)>,
     ledger: Vec<UsageRow>,
     pub(crate) usage_ids: HashSet<String>,
-    totals: Totals,
+    pub(crate) totals: Totals,
     alarm: Option<u64>,
-    next: u64,
+    pub(crate) metadata: Metadata,
+    pub(crate) next: u64,
 }
 
 impl<P> Session<P> {
@@ -40,6 +41,7 @@ impl<P> Session<P> {
             usage_ids: HashSet::new(),
             totals: Totals::default(),
             alarm: None,
+            metadata: Metadata::new(),
             next,
         }
     }

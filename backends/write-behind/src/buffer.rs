@@ -16,6 +16,10 @@ impl Buffer {
         self.commits.push_back(writes);
     }
 
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        self.in_doubt
+    }
+
     fn writes(&self) -> impl Iterator<Item = &Write> {
         self.commits.iter().flatten()
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sessionproof_core::layer::{Call, Layer, Reply};
 use sessionproof_core::{
-    Capability, Claims, Error, ErrorKind, Meta, Result, SessionRepo, Window, Write,
+    Capability, Claims, Entry, Error, ErrorKind, Meta, Result, SessionRepo, Window, Write,
 };
 
 use crate::buffer::{Buffer, ids, or_empty};
@@ -66,9 +66,7 @@ impl Connection {
     }
 
     fn list(&mut self) -> Result<Vec<Meta>> {
-        for session in Vec::from_iter(self.unfinished.keys().cloned()) {
-            self.finish(&session)?;
-        }
+        self.finish_all()?;
         let mut sessions = self.inner.list()?;
         let mut unlisted: BTreeSet<_> = self.buffers.keys().collect();
         for meta in &sessions {
@@ -105,6 +103,28 @@ impl Connection {
             }
             outcome => outcome,
         }
+    }
+
+    fn finish_all(&mut self) -> Result<()> {
+        Vec::from_iter(self.unfinished.keys().cloned()).iter().try_for_each(|it| self.finish(it))
+    }
+
+    /// Has the inner store make an edit, once it holds all that the edit may refer to.
+    fn edit(&mut self, session: &str, call: &Call) -> Result<Reply> {
+        self.flush_session(session)?;
+        self.ids.remove(session);
+        call.apply(&mut *self.inner)
+    }
+
+    fn recent(&mut self, session: &str, last: usize) -> Result<Vec<Entry>> {
+        // After a flush that failed, only the whole log tells which waiting entries were written.
+        let whole = self.overlay(session, Buffer::is_in_doubt);
+        let stored =
+            self.stored(
+                |inner| if whole { inner.entries(session) } else { inner.recent(session, last) },
+            )?;
+        let mut entries = self.overlay(session, |buffer| buffer.entries(stored));
+        Ok(entries.split_off(entries.len().saturating_sub(last)))
     }
 
     fn drain(&mut self, session: &str) -> Result<()> {
@@ -177,6 +197,15 @@ impl Layer for Connection {
                 Ok(Reply::Alarm(self.overlay(&session, |buffer| buffer.alarm(stored))))
             }
             Call::List {} => self.list().map(Reply::Sessions),
+            Call::ListPage { .. } => self.finish_all().and_then(|()| call.apply(&mut *self.inner)),
+            Call::Recent { session, last } => self.recent(&session, last).map(Reply::Entries),
+            Call::Metadata { session } => {
+                self.stored(|inner| inner.metadata(&session)).map(Reply::Metadata)
+            }
+            Call::Rewind { ref session, .. }
+            | Call::Update { ref session, .. }
+            | Call::Compact { ref session, .. }
+            | Call::Annotate { ref session, .. } => self.edit(session, &call),
             Call::Create { .. } | Call::Open { .. } => call.apply(&mut *self.inner),
             Call::Fork { ref source, ref session, .. } => {
                 self.flush_session(source)?;

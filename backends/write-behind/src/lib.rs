@@ -25,6 +25,7 @@
 //! - `create`, `delete` and `import` go straight to the inner store. A `delete` or `import` whose
 //!   outcome is unknown is made again before the session is next used.
 //! - A fork writes out its source first, and is then made by the inner store.
+//! - An edit, such as `rewind` or `annotate`, likewise writes out its session first.
 //! - A flush sends each session's commits as one. If it fails, what was not written stays in the
 //!   buffer, and flushing again writes nothing twice.
 //! - A commit that the inner store refuses for a reason of its own holds up the later commits of
@@ -32,7 +33,8 @@
 //!
 //! The layer claims `flush` and one writer. It drops `seq` and all that builds on it, since the
 //! inner store numbers a write only when it gets it; and `log-file` and `checksums`, since the file
-//! is not the whole state. It keeps the inner store's other claims.
+//! is not the whole state. It keeps the inner store's other claims; `paged-listing` only with
+//! `lifecycle`.
 
 mod buffer;
 mod connection;
@@ -44,7 +46,7 @@ use sessionproof_core::layer::Layered;
 use sessionproof_core::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// The claims that hold for the layer whenever they hold for the inner store.
-const KEPT: [Capability; 16] = [
+const KEPT: [Capability; 23] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -61,6 +63,13 @@ const KEPT: [Capability; 16] = [
     Capability::Projections,
     Capability::Alarms,
     Capability::Ordered,
+    Capability::Rewind,
+    Capability::Update,
+    Capability::Compact,
+    Capability::Recent,
+    Capability::Metadata,
+    Capability::PagedListing,
+    Capability::Owners,
 ];
 
 /// A store whose commits reach another store only when they are flushed.
@@ -84,7 +93,9 @@ impl Backend for WriteBehind {
     fn claims(&self) -> Claims {
         let inner = self.inner.claims();
         let kept = KEPT.into_iter().filter(|&capability| inner.has(capability));
-        Claims::new(inner.durability).with(kept).with([Capability::Flush])
+        // Without `lifecycle`, a session may be in the buffer alone, and so on no page.
+        let unpaged = (!inner.has(Capability::Lifecycle)).then_some(Capability::PagedListing);
+        Claims::new(inner.durability).with(kept).with([Capability::Flush]).without(unpaged)
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {

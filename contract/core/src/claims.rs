@@ -81,6 +81,20 @@ named! {
         Ordered = "ordered",
         /// The store may remove a session because it is old.
         Retention = "retention",
+        /// `rewind`.
+        Rewind = "rewind",
+        /// `update`.
+        Update = "update",
+        /// `compact`.
+        Compact = "compact",
+        /// `recent`.
+        Recent = "recent",
+        /// Named JSON fields of a session: `annotate` and `metadata`.
+        Metadata = "metadata",
+        /// `list_page`.
+        PagedListing = "paged-listing",
+        /// A connection reaches only the sessions of its place's `owner`.
+        Owners = "owners",
     }
 }
 

@@ -1,5 +1,7 @@
 //! A session's log and identity.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Payload;
@@ -67,5 +69,28 @@ impl Meta {
     /// A session with the given lineage.
     pub fn new(id: impl Into<String>, forked_from: Option<String>) -> Self {
         Self { id: id.into(), forked_from }
+    }
+}
+
+/// A session's named fields, such as its title.
+pub type Metadata = BTreeMap<String, Payload>;
+
+/// Changes to [`Metadata`]: a new value for each name, or none to remove the field.
+pub type Annotations = BTreeMap<String, Option<Payload>>;
+
+/// One page of a store's sessions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Listing {
+    /// At most as many as were asked for.
+    pub sessions: Vec<Meta>,
+    /// The cursor of the following page, or none at the end.
+    pub next: Option<String>,
+}
+
+impl Listing {
+    /// A page as a store reports it.
+    pub fn new(sessions: Vec<Meta>, next: Option<String>) -> Self {
+        Self { sessions, next }
     }
 }

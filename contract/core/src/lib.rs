@@ -17,13 +17,13 @@ mod write;
 
 pub use claims::{Capability, Claims, Durability, Writers};
 pub use clock::{Clock, SystemClock};
-pub use entry::{Entry, Meta};
+pub use entry::{Annotations, Entry, Listing, Meta, Metadata};
 #[doc(hidden)]
 pub use error::Breakdown;
 pub use error::{Error, ErrorKind, Result};
 pub use named::UnknownName;
 pub use payload::Payload;
-pub use query::{Branch, ForkPoint, Order, Scan, Window};
+pub use query::{Branch, ForkPoint, Order, Page, Scan, Window};
 pub use state::{Data, Element, Projection, Totals, UsageRow, Value};
 pub use traits::{Backend, Place, SessionRepo};
 pub use write::{Receipt, Write};

@@ -106,3 +106,21 @@ impl ForkPoint {
         Self { at: entry.into(), before: true }
     }
 }
+
+/// A request for one page of a store's sessions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Page {
+    /// At most this many sessions; at least 1.
+    pub limit: usize,
+    /// The `next` of the page before, or none for the first page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+}
+
+impl Page {
+    /// The page at this cursor, or with none, the first.
+    pub fn new(limit: usize, cursor: Option<String>) -> Self {
+        Self { limit, cursor }
+    }
+}

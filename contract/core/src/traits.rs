@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::{
-    Branch, Claims, Element, Entry, Error, ErrorKind, ForkPoint, Meta, Projection, Receipt, Result,
-    Scan, Totals, UsageRow, Value, Window, Write,
+    Annotations, Branch, Claims, Element, Entry, Error, ErrorKind, ForkPoint, Listing, Meta,
+    Metadata, Page, Payload, Projection, Receipt, Result, Scan, Totals, UsageRow, Value, Window,
+    Write,
 };
 use crate::layer::{Call, Reply};
 
@@ -16,12 +17,25 @@ pub struct Place {
     pub dir: PathBuf,
     /// At most 48 of `a-z`, `0-9` and `_`. A `server` store keys its data by this.
     pub namespace: String,
+    /// Whose sessions a connection reaches, under the claim `owners`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
 }
 
 impl Place {
+    /// The owner of a connection that names none, and of all that a store held before it had owners.
+    pub const DEFAULT_OWNER: &str = "default";
+
     /// A folder and a namespace.
     pub fn new(dir: impl Into<PathBuf>, namespace: impl Into<String>) -> Self {
-        Self { dir: dir.into(), namespace: namespace.into() }
+        Self { dir: dir.into(), namespace: namespace.into(), owner: None }
+    }
+
+    /// The same place, as this owner sees it (`owners`).
+    #[must_use]
+    pub fn owned_by(mut self, owner: impl Into<String>) -> Self {
+        self.owner = Some(owner.into());
+        self
     }
 }
 
@@ -183,6 +197,41 @@ pub trait SessionRepo: Send {
     /// Entries from a leaf towards the root; an unknown leaf is `invalid` (`scans`).
     fn branch(&mut self, session: &str, branch: &Branch) -> Result<Vec<Entry>> {
         unsupported("branch")
+    }
+
+    /// Removes every entry that was committed after the entry `to` (`rewind`).
+    fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
+        unsupported("rewind")
+    }
+
+    /// Replaces an entry's payload. The entry keeps its place, parent and type (`update`).
+    fn update(&mut self, session: &str, id: &str, payload: &Payload) -> Result<()> {
+        unsupported("update")
+    }
+
+    /// Replaces the log up to and including the entry `through`. Later entries stay (`compact`).
+    fn compact(&mut self, session: &str, through: &str, entries: &[Entry]) -> Result<()> {
+        unsupported("compact")
+    }
+
+    /// The `last` entries of the log, oldest first (`recent`).
+    fn recent(&mut self, session: &str, last: usize) -> Result<Vec<Entry>> {
+        unsupported("recent")
+    }
+
+    /// Sets or removes these fields of the session's metadata. Other fields stay (`metadata`).
+    fn annotate(&mut self, session: &str, fields: &Annotations) -> Result<()> {
+        unsupported("annotate")
+    }
+
+    /// The session's metadata (`metadata`).
+    fn metadata(&mut self, session: &str) -> Result<Metadata> {
+        unsupported("metadata")
+    }
+
+    /// Some of the sessions. The pages together hold each session once (`paged-listing`).
+    fn list_page(&mut self, page: &Page) -> Result<Listing> {
+        unsupported("list_page")
     }
 
     /// Makes every earlier write of this connection as durable as the store claims (`flush`).

@@ -6,7 +6,7 @@ use super::{Driver, Verdict};
 use crate::layer::Call;
 use crate::model::Tolerance;
 use crate::spec::word;
-use crate::{Capability, Window, Write};
+use crate::{Capability, Page, Window, Write};
 
 /// The keys that any session was written under. Each is read in every session, to find leaks.
 #[derive(Clone, Debug, Default)]
@@ -16,12 +16,22 @@ pub(crate) struct Touched {
     projections: BTreeSet<String>,
     usage: bool,
     alarm: bool,
+    metadata: bool,
+    /// The latest `last` and `limit` that were asked for. The audit then asks for them too.
+    recent: Option<usize>,
+    page: Option<Page>,
     /// Ids that the store may refuse outright, unless it has accepted a write to them.
     pub awkward_ids: BTreeSet<String>,
 }
 
 impl Touched {
     pub fn note(&mut self, call: &Call) {
+        match call {
+            Call::Annotate { .. } => self.metadata = true,
+            Call::Recent { last, .. } => self.recent = Some(*last),
+            Call::ListPage { page } => self.page = Some(Page::new(page.limit, None)),
+            _ => {}
+        }
         let Call::Commit { writes, .. } = call else { return };
         for write in writes {
             match write {
@@ -73,6 +83,9 @@ impl Touched {
             ));
             reads.push(("totals", String::new(), Call::Totals { session: session() }));
         }
+        if self.metadata {
+            reads.push(("metadata", String::new(), Call::Metadata { session: session() }));
+        }
         if self.alarm {
             reads.push(("alarm", String::new(), Call::Alarm { session: session() }));
         }
@@ -87,6 +100,25 @@ impl Driver<'_> {
     }
 
     pub fn audit_tolerating(&mut self, tolerance: Tolerance) -> Verdict {
+        self.audit_own(tolerance)?;
+        let (own, others) = (self.link.owner.clone(), self.known.model.other_owners());
+        // After an error that is tolerated, a store need not be able to disconnect.
+        if others.is_empty() || tolerance != Tolerance::Strict || !self.link.cx.is_durable() {
+            return Ok(());
+        }
+        for owner in &others {
+            self.connect_as(owner)?;
+            self.audit_own(tolerance)?;
+        }
+        self.connect_as(&own)
+    }
+
+    /// Partial reads come first, since a whole one may repair what they would trip over.
+    fn audit_own(&mut self, tolerance: Tolerance) -> Verdict {
+        if let Some(page) = self.known.touched.page.clone() {
+            let text = format!("list limit={}", page.limit);
+            self.read_quietly(&text, &Call::ListPage { page }, tolerance)?;
+        }
         let ids: Vec<String> = self.known.model.sessions().map(str::to_owned).collect();
         ids.iter().try_for_each(|id| self.read_session(id, tolerance))?;
         if self.can(Capability::Listing) {
@@ -109,7 +141,11 @@ impl Driver<'_> {
 
     /// The calls that show all of a session, each with its step.
     pub fn reads_of(&self, id: &str) -> Vec<(String, Call)> {
-        let mut reads = vec![("entries", String::new(), Call::Entries { session: id.to_owned() })];
+        let recent = |last| {
+            ("entries", format!("last={last}"), Call::Recent { session: id.to_owned(), last })
+        };
+        let mut reads = Vec::from_iter(self.known.touched.recent.map(recent));
+        reads.push(("entries", String::new(), Call::Entries { session: id.to_owned() }));
         if self.can(Capability::Lifecycle) {
             reads.push(("open", String::new(), Call::Open { session: id.to_owned() }));
         }
@@ -119,7 +155,7 @@ impl Driver<'_> {
     }
 
     fn read_quietly(&mut self, text: &str, call: &Call, tolerance: Tolerance) -> Verdict {
-        let result = self.link.call(text, call)?;
+        let result = self.ask(text, call)?;
         self.judge_quietly(text, call, &result, tolerance)
     }
 }

@@ -36,7 +36,8 @@ pub(crate) struct Driver<'c> {
 }
 
 impl<'c> Driver<'c> {
-    pub fn new(link: Link<'c>, known: Knowledge) -> Self {
+    pub fn new(mut link: Link<'c>, known: Knowledge) -> Self {
+        known.model.owner().clone_into(&mut link.owner);
         Self { link, known, name: "a".to_owned(), others: BTreeMap::new() }
     }
 
@@ -73,7 +74,7 @@ impl<'c> Driver<'c> {
             Action::Call(Call::Create { .. }) if !self.can(Capability::Lifecycle) => {}
             Action::Call(call) => {
                 let text = step.text();
-                let result = self.link.call(&text, &call)?;
+                let result = self.ask(&text, &call)?;
                 let tolerance = self.check(&text, step.expected.as_ref(), &result)?;
                 let judged = self.judge(&text, &call, &result, tolerance);
                 judged.map_err(|stop| self.with_wrong_log(stop, &call, &result))?;
@@ -83,6 +84,7 @@ impl<'c> Driver<'c> {
             Action::Restart => self.restart()?,
             Action::Kill => self.kill()?,
             Action::Switch(name) => self.switch(name)?,
+            Action::Owner(owner) => self.connect_as(&owner)?,
         }
         Ok(Ok(Reply::Done))
     }
@@ -94,7 +96,7 @@ impl<'c> Driver<'c> {
         call: &Call,
         tolerance: Tolerance,
     ) -> Verdict<Result<Reply>> {
-        let result = self.link.call(text, call)?;
+        let result = self.ask(text, call)?;
         self.judge(text, call, &result, tolerance)?;
         Ok(result)
     }
@@ -124,7 +126,10 @@ impl<'c> Driver<'c> {
         result: &Result<Reply>,
         tolerance: Tolerance,
     ) -> Verdict {
-        let judged = self.known.model.observe(call, result, tolerance);
+        // The answer of `ask` holds every page.
+        let whole = matches!((call, result), (Call::ListPage { .. }, Ok(Reply::Sessions(_))));
+        let judged =
+            self.known.model.observe(if whole { &Call::List {} } else { call }, result, tolerance);
         judged.map_err(|mismatch| self.mismatched(text, result, mismatch))
     }
 
@@ -221,6 +226,21 @@ impl<'c> Driver<'c> {
         self.audit()
     }
 
+    pub fn connect_as(&mut self, owner: &str) -> Verdict {
+        self.disconnect()?;
+        self.link.history.note(format!("connected as the owner {}", word(owner)));
+        if !self.link.cx.is_durable() {
+            // They may have gone with the connection.
+            let sessions: Vec<_> = self.known.model.sessions().map(str::to_owned).collect();
+            sessions.iter().for_each(|id| self.known.model.forget(id));
+        }
+        self.known.model.act_as(owner);
+        self.known.model.reconnected();
+        self.known.memory.forget_numbers();
+        owner.clone_into(&mut self.link.owner);
+        self.link.connect()
+    }
+
     fn restart(&mut self) -> Verdict {
         self.disconnect()?;
         self.link.history.note("disconnected, and connected from a new process");
@@ -253,6 +273,7 @@ impl<'c> Driver<'c> {
             Some(link) => link,
             None => Link::open(cx, reach.clone(), scratch.clone(), history.clone())?,
         };
+        self.known.model.act_as(&next.owner);
         self.others.insert(
             std::mem::replace(&mut self.name, name),
             std::mem::replace(&mut self.link, next),

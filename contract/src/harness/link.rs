@@ -8,7 +8,7 @@ use crate::cleanup::halt_if_interrupted;
 use crate::layer::{Call, Reply};
 use crate::machine::Stopwatch;
 use crate::text::shortened;
-use crate::{Error, ErrorKind, Result, SessionRepo};
+use crate::{Capability, Error, ErrorKind, Place, Result, SessionRepo};
 
 pub(crate) struct Link<'c> {
     pub cx: &'c Context<'c>,
@@ -16,6 +16,8 @@ pub(crate) struct Link<'c> {
     repo: Option<Box<dyn SessionRepo>>,
     pub reach: Reach,
     pub scratch: Arc<Scratch>,
+    /// Whom it connects as, under the claim `owners`.
+    pub owner: String,
     /// How long `busy` is retried.
     pub patience: Duration,
 }
@@ -23,7 +25,8 @@ pub(crate) struct Link<'c> {
 impl<'c> Link<'c> {
     /// A link that is not connected yet.
     pub fn new(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Self {
-        Self { cx, history, repo: None, reach, scratch, patience: cx.run.settings.timeout }
+        let owner = Place::DEFAULT_OWNER.to_owned();
+        Self { cx, history, owner, repo: None, reach, scratch, patience: cx.run.settings.timeout }
     }
 
     pub fn open(
@@ -47,9 +50,10 @@ impl<'c> Link<'c> {
 
     pub fn try_connect(&mut self) -> Result<()> {
         self.close();
-        let repo = self.patiently(|| {
-            self.watched("connect", || self.reach.backend().connect(&self.scratch.place))
-        })?;
+        let mut place = self.scratch.place.clone();
+        place.owner = self.cx.can(Capability::Owners).then(|| self.owner.clone());
+        let repo =
+            self.patiently(|| self.watched("connect", || self.reach.backend().connect(&place)))?;
         self.repo = Some(repo);
         Ok(())
     }

@@ -9,6 +9,7 @@ mod folder;
 mod history;
 mod holdings;
 mod link;
+mod pages;
 mod scratch;
 mod stop;
 mod store;

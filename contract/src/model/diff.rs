@@ -81,6 +81,7 @@ fn shown(field: &Field) -> String {
         Field::Text(Some(text)) => crate::notation::word(text),
         Field::Json(payload) => payload.to_string(),
         Field::Issued(Some(number)) => number.to_string(),
+        Field::Unspecified => "(any)".to_owned(),
         Field::Amount(amount) => amount.to_string(),
     }
 }

@@ -19,12 +19,14 @@ macro_rules! session_reads {
             | Op::Entry { .. }
             | Op::Scan { .. }
             | Op::Branch { .. }
+            | Op::Recent { .. }
+            | Op::Metadata { .. }
     };
 }
 
 macro_rules! sessionless {
     () => {
-        Op::Disconnect {} | Op::List {} | Op::Flush {}
+        Op::Disconnect {} | Op::List {} | Op::ListPage { .. } | Op::Flush {}
     };
 }
 
@@ -35,6 +37,7 @@ macro_rules! writes {
             | Op::Delete { .. }
             | Op::Fork { .. }
             | Op::Import { .. }
+            | $crate::model::edits::edits!()
     };
 }
 

@@ -3,10 +3,30 @@
 use super::rows::{meta_row, rows_of};
 use super::session::World;
 use super::{Mismatch, Model};
-use crate::Meta;
 use crate::layer::Reply;
+use crate::notation::word;
+use crate::{Meta, Page};
 
 impl Model {
+    /// No list can be longer than this.
+    pub fn most_sessions(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// One page says little. The driver follows the cursors, and has the whole judged as a list.
+    pub(super) fn observe_page(&self, page: &Page, reply: &Reply) -> Result<(), Mismatch> {
+        let Reply::Listing(listing) = reply else { return Err(Mismatch::expected("a page")) };
+        let (limit, count) = (page.limit, listing.sessions.len());
+        if count > limit {
+            return Err(Mismatch::Expected(format!("at most {limit} sessions; it has {count}")));
+        }
+        let missing = |meta: &&Meta| self.worlds(&meta.id) == [World::Missing];
+        match listing.sessions.iter().find(missing) {
+            Some(meta) => Err(Mismatch::Expected(format!("no session {}", word(&meta.id)))),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn observe_list(&mut self, reply: &Reply) -> Result<(), Mismatch> {
         let Reply::Sessions(listed) = reply else { return Err(Mismatch::expected("sessions")) };
         let by_id: std::collections::HashMap<_, _> = listed.iter().map(|it| (&it.id, it)).collect();

@@ -5,9 +5,11 @@
 
 mod commit;
 mod diff;
+mod edits;
 mod json;
 mod kinds;
 mod listing;
+mod owners;
 mod reads;
 mod rows;
 mod session;
@@ -17,13 +19,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use diff::diff;
 pub(crate) use json::{Fidelity, Hazards};
-use kinds::{session_reads, writes};
+use kinds::{session_reads, sessionless, writes};
 pub(crate) use rows::{Row, entry_rows, rows_of};
 use session::World;
 
 use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
-use crate::{Capability, Claims, Durability, Entry, Error, Result};
+use crate::{Capability, Claims, Durability, Entry, Error, Place, Result};
 
 /// Which errors a step may end in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,11 +70,18 @@ struct Slot {
     doubted: Vec<World>,
     /// Earlier states that a crash could go back to, because later writes await acknowledgement.
     unacknowledged: Vec<World>,
+    /// A write to it succeeded, or may have.
+    written: bool,
 }
 
 impl Default for Slot {
     fn default() -> Self {
-        Self { live: vec![World::Missing], doubted: Vec::new(), unacknowledged: Vec::new() }
+        Self {
+            live: vec![World::Missing],
+            doubted: Vec::new(),
+            unacknowledged: Vec::new(),
+            written: false,
+        }
     }
 }
 
@@ -80,7 +89,10 @@ impl Default for Slot {
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     claims: Claims,
+    owner: String,
+    /// The sessions of `owner`.
     slots: BTreeMap<String, Slot>,
+    other_owners: BTreeMap<String, BTreeMap<String, Slot>>,
     expects_crashes: bool,
     /// What the latest empty commit said the session's next number is, if nothing came since.
     promised: Option<(String, u64)>,
@@ -92,7 +104,9 @@ impl Model {
     pub fn new(claims: Claims) -> Self {
         Self {
             claims,
+            owner: Place::DEFAULT_OWNER.to_owned(),
             slots: BTreeMap::new(),
+            other_owners: BTreeMap::new(),
             expects_crashes: false,
             promised: None,
             undisturbed: BTreeSet::new(),
@@ -112,6 +126,7 @@ impl Model {
         tolerance: Tolerance,
     ) -> Result<(), Mismatch> {
         if let Some(session) = call.session() {
+            let tolerance = if self.trespasses(call) { Tolerance::AnyError } else { tolerance };
             return self.observe_session(session, call, result, tolerance);
         }
         let reply = match result {
@@ -121,6 +136,7 @@ impl Model {
         };
         match call.op() {
             Op::List {} => return self.observe_list(reply),
+            Op::ListPage { page } => return self.observe_page(page, reply),
             Op::Flush {} if self.claims.durability < Durability::Process => {}
             Op::Flush {} | Op::Disconnect {} => {
                 self.slots.values_mut().for_each(|slot| slot.unacknowledged.clear());
@@ -159,7 +175,7 @@ impl Model {
 
     /// Stops judging a session, such as one whose file was damaged on purpose.
     pub fn forget(&mut self, session: &str) {
-        let slot = Slot { live: vec![World::Unspecified], ..Slot::default() };
+        let slot = Slot { live: vec![World::Unspecified], written: true, ..Slot::default() };
         self.slots.insert(session.to_owned(), slot);
     }
 
@@ -176,11 +192,20 @@ impl Model {
 
     /// Whether the contract says what this call does.
     pub fn specifies(&self, call: &Call) -> bool {
-        let Call::Commit { session, writes, .. } = call else { return true };
-        let worlds = self.worlds(session).iter();
-        worlds
-            .map(|world| commit::validity(world.session(), writes, &self.claims))
-            .all(|it| it.is_some())
+        let mut worlds = self.worlds(call.session().unwrap_or_default()).iter();
+        match call.op() {
+            Op::Commit { writes, .. } => {
+                worlds.all(|it| commit::validity(it.session(), writes, &self.claims).is_some())
+            }
+            Op::Fork { source, point, .. } => {
+                !self.worlds(source).iter().any(|it| transition::is_adrift(it, point.as_ref()))
+            }
+            edits::edits!() => {
+                worlds.filter_map(World::session).all(|it| edits::is_specified(it, call))
+            }
+            Op::Create { .. } | Op::Delete { .. } | Op::Import { .. } => true,
+            session_reads!() | sessionless!() => true,
+        }
     }
 
     /// The latest entry that the session certainly has.
@@ -252,6 +277,7 @@ impl Model {
         let undone = (changed && defers && self.expects_crashes)
             .then(|| self.partial_outcomes(&before, call));
         let slot = self.slots.entry(id.to_owned()).or_default();
+        slot.written |= result.is_ok() || unknown;
         if unknown {
             merge(&mut slot.doubted, after.clone());
         } else if let Some(undone) = undone {

@@ -1,5 +1,6 @@
 //! What each read must return from a given state.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Mismatch;
@@ -8,7 +9,8 @@ use super::rows::{self, Row, compare, entry_rows, rows_of};
 use super::session::{Session, World, after, numbered};
 use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
-use crate::{Branch, Capability, Claims, Entry, ErrorKind, Meta, Order, Window};
+use crate::notation::word;
+use crate::{Branch, Capability, Claims, Entry, ErrorKind, Meta, Metadata, Order, Window};
 
 /// Checks a read's answer, and gives the state with whatever numbers the answer revealed.
 pub(super) fn judge(
@@ -34,11 +36,19 @@ pub(super) fn judge(
             _ => Err(Mismatch::expected("invalid or not_found, since there is no such leaf")),
         };
     }
+    if matches!(call, Call::Branch { branch, .. } if session.is_adrift(&branch.leaf)) {
+        return Ok(world.clone());
+    }
+    if let Ok(Reply::Metadata(found)) = answer
+        && !session.beside.perhaps_dropped.is_empty()
+    {
+        return judge(&with_fields_settled(session, found).into(), call, answer, claims);
+    }
     let expected = expected_rows(session, call);
     let vacant = session.entries.is_empty() && expected.as_ref().is_none_or(Vec::is_empty);
     let reply = match answer {
         Ok(reply) => reply,
-        Err(ErrorKind::NotFound) if !explicit && (vacant || *session == blank) => {
+        Err(ErrorKind::NotFound) if !explicit && (vacant || session.holds_nothing()) => {
             return Ok(world.clone());
         }
         Err(_) => {
@@ -57,6 +67,10 @@ pub(super) fn judge(
         (Call::Entries { .. } | Call::Export { .. }, Reply::Entries(read))
             if claims.has(Capability::Seq) && session.entries.iter().any(|it| it.seq.is_none()) =>
         {
+            // Only a scan depends on the order of the numbers that an edit gave.
+            if session.renumbered && !claims.has(Capability::Scans) {
+                return Ok(world.clone());
+            }
             learn_numbers(session, read).map(World::from)
         }
         (_, Reply::Value(found)) => Ok(issued(world, found.iter().filter_map(|it| it.seq))),
@@ -64,6 +78,14 @@ pub(super) fn judge(
         (_, Reply::Elements(found)) => Ok(issued(world, found.iter().map(|it| it.seq))),
         _ => Ok(world.clone()),
     }
+}
+
+/// The session without the fields that it was free to drop, and did.
+fn with_fields_settled(session: &Session, found: &Metadata) -> Session {
+    let mut settled = session.clone();
+    let optional = std::mem::take(&mut settled.beside.perhaps_dropped);
+    settled.beside.metadata.retain(|name, _| found.contains_key(name) || !optional.contains(name));
+    settled
 }
 
 /// Notes that these numbers are taken. The model may not have known them, as after a fork.
@@ -94,11 +116,15 @@ fn expected_rows(session: &Session, call: &Call) -> Option<Vec<Row>> {
         let matching = all.filter(|((space, key), _)| space == namespace && wanted(key));
         Some(matching.map(|((_, key), (data, seq))| rows::value_row(key, data, *seq)).collect())
     };
-    Some(match call.op() {
+    let mut rows = match call.op() {
         Op::Open { session: id } => {
             vec![rows::meta_row(&Meta::new(id, session.forked_from.clone()))]
         }
         Op::Entries { .. } | Op::Export { .. } => entry_rows(entries()),
+        Op::Recent { last, .. } => {
+            entry_rows(entries().skip(session.entries.len().saturating_sub(*last)))
+        }
+        Op::Metadata { .. } => beside.metadata.iter().map(rows::field_row).collect(),
         Op::Entry { id, .. } => entry_rows(session.entry(id)),
         Op::Scan { scan, .. } => {
             let typed =
@@ -123,7 +149,12 @@ fn expected_rows(session: &Session, call: &Call) -> Option<Vec<Row>> {
         Op::Alarm { .. } => rows_of(&Reply::Alarm(beside.alarm)),
         Op::Locate { .. } => return None,
         writes!() | sessionless!() => unreachable!("it is no read of a session"),
-    })
+    };
+    if !session.orphans.is_empty() {
+        let labels: HashSet<_> = session.orphans.iter().map(|id| word(id)).collect();
+        rows.iter_mut().filter(|row| labels.contains(&row.label)).for_each(Row::orphan);
+    }
+    Some(rows)
 }
 
 /// The items inside a window, given oldest first with their numbers.

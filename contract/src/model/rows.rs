@@ -6,7 +6,9 @@ use super::{Fidelity, Mismatch};
 use crate::layer::Reply;
 use crate::layer::table::Answer;
 use crate::notation::word;
-use crate::{Capability, Claims, Data, Entry, Meta, Payload, Projection, Totals, UsageRow};
+use crate::{
+    Capability, Claims, Data, Entry, Listing, Meta, Payload, Projection, Totals, UsageRow,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
@@ -24,11 +26,13 @@ pub(super) enum Field {
     /// A number that the store chooses. The model's is none until the store has told it.
     Issued(Option<u64>),
     Amount(f64),
+    Unspecified,
 }
 
 impl Field {
     pub fn admits(&self, actual: &Self, claims: &Claims) -> bool {
         match (self, actual) {
+            (Self::Unspecified, _) => true,
             (Self::Text(expected), Self::Text(actual)) => expected == actual,
             (Self::Json(expected), Self::Json(actual)) => {
                 Fidelity::of(claims).equal(expected, actual)
@@ -71,6 +75,13 @@ impl Row {
                 .all(|((_, due), (_, got))| due.admits(got, claims))
     }
 
+    /// Lets the row of an entry have any parent, and that of the ledger any entry.
+    pub(super) fn orphan(&mut self) {
+        for (_, field) in self.fields.iter_mut().filter(|it| matches!(it.0, "parent" | "entry")) {
+            *field = Field::Unspecified;
+        }
+    }
+
     /// The row as a spec writes it.
     pub(crate) fn notation(&self) -> String {
         format!("{}{}", self.label, self.content.as_ref().map_or("", Payload::as_str))
@@ -94,7 +105,8 @@ pub(crate) fn rows_of(reply: &Reply) -> Vec<Row> {
         Answer::Entries(entries) => entry_rows(entries),
         Answer::Entry(entry) => entry_rows(entry),
         Answer::Meta(meta) => vec![meta_row(meta)],
-        Answer::Sessions(sessions) => {
+        Answer::Metadata(fields) => fields.iter().map(field_row).collect(),
+        Answer::Sessions(sessions) | Answer::Listing(Listing { sessions, .. }) => {
             let mut sorted: Vec<_> = sessions.iter().collect();
             sorted.sort_by_key(|meta| &meta.id);
             sorted.into_iter().map(meta_row).collect()
@@ -139,6 +151,10 @@ pub(super) fn value_row(key: &str, data: &Data, seq: Option<u64>) -> Row {
         }
         other => Row::new(format!("{}={other:?}", word(key)), fields),
     }
+}
+
+pub(super) fn field_row((name, payload): (&String, &Payload)) -> Row {
+    Row::holding(format!("{}=", word(name)), payload, Vec::new())
 }
 
 pub(super) fn element_row(payload: &Payload, seq: Option<u64>) -> Row {

@@ -1,9 +1,9 @@
 //! One state that a session could be in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::{Data, Entry, ForkPoint, Payload, Projection, Totals, UsageRow};
+use crate::{Data, Entry, ForkPoint, Metadata, Payload, Projection, Totals, UsageRow};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum World {
@@ -54,6 +54,12 @@ pub(super) struct Session {
     pub next_seq: u64,
     /// An empty commit reported `next_seq`, and nothing was written since.
     pub next_seq_is_exact: bool,
+    /// The entries and usage rows whose parent or entry was removed. That field is unspecified.
+    pub orphans: BTreeSet<String>,
+    /// The ids of the entries that edits removed.
+    pub removed: BTreeSet<String>,
+    /// An edit let the store number entries anew.
+    pub renumbered: bool,
 }
 
 /// The state beside the log. A map of none is one whose contents are unspecified.
@@ -63,6 +69,9 @@ pub(super) struct Beside {
     pub lists: Option<BTreeMap<Address, Vec<Element>>>,
     pub projections: Option<BTreeMap<String, Projection>>,
     pub alarm: Option<u64>,
+    pub metadata: Metadata,
+    /// The fields of `metadata` that a fork or an import need not have kept.
+    pub perhaps_dropped: BTreeSet<String>,
 }
 
 pub(super) type Element = (Payload, Option<u64>);
@@ -74,6 +83,8 @@ impl Default for Beside {
             lists: Some(BTreeMap::new()),
             projections: Some(BTreeMap::new()),
             alarm: None,
+            metadata: Metadata::new(),
+            perhaps_dropped: BTreeSet::new(),
         }
     }
 }
@@ -94,6 +105,23 @@ impl Session {
             }
         }
         path
+    }
+
+    pub fn holds_nothing(&self) -> bool {
+        self.entries.is_empty() && self.usage.is_empty() && self.beside == Beside::default()
+    }
+
+    /// Whether the way from this entry to its root passes a parent that is unspecified.
+    pub fn is_adrift(&self, leaf: &str) -> bool {
+        !self.orphans.is_empty()
+            && self.ancestry(leaf).iter().any(|entry| self.orphans.contains(&entry.id))
+    }
+
+    /// The same, with any part of another session's metadata.
+    pub fn inheriting(mut self, from: &Self) -> Self {
+        self.beside.metadata.clone_from(&from.beside.metadata);
+        self.beside.perhaps_dropped = from.beside.metadata.keys().cloned().collect();
+        self
     }
 
     pub fn totals(&self) -> Totals {
@@ -127,7 +155,9 @@ impl Session {
             }
         }
         fork.next_seq = fork.entries.iter().filter_map(|entry| entry.seq).max().map_or(0, after);
-        Some(fork)
+        fork.orphans = self.orphans.iter().filter(|id| fork.entry(id).is_some()).cloned().collect();
+        (fork.removed, fork.renumbered) = (self.removed.clone(), self.renumbered);
+        Some(fork.inheriting(self))
     }
 
     /// A session that holds just this log, whose numbers are the store's to choose.

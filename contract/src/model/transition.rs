@@ -1,5 +1,6 @@
 //! The states that a call can leave a session in, given its answer.
 
+use super::edits::edits;
 use super::kinds::{session_reads, sessionless};
 use super::session::{Session, World};
 use super::{Mismatch, Model, commit, merge, reads};
@@ -51,6 +52,7 @@ impl Model {
                 Ok(_) => Ok(imports(world, entries)),
                 Err(_) => Err(Mismatch::expected("ok")),
             },
+            edits!() => self.edit(world, call, answer),
             session_reads!() => {
                 reads::judge(world, call, answer, &self.claims).map(|world| vec![world])
             }
@@ -87,6 +89,7 @@ impl Model {
                     (self.worlds(source).iter())
                         .flat_map(|from| match (from, self.base(from)) {
                             (World::Unspecified, _) => vec![World::Unspecified],
+                            _ if is_adrift(from, point.as_ref()) => vec![World::Unspecified],
                             (_, base) => base
                                 .and_then(|it| it.forked(source, point.as_ref()))
                                 .map(prefixes)
@@ -98,6 +101,7 @@ impl Model {
                     prefixes(Session::imported(entries, None))
                 }
                 Op::Import { entries, .. } => imports(world, entries),
+                edits!() => self.partial_edits(world, call),
                 Op::Create { .. } | Op::Fork { .. } | session_reads!() | sessionless!() => {
                     Vec::new()
                 }
@@ -115,7 +119,7 @@ impl Model {
     }
 
     /// The session that a commit builds on; without `lifecycle`, a commit creates it.
-    fn base(&self, world: &World) -> Option<std::sync::Arc<Session>> {
+    pub(super) fn base(&self, world: &World) -> Option<std::sync::Arc<Session>> {
         match world {
             World::Present(session) => Some(session.clone()),
             _ => (!self.claims.has(Capability::Lifecycle)).then(Default::default),
@@ -142,6 +146,10 @@ impl Model {
         let stale = expected_seq.is_some_and(|seq| seq < base.next_seq);
         let reply = match answer {
             Err(ErrorKind::Conflict) if !current => return Ok(vec![world.clone()]),
+            // Whether a removed entry's id is free again is a convention.
+            Err(ErrorKind::Invalid | ErrorKind::AlreadyExists) if reuses_an_id(&base, writes) => {
+                return Ok(vec![world.clone()]);
+            }
             _ if !valid => return refusal(world, answer, &[ErrorKind::Invalid]),
             _ if stale => return refusal(world, answer, &[ErrorKind::Conflict]),
             Err(_) => return Err(Mismatch::expected("ok")),
@@ -166,7 +174,7 @@ impl Model {
         point: Option<&ForkPoint>,
         answer: Result<&Reply, ErrorKind>,
     ) -> Outcomes {
-        if *from == World::Unspecified {
+        if *from == World::Unspecified || (is_adrift(from, point) && self.may_be_absent(onto)) {
             return Ok(vec![World::Unspecified]);
         }
         let base = self.base(from);
@@ -190,6 +198,15 @@ impl Model {
     }
 }
 
+/// Whether a fork at this point would follow a parent that is unspecified.
+pub(super) fn is_adrift(source: &World, point: Option<&ForkPoint>) -> bool {
+    source.session().zip(point).is_some_and(|(session, point)| session.is_adrift(&point.at))
+}
+
+fn reuses_an_id(session: &Session, writes: &[Write]) -> bool {
+    writes.iter().any(|it| matches!(it, Write::Entry(entry) if session.removed.contains(&entry.id)))
+}
+
 fn create(world: &World, id: &str, answer: Result<&Reply, ErrorKind>) -> Outcomes {
     let forked_from = world.session().and_then(|session| session.forked_from.clone());
     if let Ok(reply) = answer {
@@ -204,18 +221,20 @@ fn create(world: &World, id: &str, answer: Result<&Reply, ErrorKind>) -> Outcome
 }
 
 /// Whether the ids are distinct, and each parent comes before its child.
-fn is_a_log(entries: &[Entry]) -> bool {
+pub(super) fn is_a_log(entries: &[Entry]) -> bool {
     let mut ids = std::collections::HashSet::new();
     entries
         .iter()
         .all(|it| it.parent.as_ref().is_none_or(|id| ids.contains(id)) && ids.insert(&it.id))
 }
 
-/// Whether the target of an import keeps its lineage is unspecified.
+/// Whether the target of an import keeps its lineage and metadata is unspecified.
 fn imports(world: &World, entries: &[Entry]) -> Vec<World> {
     let lineage = world.session().and_then(|session| session.forked_from.clone());
     let kept = lineage.map(|source| Session::imported(entries, Some(source)));
-    kept.into_iter().chain([Session::imported(entries, None)]).map(World::from).collect()
+    let blank = Session::default();
+    let imported = kept.into_iter().chain([Session::imported(entries, None)]);
+    imported.map(|it| it.inheriting(world.session().unwrap_or(&blank)).into()).collect()
 }
 
 fn refusal(world: &World, answer: Result<&Reply, ErrorKind>, allowed: &[ErrorKind]) -> Outcomes {

@@ -15,6 +15,8 @@ mod large_log;
 mod log_file;
 mod on_disk;
 mod ordered;
+mod owners;
+mod paging;
 mod payloads;
 mod places;
 mod scale;
@@ -31,15 +33,19 @@ type Table = &'static [(&'static str, Check)];
 const TABLES: &[Table] = &[
     age::RULES,
     concurrency::RULES,
+    concurrency::edits::RULES,
     corpus::RULES,
     crash::RULES,
     damage::RULES,
+    crash::edits::RULES,
     derived_ids::RULES,
     failed_commits::RULES,
     generated::RULES,
     ids::RULES,
     large_log::RULES,
     ordered::RULES,
+    owners::RULES,
+    paging::RULES,
     payloads::RULES,
     places::RULES,
     scale::RULES,

@@ -32,6 +32,7 @@ pub(crate) fn of_step(step: &Step) -> Vec<&'static str> {
         Ok(Action::Restart) => vec![restart, NEW_PROCESS],
         Ok(Action::Kill) => vec![Durability::Process.name(), NEW_PROCESS],
         Ok(Action::Switch(_)) => vec![restart, Writers::Many.name()],
+        Ok(Action::Owner(_)) => vec![Capability::Owners.name()],
         // Where the first commit creates a session, a plain `create` is left out.
         Ok(Action::Call(Call::Create { .. })) if step.expected.is_none() => Vec::new(),
         Ok(Action::Call(call)) => call.needs().into_iter().map(Capability::name).collect(),

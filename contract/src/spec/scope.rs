@@ -17,6 +17,11 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
+    /// The same ids now stand for other sessions.
+    pub fn forget_numbers(&mut self) {
+        self.next_seqs.clear();
+    }
+
     pub fn remember(&mut self, call: &Call, reply: &Reply) {
         let last_row = match (call, reply) {
             (Call::Export { .. }, Reply::Entries(entries)) => {

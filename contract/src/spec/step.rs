@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 
 use super::Expectation;
 use super::scope::{Memory, Scope};
-use super::terms::{Args, split, unquote};
-use super::writes::writes;
+use super::terms::{Args, json, split, unquote};
+use super::writes::{annotations, writes};
 use crate::layer::Call;
 use crate::layer::table::{OPERATIONS, Operation};
 use crate::model::Model;
 use crate::text::shortened;
-use crate::{Branch, ForkPoint, Order, Scan, Window, Write};
+use crate::{Branch, Entry, ForkPoint, Order, Page, Scan, Window, Write};
 
 /// What a step does.
 #[derive(Debug)]
@@ -23,6 +23,8 @@ pub(crate) enum Action {
     Kill,
     /// Go on with the connection of this name, and leave the others open.
     Switch(String),
+    /// Disconnect, and connect as this owner.
+    Owner(String),
 }
 
 /// A line stays as terms until it runs, since it may refer to what the store answered before.
@@ -78,6 +80,7 @@ impl Step {
             "restart" => Action::Restart,
             "kill" => Action::Kill,
             "switch" => Action::Switch(args.word("the connection's name")?),
+            "owner" => Action::Owner(args.word("the owner")?),
             verb => Action::Call(call(verb, &mut args, scope)?),
         };
         args.finish()?;
@@ -90,12 +93,16 @@ fn call(verb: &str, args: &mut Args, scope: &mut Scope) -> Result<Call, String> 
     let steps = || OPERATIONS.iter().filter(|it| it.method == it.wire && it.wire != "disconnect");
     let Some(operation) = steps().find(|it| it.wire == verb) else {
         return Err(format!(
-            "`{}` is not an operation; use one of: {}, reconnect, restart, kill, switch",
+            "`{}` is not an operation; use one of: {}, reconnect, restart, kill, switch, owner",
             shortened(verb, 40),
             steps().map(|it| it.wire).collect::<Vec<_>>().join(", ")
         ));
     };
-    if operation.arguments.is_empty() {
+    if verb == "list"
+        && let Some(limit) = limit(args)?
+    {
+        return Ok(Call::ListPage { page: Page::new(limit, None) });
+    } else if operation.arguments.is_empty() {
         return of_words(operation, None, args);
     }
     let session = args.word("the session")?;
@@ -109,17 +116,27 @@ fn call(verb: &str, args: &mut Args, scope: &mut Scope) -> Result<Call, String> 
             session,
         },
         "import" => {
-            let entry = |write| match write {
-                Write::Entry(entry) => Ok(entry),
-                _ => Err("`import` takes only entries"),
-            };
-            let given: Vec<_> =
-                writes(args, None, scope)?.into_iter().map(entry).collect::<Result<_, _>>()?;
+            let given = entries(verb, args, scope)?;
             Call::Import {
                 session,
                 entries: if given.is_empty() { scope.exported()? } else { given },
             }
         }
+        "entries" => match args.number("last")?.map(NonZeroUsize::get) {
+            Some(last) => Call::Recent { session, last },
+            None => Call::Entries { session },
+        },
+        "update" => Call::Update {
+            session,
+            id: args.word("the entry")?,
+            payload: args.next().map_or_else(|| Ok(scope.fresh_payload()), json)?,
+        },
+        "compact" => Call::Compact {
+            session,
+            through: args.word("the last entry to replace")?,
+            entries: entries(verb, args, scope)?,
+        },
+        "annotate" => Call::Annotate { session, fields: annotations(args)? },
         "fork" => Call::Fork {
             source: session,
             point: args.named_word("at")?.map(|at| {
@@ -154,6 +171,14 @@ fn call(verb: &str, args: &mut Args, scope: &mut Scope) -> Result<Call, String> 
         }
         _ => of_words(operation, Some(session), args)?,
     })
+}
+
+fn entries(verb: &str, args: &mut Args, scope: &mut Scope) -> Result<Vec<Entry>, String> {
+    let entry = |write| match write {
+        Write::Entry(entry) => Ok(entry),
+        _ => Err(format!("`{verb}` takes only entries")),
+    };
+    writes(args, None, scope)?.into_iter().map(entry).collect()
 }
 
 /// The call of an operation whose arguments are all ids or keys, which needs no grammar of its own.

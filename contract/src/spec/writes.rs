@@ -1,10 +1,10 @@
-//! The writes of a `commit` step.
+//! The writes of a `commit` step, and the fields of an `annotate` step.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::scope::Scope;
 use super::terms::{Args, group, json, number, split, unquote};
-use crate::{Data, Entry, Projection, UsageRow, Write};
+use crate::{Annotations, Data, Entry, Projection, UsageRow, Write};
 
 /// Reads all that is left of `args`. An entry's parent is the entry before it, unless it names one.
 pub(super) fn writes(
@@ -28,6 +28,22 @@ pub(super) fn writes(
         writes.push(write);
     }
     Ok(writes)
+}
+
+/// Reads all that is left of `args`: `set(NAME JSON)` and `unset(NAME)`.
+pub(super) fn annotations(args: &mut Args) -> Result<Annotations, String> {
+    let mut annotations = Annotations::new();
+    while let Some(term) = args.next() {
+        let (head @ ("set" | "unset"), Some(inside)) = group(term) else {
+            return Err("`annotate` takes only `set(NAME JSON)` and `unset(NAME)`".to_owned());
+        };
+        let mut fields = Args::new(split(inside)?);
+        let name = fields.word("the field's name")?;
+        let value = (head == "set").then(|| json(fields.term("the value")?)).transpose()?;
+        fields.finish()?;
+        annotations.insert(name, value);
+    }
+    Ok(annotations)
 }
 
 fn entry(

@@ -99,8 +99,12 @@ impl<'a> Client<'a> {
     }
 
     fn connect(&mut self) -> Result<Duration> {
-        let (repo, took) =
-            self.place.with(|place| timed("connect", || self.backend.connect(place)))?;
+        let (repo, took) = self.place.with(|place| {
+            let mut place = place.clone();
+            let has_owners = self.backend.claims().has(Capability::Owners);
+            place.owner = has_owners.then(|| sessionproof::Place::DEFAULT_OWNER.to_owned());
+            timed("connect", || self.backend.connect(&place))
+        })?;
         self.repo = Some(repo);
         Ok(took)
     }

@@ -35,7 +35,14 @@ export type Capability =
   | "scans"
   | "flush"
   | "retention"
-  | "ordered";
+  | "ordered"
+  | "rewind"
+  | "update"
+  | "compact"
+  | "recent"
+  | "metadata"
+  | "paged-listing"
+  | "owners";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
@@ -43,6 +50,8 @@ export type Json = null | boolean | number | string | Json[] | { [key: string]: 
 export interface Place {
   dir: string;
   namespace: string;
+  /** Whose sessions the connection reaches, under `owners`. */
+  owner?: string;
 }
 
 /** One record of a log. A store that claims `seq` adds `seq` and `timestamp`. */
@@ -132,6 +141,17 @@ export interface Branch {
   limit?: number;
 }
 
+/** `cursor` is the `next` of the page before. */
+export interface ListPage {
+  limit: number;
+  cursor?: string;
+}
+/** `next` is null or absent on the last page. */
+export interface Listing {
+  sessions: Iterable<Meta> | AsyncIterable<Meta>;
+  next?: string | null;
+}
+
 type Awaitable<T> = T | PromiseLike<T>;
 type Many<T> = Awaitable<Iterable<T> | AsyncIterable<T>>;
 type Maybe<T> = Awaitable<T | null | undefined>;
@@ -187,6 +207,14 @@ export interface Adapter<S, P = Json, W = Write<P>> {
   scan?(store: S, session: string, scan: Scan): Many<Entry<P>>;
   branch?(store: S, session: string, branch: Branch): Many<Entry<P>>;
   flush?(store: S): unknown;
+  rewind?(store: S, session: string, to: string): unknown;
+  update?(store: S, session: string, id: string, payload: P): unknown;
+  compact?(store: S, session: string, through: string, entries: Entry<P>[]): unknown;
+  recent?(store: S, session: string, last: number): Many<Entry<P>>;
+  /** A field that is null is to be removed. */
+  annotate?(store: S, session: string, fields: Record<string, P | null>): unknown;
+  metadata?(store: S, session: string): Awaitable<Record<string, P>>;
+  listPage?(store: S, page: ListPage): Awaitable<Listing>;
 }
 
 /** An error whose kind the suite can judge. */

@@ -31,7 +31,8 @@ function dispatcher(adapter) {
     if (method === "destroy") return call("destroy", place).then(() => ({}));
     if (method === "connect") {
       const conn = String(++connected);
-      connections.set(conn, { store: await call("connect", place), last: Promise.resolve() });
+      const owned = "owner" in params ? { ...place, owner: params.owner } : place;
+      connections.set(conn, { store: await call("connect", owned), last: Promise.resolve() });
       return { conn };
     }
     const answer = find(method, params);

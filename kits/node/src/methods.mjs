@@ -1,6 +1,7 @@
 // Each protocol method that takes a connection, as a call of the adapter.
 /** @import { Adapter } from "./index.mjs" */
 /** @import { Codec, Row } from "./payloads.mjs" */
+import { StoreError } from "./errors.mjs";
 import { OPERATIONS } from "./operations.mjs";
 
 /** @typedef {(method: keyof Adapter<unknown>, ...args: unknown[]) => Promise<any>} Call */
@@ -8,6 +9,10 @@ import { OPERATIONS } from "./operations.mjs";
 /** @param {Row} params @param {string[]} names @returns {Row} */
 const pick = (params, names) =>
   Object.fromEntries(names.filter((name) => name in params).map((name) => [name, params[name]]));
+
+/** @param {Row} row @param {(value: any) => unknown} convert */
+const mapValues = (row, convert) =>
+  Object.fromEntries(Object.entries(row).map(([name, value]) => [name, convert(value)]));
 
 const WINDOW = ["order", "cursor", "limit", "from", "to"];
 const BRANCH = ["leaf", "stopAtId", "stopAtType", "type", "cursor", "limit"];
@@ -20,6 +25,15 @@ const BRANCH = ["leaf", "stopAtId", "stopAtType", "type", "cursor", "limit"];
 const argumentsFrom = ({ decode }) => ({
   writes: (params) => params.writes.map(decode),
   entries: (params) => params.entries.map(decode),
+  payload: ({ payload }) => decode({ payload }).payload,
+  fields: ({ fields }) =>
+    mapValues(fields, (text) => {
+      if (text === null) return null;
+      const { payload } = decode({ payload: text });
+      if (payload !== null) return payload;
+      throw new StoreError("invalid", "as a value, null would remove the field");
+    }),
+  page: (params) => pick(params, ["limit", "cursor"]),
   point: ({ at, before = false }) => ({ at, before }),
   window: (params) => pick(params, WINDOW),
   scan: (params) => pick(params, [...WINDOW, "type"]),
@@ -59,6 +73,8 @@ function replies(adapter, { encode }) {
     Projection: one,
     Alarm: (at) => at ?? null,
     Entry: one,
+    Metadata: (fields) => mapValues(fields, (payload) => encode({ payload }).payload),
+    Listing: async ({ sessions, next = null }) => ({ sessions: await many(sessions, meta), next }),
   };
 }
 

@@ -26,6 +26,13 @@ export const CAPABILITIES = [
   "flush",
   "ordered",
   "retention",
+  "rewind",
+  "update",
+  "compact",
+  "recent",
+  "metadata",
+  "paged-listing",
+  "owners",
 ];
 
 // biome-ignore format: one operation a line
@@ -54,4 +61,11 @@ export const OPERATIONS = /** @type {const} */ ([
   { name: "scan", wire: "scan", selector: null, capability: "scans", params: ["session","scan"], reply: "Entries", field: "entries" },
   { name: "branch", wire: "branch", selector: null, capability: "scans", params: ["session","branch"], reply: "Entries", field: "entries" },
   { name: "flush", wire: "flush", selector: null, capability: "flush", params: [], reply: "Done", field: null },
+  { name: "rewind", wire: "rewind", selector: null, capability: "rewind", params: ["session","to"], reply: "Done", field: null },
+  { name: "update", wire: "update", selector: null, capability: "update", params: ["session","id","payload"], reply: "Done", field: null },
+  { name: "compact", wire: "compact", selector: null, capability: "compact", params: ["session","through","entries"], reply: "Done", field: null },
+  { name: "recent", wire: "entries", selector: "last", capability: "recent", params: ["session","last"], reply: "Entries", field: "entries" },
+  { name: "annotate", wire: "annotate", selector: null, capability: "metadata", params: ["session","fields"], reply: "Done", field: null },
+  { name: "metadata", wire: "metadata", selector: null, capability: "metadata", params: ["session"], reply: "Metadata", field: "fields" },
+  { name: "listPage", wire: "list", selector: "limit", capability: "paged-listing", params: ["page"], reply: "Listing", field: null },
 ]);

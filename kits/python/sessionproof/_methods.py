@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from ._errors import StoreError
 from ._operations import OPERATIONS, Operation
 from ._payloads import Codec, Row
 
@@ -32,10 +33,28 @@ class Translator:
         def many(convert: Callable[[Row], Row] = codec.encode) -> Callable[[Any], list[Row]]:
             return lambda rows: [convert(row) for row in rows]
 
+        def decode(text: str) -> object:
+            return codec.decode({"payload": text})["payload"]
+
+        def field(text: str | None) -> object:
+            value = None if text is None else decode(text)
+            if value is None and text is not None:
+                raise StoreError("invalid", "as a value, null would remove the field")
+            return value
+
+        def metadata(fields: Row) -> Row:
+            return {name: codec.encode({"payload": it})["payload"] for name, it in fields.items()}
+
+        def listing(page: Row) -> Row:
+            return {"sessions": many(_meta)(page["sessions"]), "next": page.get("next")}
+
         # The arguments that are more than the param of their name.
         self._arguments: dict[str, Callable[[Row], object]] = {
             "writes": lambda params: many(codec.decode)(params["writes"]),
             "entries": lambda params: many(codec.decode)(params["entries"]),
+            "payload": lambda params: decode(params["payload"]),
+            "fields": lambda params: {name: field(it) for name, it in params["fields"].items()},
+            "page": _pick("limit", "cursor"),
             "point": lambda params: {"at": params["at"], "before": params.get("before", False)},
             "window": _pick(*_WINDOW),
             "scan": _pick(*_WINDOW, "type"),
@@ -56,6 +75,8 @@ class Translator:
             "Projection": codec.encode,
             "Alarm": lambda at: at,
             "Entry": codec.encode,
+            "Metadata": metadata,
+            "Listing": listing,
         }
 
     def arguments(self, operation: Operation, params: Row) -> list[object]:

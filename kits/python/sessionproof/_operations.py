@@ -29,6 +29,13 @@ Capability = Literal[
     "flush",
     "ordered",
     "retention",
+    "rewind",
+    "update",
+    "compact",
+    "recent",
+    "metadata",
+    "paged-listing",
+    "owners",
 ]
 
 
@@ -67,4 +74,11 @@ OPERATIONS = [
     Operation("scan", "scan", None, "scans", ["session","scan"], "Entries", "entries"),
     Operation("branch", "branch", None, "scans", ["session","branch"], "Entries", "entries"),
     Operation("flush", "flush", None, "flush", [], "Done", None),
+    Operation("rewind", "rewind", None, "rewind", ["session","to"], "Done", None),
+    Operation("update", "update", None, "update", ["session","id","payload"], "Done", None),
+    Operation("compact", "compact", None, "compact", ["session","through","entries"], "Done", None),
+    Operation("recent", "entries", "last", "recent", ["session","last"], "Entries", "entries"),
+    Operation("annotate", "annotate", None, "metadata", ["session","fields"], "Done", None),
+    Operation("metadata", "metadata", None, "metadata", ["session"], "Metadata", "fields"),
+    Operation("list_page", "list", "limit", "paged-listing", ["page"], "Listing", None),
 ]  # fmt: skip

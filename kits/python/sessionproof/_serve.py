@@ -29,7 +29,7 @@ class _Connection:
 
 
 def _place(params: Row) -> Place:
-    return Place(Path(params["dir"]), params["namespace"])
+    return Place(Path(params["dir"]), params["namespace"], params.get("owner"))
 
 
 class _Dispatcher:

@@ -18,6 +18,8 @@ class Place:
 
     dir: Path
     namespace: str
+    owner: str | None = None
+    """Whose sessions the connection reaches, under `owners`."""
 
 
 class _Numbered(TypedDict, total=False):
@@ -166,3 +168,20 @@ class ForkPoint(TypedDict):
 
     at: str
     before: bool
+
+
+class _Cursor(TypedDict, total=False):
+    cursor: str
+
+
+class ListPage(_Cursor):
+    """A request for at most `limit` sessions; `cursor` is the `next` of the page before."""
+
+    limit: int
+
+
+class Listing(TypedDict):
+    """One page of sessions; `next` is None on the last."""
+
+    sessions: list[Meta]
+    next: str | None

@@ -41,7 +41,7 @@ def relay(operation):
 
 class Relay:
     def __init__(self, place):
-        self.conn = ask("connect", dir=str(place.dir), namespace=place.namespace)["conn"]
+        self.conn = ask("connect", **vars(place) | {"dir": str(place.dir)})["conn"]
 
 
 for each in OPERATIONS:

@@ -28,17 +28,12 @@ pub(crate) fn encode(writes: &[Write], first: u64, time: u64) -> Result<String> 
     Ok(frame::seal(&body.0, writes.len() > 1))
 }
 
-struct Body(String);
+pub(super) struct Body(pub(super) String);
 
 impl Body {
     fn write(&mut self, write: &Write) -> Result<&mut Self> {
         Ok(match write {
-            Write::Entry(entry) => self
-                .text("kind", "entry")
-                .text("id", &entry.id)
-                .field("parent", json!(entry.parent))
-                .text("type", &entry.kind)
-                .payload(&entry.payload),
+            Write::Entry(entry) => self.text("kind", "entry").entry(entry),
             Write::SetValue { namespace, key, data: Data::Json(payload) } => {
                 self.keyed("set-value", namespace, key).payload(payload)
             }
@@ -69,20 +64,27 @@ impl Body {
         })
     }
 
-    fn field(&mut self, name: &str, json: impl Display) -> &mut Self {
+    pub(super) fn field(&mut self, name: &str, json: impl Display) -> &mut Self {
         self.0 += &format!(r#","{name}":{json}"#);
         self
     }
 
-    fn text(&mut self, name: &str, text: &str) -> &mut Self {
+    pub(super) fn text(&mut self, name: &str, text: &str) -> &mut Self {
         self.field(name, json!(text))
+    }
+
+    pub(super) fn entry(&mut self, entry: &Entry) -> &mut Self {
+        self.text("id", &entry.id)
+            .field("parent", json!(entry.parent))
+            .text("type", &entry.kind)
+            .payload(&entry.payload)
     }
 
     fn keyed(&mut self, kind: &str, namespace: &str, key: &str) -> &mut Self {
         self.text("kind", kind).text("namespace", namespace).text("key", key)
     }
 
-    fn payload(&mut self, payload: &Payload) -> &mut Self {
+    pub(super) fn payload(&mut self, payload: &Payload) -> &mut Self {
         if fits_inline(payload.as_str()) {
             return self.field("length", payload.as_str().len()).field("payload", payload);
         }
@@ -126,7 +128,7 @@ pub(crate) struct Stored<'a> {
 }
 
 impl<'a> Stored<'a> {
-    fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
+    pub(super) fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
         let length = cursor.skip(r#","length":"#)?.scalar()?;
         let quoted = cursor.skip(r#","payload":"#).is_none();
         if quoted {
@@ -146,25 +148,24 @@ impl<'a> Stored<'a> {
 
 /// A write read back from a line.
 pub(crate) struct Record<'a> {
-    pub(crate) seq: u64,
-    pub(crate) time: u64,
     /// An entry's payload is left empty here.
     pub(crate) write: Write,
     /// An entry's payload, which is the last thing that the cursor passed.
     pub(crate) stored: Stored<'a>,
 }
 
-/// Reads one write, or says why it cannot.
-pub(crate) fn decode<'a>(cursor: &mut Cursor<'a>) -> Result<Record<'a>, String> {
-    let mut stamp = || {
-        let seq = cursor.skip(r#""seq":"#)?.scalar()?;
-        let time = cursor.skip(r#","time":"#)?.scalar()?;
-        Some((seq, time, cursor.skip(r#","kind":"#)?.string()?))
-    };
-    let (seq, time, kind) = stamp().ok_or("a record lacks its number, time or kind")?;
+/// Reads what every record starts with: its number, time and kind.
+pub(crate) fn stamp(cursor: &mut Cursor) -> Option<(u64, u64, String)> {
+    let seq = cursor.skip(r#""seq":"#)?.scalar()?;
+    let time = cursor.skip(r#","time":"#)?.scalar()?;
+    Some((seq, time, cursor.skip(r#","kind":"#)?.string()?))
+}
+
+/// Reads the rest of a write, or says why it cannot.
+pub(crate) fn decode<'a>(kind: &str, cursor: &mut Cursor<'a>) -> Result<Record<'a>, String> {
     let mut stored = Stored::default();
-    let write = match kind.as_str() {
-        "entry" => entry(cursor, &mut stored),
+    let write = match kind {
+        "entry" => entry(cursor, &mut stored).map(Write::Entry),
         "set-value" => set_value(cursor),
         "delete-value" => key(cursor).map(|(namespace, key)| Write::DeleteValue { namespace, key }),
         "append-element" => append_element(cursor),
@@ -175,15 +176,15 @@ pub(crate) fn decode<'a>(cursor: &mut Cursor<'a>) -> Result<Record<'a>, String> 
         _ => return Err(format!("unknown record kind {kind:?}")),
     };
     let write = write.ok_or_else(|| format!("malformed {kind} record"))?;
-    Ok(Record { seq, time, write, stored })
+    Ok(Record { write, stored })
 }
 
-fn entry<'a>(cursor: &mut Cursor<'a>, stored: &mut Stored<'a>) -> Option<Write> {
+pub(super) fn entry<'a>(cursor: &mut Cursor<'a>, stored: &mut Stored<'a>) -> Option<Entry> {
     let id = cursor.skip(r#","id":"#)?.string()?;
     let parent = cursor.skip(r#","parent":"#)?.nullable(Cursor::string)?;
     let kind = cursor.skip(r#","type":"#)?.string()?;
     *stored = Stored::read(cursor)?;
-    Some(Entry::new(id, parent, kind, "").into())
+    Some(Entry::new(id, parent, kind, ""))
 }
 
 fn key(cursor: &mut Cursor) -> Option<(String, String)> {

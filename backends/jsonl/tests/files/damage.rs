@@ -134,12 +134,12 @@ fn the_lines_that_a_file_was_published_with_are_never_torn() {
 #[test]
 fn a_newer_version_is_refused_as_such() {
     let rig = Rig::empty();
-    let error = rig.refuses(&seal(br#""version":2,"shape":"unheard of""#), Unsupported, 1);
-    assert!(error.message().contains("format version 2 is newer than version 1"), "{error}");
+    let error = rig.refuses(&seal(br#""version":3,"shape":"unheard of""#), Unsupported, 1);
+    assert!(error.message().contains("format version 3 is newer than version 2"), "{error}");
 
     // A later version may frame its lines otherwise, which cannot be told from a changed digit.
-    let error = rig.refuses(b"{\"version\":2}\n", Corrupt, 1);
-    assert!(error.message().contains("format version 2 is newer than version 1"), "{error}");
+    let error = rig.refuses(b"{\"version\":3}\n", Corrupt, 1);
+    assert!(error.message().contains("format version 3 is newer than version 2"), "{error}");
 }
 
 #[test]

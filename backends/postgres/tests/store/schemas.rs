@@ -28,8 +28,8 @@ fn version_1_opens_whole() {
 #[ignore = "needs a server"]
 fn a_newer_version_is_neither_used_nor_dropped() {
     let mut site = Site::new();
-    site.sql(&VERSION_1.replace("format version 1", "format version 2"));
-    assert_refused(&site, "format version 2, which is newer");
+    site.sql(&VERSION_1.replace("format version 1", "format version 3"));
+    assert_refused(&site, "format version 3, which is newer");
     assert_eq!(site.sql("SELECT count(*) FROM sessionproof_fixture.sessions"), ["4"]);
 }
 

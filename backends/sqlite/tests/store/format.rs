@@ -30,22 +30,23 @@ fn version_1_opens_whole() {
 }
 
 #[test]
-fn a_new_store_has_the_tables_of_version_1() {
+fn a_new_store_has_the_tables_of_a_migrated_one() {
     let (old, new) = (folder_with(VERSION_1), tempdir().unwrap());
     sample::write(&mut *connect(Sqlite::new(), new.path()).unwrap());
+    connect(Sqlite::new(), old.path()).unwrap();
     let tables = |dir: &TempDir| -> String {
-        let sql = "SELECT group_concat(sql) FROM sqlite_schema";
+        let sql = "SELECT group_concat(sql ORDER BY name) FROM sqlite_schema";
         raw(dir.path()).query_row(sql, [], |row| row.get(0)).unwrap()
     };
-    assert_eq!(tables(&new).replace('\r', ""), tables(&old));
+    assert_eq!(tables(&new), tables(&old));
     sample::assert_whole(&mut *connect(Sqlite::new(), new.path()).unwrap());
 }
 
 #[test]
 fn a_newer_version_is_refused() {
     let dir = folder_with(VERSION_1);
-    raw(dir.path()).execute_batch("PRAGMA user_version=2").unwrap();
-    assert_refused_untouched(dir.path(), ErrorKind::Unsupported, "format version 2 is newer");
+    raw(dir.path()).execute_batch("PRAGMA user_version=3").unwrap();
+    assert_refused_untouched(dir.path(), ErrorKind::Unsupported, "format version 3 is newer");
 }
 
 #[test]

@@ -11,8 +11,8 @@ use std::path::PathBuf;
 
 use super::expand::{operations, replies};
 use crate::{
-    Branch, Element, Entry, ForkPoint, Meta, Projection, Receipt, Scan, Totals, UsageRow, Value,
-    Window, Write,
+    Annotations, Branch, Element, Entry, ForkPoint, Listing, Meta, Metadata, Page, Payload,
+    Projection, Receipt, Scan, Totals, UsageRow, Value, Window, Write,
 };
 
 operations! {
@@ -97,11 +97,32 @@ operations! {
     Flush: Barrier "flush" {} -> Done {
         [Flush] fn flush() -> ();
     }
+    Rewind: Write "rewind" { session: String, to: String } -> Done {
+        [Rewind] fn rewind(session: &str, to: &str) -> ();
+    }
+    Update: Write "update" { session: String, id: String, payload: Payload } -> Done {
+        [Update] fn update(session: &str, id: &str, payload: &Payload) -> ();
+    }
+    Compact: Write "compact" { session: String, through: String, entries: Vec<Entry> } -> Done {
+        [Compact] fn compact(session: &str, through: &str, entries: &[Entry]) -> ();
+    }
+    Recent: Read "entries" with "last" { session: String, last: usize } -> Entries {
+        [Recent] fn recent(session: &str, last: usize) -> Vec<Entry>;
+    }
+    Annotate: Write "annotate" { session: String, fields: Annotations } -> Done {
+        [Metadata] fn annotate(session: &str, fields: &Annotations) -> ();
+    }
+    Metadata: Read "metadata" { session: String } -> Metadata {
+        [Metadata] fn metadata(session: &str) -> Metadata;
+    }
+    ListPage: Read "list" with "limit" { #[serde(flatten)] page: Page } -> Listing {
+        [PagedListing] fn list_page(page: &Page) -> Listing;
+    }
 }
 
 // On the wire a reply is the whole result, or with `in`, that field of it.
 replies! {
-    /// From `entries`, `export`, `scan` and `branch`.
+    /// From `entries`, `export`, `recent`, `scan` and `branch`.
     Entries(Vec<Entry>) in entries,
     /// From `create`, `open`, `fork` and `fork_at`.
     Meta(Meta),
@@ -125,4 +146,8 @@ replies! {
     Alarm(Option<u64>) in at,
     /// From `entry`.
     Entry(Option<Entry>) in entry,
+    /// From `metadata`.
+    Metadata(Metadata) in fields,
+    /// From `list_page`.
+    Listing(Listing),
 }

@@ -1,5 +1,6 @@
 //! Several connections at once: recorded first, and judged afterwards.
 
+pub(super) mod edits;
 mod linearize;
 mod race;
 mod shared_log;

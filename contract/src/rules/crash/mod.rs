@@ -4,6 +4,7 @@
 //! confirmed, shrunk and explained.
 
 mod crashes;
+pub(super) mod edits;
 mod examine;
 mod explain;
 mod judge;

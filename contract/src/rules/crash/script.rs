@@ -166,6 +166,9 @@ impl Line {
 
     /// The call to make; none for a `create` that is not needed.
     pub fn call(&self, driver: &mut Driver) -> Verdict<Option<Call>> {
+        if self.text.starts_with("owner ") {
+            return driver.steps(&self.text).map(|()| None);
+        }
         let mut call = driver.plan(&self.text)?;
         let entries = match &mut call {
             Call::Create { session } => {
@@ -173,7 +176,13 @@ impl Line {
                     driver.can(Capability::Lifecycle) && !driver.known.model.exists(session);
                 return Ok(needed.then_some(call));
             }
-            Call::Import { entries, .. } => entries.iter_mut().collect(),
+            Call::Update { id, payload, .. } if self.padding > 0 => {
+                *payload = padded(id, self.padding);
+                Vec::new()
+            }
+            Call::Import { entries, .. } | Call::Compact { entries, .. } => {
+                entries.iter_mut().collect()
+            }
             Call::Commit { writes, .. } => writes
                 .iter_mut()
                 .filter_map(|it| if let Write::Entry(entry) = it { Some(entry) } else { None })

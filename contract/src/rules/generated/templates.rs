@@ -78,6 +78,17 @@ const OTHER_STEPS: &[Choice] = &[
         Some(Capability::Scans),
         "branch S <$0|$1><| stop-id=$3| stop-type=summary><| type=message><| limit=2><| after=$1>",
     ),
+    (2, Some(Capability::Rewind), "rewind S <$0|$1|$2|x>"),
+    (2, Some(Capability::Update), "update S <$0|$1|$3|x>"),
+    (2, Some(Capability::Compact), "compact S <$0|$1|$2|x>< @(type=summary)| @ @| @ $2|>"),
+    (1, Some(Capability::Recent), "entries S last=<1|2|5>"),
+    (
+        2,
+        Some(Capability::Metadata),
+        "annotate S <set(a %)|set(b %)|unset(a)><| set(c %)| unset(c)>",
+    ),
+    (1, Some(Capability::Metadata), "metadata S"),
+    (1, Some(Capability::PagedListing), "list limit=<1|2|3>"),
 ];
 
 fn pattern(text: &'static str) -> Text {
@@ -109,6 +120,9 @@ pub(super) fn histories(
     kinds.insert(0, (14 * tables as u32, commit.boxed()));
     if claims.durability > Durability::None {
         kinds.push((3 * tables as u32, Just("reconnect".to_owned()).boxed()));
+        if beside_the_log && claims.has(Capability::Owners) {
+            kinds.push((1, pattern("owner <default|guest>")));
+        }
     }
     // Most steps go to the first sessions, so that these grow long histories.
     let session = select(&[0, 0, 0, 1, 1, 2, 3][..]);

@@ -3,6 +3,7 @@
 mod base;
 mod commits;
 mod concurrency;
+mod edits;
 mod files;
 mod forks;
 mod generated;
@@ -35,6 +36,7 @@ pub(crate) fn defects() -> Vec<Defect> {
         scans::defects,
         concurrency::defects,
         generated::defects,
+        edits::defects,
     ];
     tables.iter().flat_map(|table| table()).collect()
 }

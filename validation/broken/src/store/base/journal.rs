@@ -35,7 +35,10 @@ impl Journal {
     pub fn new() -> Self {
         let claims = Claims::new(Durability::Process).writers(Writers::Many);
         Self {
-            claims: claims.with(Memory::new().claims().capabilities()),
+            // `edits::base` adds the later ones.
+            claims: claims.with(
+                Memory::new().claims().capabilities().filter(|it| *it <= Capability::Ordered),
+            ),
             answer: Arc::new(Db::answer),
             opened: |_| {},
             wrap: Arc::new(|connection| Ok(Box::new(Layered(connection)))),
