@@ -215,6 +215,14 @@ impl SessionRepo for Repo {
         self.read_file(session, |file| file.entries(|log| log.branch(branch)))
     }
 
+    fn pop(&mut self, session: &str) -> Result<Option<Entry>> {
+        self.cache.with(&self.folder, session, |file| {
+            file.settle(&self.folder)?;
+            let Some(last) = file.entries(|log| Ok(log.last(1)))?.pop() else { return Ok(None) };
+            file.edit(&self.folder, &Edit::Pop, self.clock.now()).map(|()| Some(last))
+        })
+    }
+
     fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
         self.edit(session, Edit::Rewind(to.into()))
     }

@@ -176,6 +176,11 @@ impl SessionRepo for Repo {
         Ok(entries(log, log.branch(branch)?))
     }
 
+    fn pop(&mut self, session: &str) -> Result<Option<Entry>> {
+        let last = self.recent(session, 1)?.pop();
+        last.map(|last| self.edit(session, Edit::Pop).map(|()| last)).transpose()
+    }
+
     fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
         self.edit(session, Edit::Rewind(to.into()))
     }

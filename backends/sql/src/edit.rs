@@ -9,6 +9,14 @@ use crate::state::Address;
 use crate::transaction::Transaction;
 use crate::{Param, log};
 
+pub(crate) fn pop(tx: &mut Transaction<'_>, session: &mut Session) -> Result<Option<Entry>> {
+    let last = log::last(tx, session.slots, 1)?.pop();
+    if let Some(seq) = last.as_ref().and_then(|entry| entry.seq) {
+        remove(tx, session, seq, seq)?;
+    }
+    Ok(last)
+}
+
 pub(crate) fn rewind(tx: &mut Transaction<'_>, session: &mut Session, to: &str) -> Result<()> {
     let kept = log::seq_of_entry(tx, session.slots, to)?;
     if kept == MAX_SEQ { Ok(()) } else { remove(tx, session, kept + 1, MAX_SEQ) }

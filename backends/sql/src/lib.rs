@@ -42,6 +42,7 @@ pub fn claims(durability: Durability) -> Claims {
         Capability::Alarms,
         Capability::Scans,
         Capability::Ordered,
+        Capability::Pop,
         Capability::Rewind,
         Capability::Update,
         Capability::Compact,

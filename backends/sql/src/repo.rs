@@ -189,6 +189,10 @@ impl SessionRepo for Repo {
         self.read(session, |tx, found| log::branch(tx, found.slots, branch))
     }
 
+    fn pop(&mut self, session: &str) -> Result<Option<Entry>> {
+        self.edit(session, edit::pop)
+    }
+
     fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
         self.edit(session, |tx, found| edit::rewind(tx, found, to))
     }

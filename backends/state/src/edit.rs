@@ -10,6 +10,8 @@ use crate::{Session, id_taken, unknown_entry};
 /// a conditional commit notices it.
 #[derive(Debug)]
 pub enum Edit<P> {
+    /// Removes the last entry.
+    Pop,
     /// Removes the entries after this one.
     Rewind(String),
     /// Replaces this entry's payload.
@@ -31,7 +33,7 @@ impl Edit<Payload> {
     /// Checks that every payload is JSON.
     pub fn validate(&self) -> Result<()> {
         match self {
-            Self::Rewind(_) => Ok(()),
+            Self::Pop | Self::Rewind(_) => Ok(()),
             Self::Update(_, payload) => payload.validate(),
             Self::Compact(_, entries) => entries.iter().try_for_each(|(_, it)| it.validate()),
             Self::Annotate(fields) => fields.values().flatten().try_for_each(Payload::validate),
@@ -58,7 +60,7 @@ impl<P> Session<P> {
                 }
                 Ok(())
             }
-            Edit::Annotate(_) => Ok(()),
+            Edit::Pop | Edit::Annotate(_) => Ok(()),
         }
     }
 
@@ -70,6 +72,7 @@ impl<P> Session<P> {
         self.check_edit(&edit)?;
         self.next += 1;
         match edit {
+            Edit::Pop => self.truncate(self.log.len().saturating_sub(1)),
             Edit::Rewind(to) => self.truncate(self.log.position(&to)? + 1),
             Edit::Update(id, held) => self.log.replace(&id, held)?,
             Edit::Compact(through, entries) => self.compact(&through, entries, timestamp)?,

@@ -23,7 +23,7 @@ pub use session::Session;
 use sessionproof_core::{Capability, Error, ErrorKind};
 
 /// What a store built on [`Session`] can claim, wherever it keeps its data.
-pub const CAPABILITIES: [Capability; 27] = [
+pub const CAPABILITIES: [Capability; 28] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -44,6 +44,7 @@ pub const CAPABILITIES: [Capability; 27] = [
     Capability::Alarms,
     Capability::Scans,
     Capability::Ordered,
+    Capability::Pop,
     Capability::Rewind,
     Capability::Update,
     Capability::Compact,

@@ -62,6 +62,10 @@ impl<P> Log<P> {
         entries.into_iter().zip(self.rows.drain(position..).map(|row| row.held)).collect()
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
     pub(crate) fn replace(&mut self, id: &str, held: P) -> Result<()> {
         self.position(id).map(|position| self.rows[position].held = held)
     }

@@ -202,7 +202,8 @@ impl Layer for Connection {
             Call::Metadata { session } => {
                 self.stored(|inner| inner.metadata(&session)).map(Reply::Metadata)
             }
-            Call::Rewind { ref session, .. }
+            Call::Pop { ref session }
+            | Call::Rewind { ref session, .. }
             | Call::Update { ref session, .. }
             | Call::Compact { ref session, .. }
             | Call::Annotate { ref session, .. } => self.edit(session, &call),

@@ -46,7 +46,7 @@ use sessionproof_core::layer::Layered;
 use sessionproof_core::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// The claims that hold for the layer whenever they hold for the inner store.
-const KEPT: [Capability; 23] = [
+const KEPT: [Capability; 24] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -63,6 +63,7 @@ const KEPT: [Capability; 23] = [
     Capability::Projections,
     Capability::Alarms,
     Capability::Ordered,
+    Capability::Pop,
     Capability::Rewind,
     Capability::Update,
     Capability::Compact,

@@ -95,6 +95,8 @@ named! {
         PagedListing = "paged-listing",
         /// A connection reaches only the sessions of its place's `owner`.
         Owners = "owners",
+        /// `pop`.
+        Pop = "pop",
     }
 }
 

@@ -199,6 +199,11 @@ pub trait SessionRepo: Send {
         unsupported("branch")
     }
 
+    /// Removes the last entry of the log and returns it, if there is one (`pop`).
+    fn pop(&mut self, session: &str) -> Result<Option<Entry>> {
+        unsupported("pop")
+    }
+
     /// Removes every entry that was committed after the entry `to` (`rewind`).
     fn rewind(&mut self, session: &str, to: &str) -> Result<()> {
         unsupported("rewind")

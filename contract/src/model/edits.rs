@@ -6,14 +6,18 @@ use std::sync::Arc;
 use super::kinds::{session_reads, sessionless};
 use super::session::{Session, World, after, numbered};
 use super::transition::{Outcomes, is_a_log};
-use super::{Mismatch, Model};
+use super::{Mismatch, Model, reads};
 use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::{Annotations, Capability, Entry, ErrorKind, Payload};
 
 macro_rules! edits {
     () => {
-        Op::Rewind { .. } | Op::Update { .. } | Op::Compact { .. } | Op::Annotate { .. }
+        Op::Pop { .. }
+            | Op::Rewind { .. }
+            | Op::Update { .. }
+            | Op::Compact { .. }
+            | Op::Annotate { .. }
     };
 }
 pub(super) use edits;
@@ -27,6 +31,7 @@ enum Effect {
 
 fn effect(session: &Session, call: &Call) -> Effect {
     let edited = match call.op() {
+        Op::Pop { .. } => Some(session.truncated(session.entries.len().saturating_sub(1))),
         Op::Rewind { to, .. } => session.position(to).map(|at| session.truncated(at + 1)),
         Op::Update { id, payload, .. } => {
             session.position(id).map(|at| session.updated(at, payload))
@@ -76,6 +81,10 @@ impl Model {
             (Effect::Unspecified, _) => Ok(vec![World::Unspecified]),
             (Effect::Becomes(_), Err(_)) => Err(Mismatch::expected("ok")),
             (Effect::Becomes(next), Ok(_)) => {
+                if let Call::Pop { session } = call {
+                    let last = Call::Recent { session: session.clone(), last: 1 };
+                    reads::judge(&World::Present(base), &last, answer, &self.claims)?;
+                }
                 // A store that reads a missing session as empty may have nothing to write to.
                 let missing = (*world == World::Missing).then_some(World::Missing);
                 Ok(missing.into_iter().chain([World::from(*next)]).collect())

@@ -42,7 +42,8 @@ export type Capability =
   | "recent"
   | "metadata"
   | "paged-listing"
-  | "owners";
+  | "owners"
+  | "pop";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
@@ -207,6 +208,7 @@ export interface Adapter<S, P = Json, W = Write<P>> {
   scan?(store: S, session: string, scan: Scan): Many<Entry<P>>;
   branch?(store: S, session: string, branch: Branch): Many<Entry<P>>;
   flush?(store: S): unknown;
+  pop?(store: S, session: string): Maybe<Entry<P>>;
   rewind?(store: S, session: string, to: string): unknown;
   update?(store: S, session: string, id: string, payload: P): unknown;
   compact?(store: S, session: string, through: string, entries: Entry<P>[]): unknown;

@@ -33,6 +33,7 @@ export const CAPABILITIES = [
   "metadata",
   "paged-listing",
   "owners",
+  "pop",
 ];
 
 // biome-ignore format: one operation a line
@@ -68,4 +69,5 @@ export const OPERATIONS = /** @type {const} */ ([
   { name: "annotate", wire: "annotate", selector: null, capability: "metadata", params: ["session","fields"], reply: "Done", field: null },
   { name: "metadata", wire: "metadata", selector: null, capability: "metadata", params: ["session"], reply: "Metadata", field: "fields" },
   { name: "listPage", wire: "list", selector: "limit", capability: "paged-listing", params: ["page"], reply: "Listing", field: null },
+  { name: "pop", wire: "pop", selector: null, capability: "pop", params: ["session"], reply: "Entry", field: "entry" },
 ]);

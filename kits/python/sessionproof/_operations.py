@@ -36,6 +36,7 @@ Capability = Literal[
     "metadata",
     "paged-listing",
     "owners",
+    "pop",
 ]
 
 
@@ -81,4 +82,5 @@ OPERATIONS = [
     Operation("annotate", "annotate", None, "metadata", ["session","fields"], "Done", None),
     Operation("metadata", "metadata", None, "metadata", ["session"], "Metadata", "fields"),
     Operation("list_page", "list", "limit", "paged-listing", ["page"], "Listing", None),
+    Operation("pop", "pop", None, "pop", ["session"], "Entry", "entry"),
 ]  # fmt: skip

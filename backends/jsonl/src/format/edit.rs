@@ -11,6 +11,7 @@ use super::record::{self, Body, Stored};
 pub(crate) fn encode(edit: &Edit<Payload>, seq: u64, time: u64) -> String {
     let mut body = Body(format!(r#""seq":{seq},"time":{time}"#));
     match edit {
+        Edit::Pop => body.text("kind", "pop"),
         Edit::Rewind(to) => body.text("kind", "rewind").text("to", to),
         Edit::Update(id, payload) => body.text("kind", "update").text("id", id).payload(payload),
         Edit::Compact(through, entries) => {
@@ -42,7 +43,7 @@ fn array<T>(items: impl IntoIterator<Item = T>, write: impl Fn(&mut Body, T)) ->
 }
 
 pub(crate) fn is_edit(kind: &str) -> bool {
-    matches!(kind, "rewind" | "update" | "compact" | "annotate")
+    matches!(kind, "pop" | "rewind" | "update" | "compact" | "annotate")
 }
 
 /// Reads the rest of an edit. `hold` is given each entry's payload, and the cursor just past it.
@@ -52,6 +53,7 @@ pub(crate) fn decode<'a, P>(
     hold: impl Fn(Stored<'a>, &Cursor<'a>) -> P,
 ) -> Option<Edit<P>> {
     Some(match kind {
+        "pop" => Edit::Pop,
         "rewind" => Edit::Rewind(cursor.skip(r#","to":"#)?.string()?),
         "update" => {
             let id = cursor.skip(r#","id":"#)?.string()?;

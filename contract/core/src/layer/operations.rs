@@ -118,6 +118,9 @@ operations! {
     ListPage: Read "list" with "limit" { #[serde(flatten)] page: Page } -> Listing {
         [PagedListing] fn list_page(page: &Page) -> Listing;
     }
+    Pop: Write "pop" { session: String } -> Entry {
+        [Pop] fn pop(session: &str) -> Option<Entry>;
+    }
 }
 
 // On the wire a reply is the whole result, or with `in`, that field of it.
@@ -144,7 +147,7 @@ replies! {
     Projection(Option<Projection>) in projection,
     /// From `alarm`.
     Alarm(Option<u64>) in at,
-    /// From `entry`.
+    /// From `entry` and `pop`.
     Entry(Option<Entry>) in entry,
     /// From `metadata`.
     Metadata(Metadata) in fields,

@@ -6,6 +6,7 @@ use crate::harness::{Context, Stop, Verdict};
 use crate::rules::Table;
 
 pub(in crate::rules) const RULES: Table = &[
+    ("concurrency.pop", |cx| race(cx, ["pop S; pop S", "pop S; commit S w1(parent=null); pop S"])),
     ("concurrency.rewind", |cx| race(cx, ["rewind S e2; rewind S e2", COMMITS])),
     ("concurrency.update", |cx| {
         race(cx, ["update S e1; update S e3", "update S e2; commit S w1(parent=null); update S e4"])

@@ -8,6 +8,9 @@ use super::workloads::Workload;
 use crate::rules::Table;
 
 pub(in crate::rules) const RULES: Table = &[
+    ("crash.pop", |cx| crash(cx, Process, &POP)),
+    ("power.pop", |cx| crash(cx, Power, &POP)),
+    ("fault.pop", |cx| strike(cx, &POP)),
     ("crash.rewind", |cx| crash(cx, Process, &REWIND)),
     ("power.rewind", |cx| crash(cx, Power, &REWIND)),
     ("fault.rewind", |cx| strike(cx, &REWIND)),
@@ -46,6 +49,7 @@ macro_rules! workload {
 }
 
 // Each edit is made twice, since a session's first may take another path.
+const POP: Workload = workload!("commit s1 e3 *700", "pop s1; pop s1");
 const REWIND: Workload = workload!("commit s1 e3 e4 e5 *700", "rewind s1 e4; rewind s1 e1");
 const UPDATE: Workload = workload!("commit s1 e3 *700", "update s1 e2 *1500; update s1 e1");
 const COMPACT: Workload =

@@ -78,6 +78,7 @@ const OTHER_STEPS: &[Choice] = &[
         Some(Capability::Scans),
         "branch S <$0|$1><| stop-id=$3| stop-type=summary><| type=message><| limit=2><| after=$1>",
     ),
+    (3, Some(Capability::Pop), "pop S"),
     (2, Some(Capability::Rewind), "rewind S <$0|$1|$2|x>"),
     (2, Some(Capability::Update), "update S <$0|$1|$3|x>"),
     (2, Some(Capability::Compact), "compact S <$0|$1|$2|x>< @(type=summary)| @ @| @ $2|>"),

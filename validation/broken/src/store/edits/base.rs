@@ -11,6 +11,7 @@ use super::super::base::{Db, Journal, Row, Session, refusal};
 const METADATA: &str = "\0metadata";
 
 pub const CAPABILITIES: &[Capability] = &[
+    Capability::Pop,
     Capability::Rewind,
     Capability::Update,
     Capability::Compact,
@@ -28,6 +29,15 @@ pub fn editable() -> Journal {
 pub fn answer(db: &mut Db, call: Call) -> Result<Reply> {
     let now = db.now;
     match call {
+        Call::Pop { session } => {
+            let last = db.session(&session)?.entries().next_back();
+            let seq = last.as_ref().and_then(|it| it.seq);
+            edit(db, &session, |session| {
+                session.rows.retain(|row| Some(row.seq) != seq);
+                Ok(())
+            })?;
+            Ok(Reply::Entry(last))
+        }
         Call::Rewind { session, to } => edit(db, &session, |session| {
             let kept = session.rows[position(session, &to)?].seq;
             session.rows.retain(|row| row.seq <= kept || !is_entry(row));

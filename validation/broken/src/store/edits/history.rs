@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sessionproof::layer::{Call, Layer, Reply};
 use sessionproof::{ErrorKind, Write};
 
-use super::super::base::{Db, refusal};
+use super::super::base::{Db, Origin, refusal};
 use super::super::plant::id;
 use super::base::{answer, position};
 use super::{defect, edits_the_log, sent_to, work_a_while};
@@ -13,6 +13,23 @@ use crate::Defect;
 
 pub(super) fn defects() -> Vec<Defect> {
     vec![
+        defect("pop-only-peeks", &["pop.last"], "pop removes the entry from the cache alone")
+            .answers(|db, call| match call {
+                Call::Pop { .. } if db.origin != Origin::Live => Ok(Reply::Done),
+                call => answer(db, call),
+            }),
+        defect(
+            "pop-selects-then-deletes",
+            &["concurrency.pop"],
+            "pop reads the last entry, and later deletes whichever is last then",
+        )
+        .around(|store, (), call| {
+            let Call::Pop { session } = &call else { return store.call(call) };
+            store.call(Call::Open { session: session.clone() })?;
+            let last = store.db.create(session).entries().next_back();
+            work_a_while();
+            store.call(call).map(|_| Reply::Entry(last))
+        }),
         defect(
             "rewind-takes-its-target",
             &["rewind.removes-later"],
@@ -27,7 +44,7 @@ pub(super) fn defects() -> Vec<Defect> {
         }),
         defect(
             "removed-ids-stay-taken",
-            &["rewind.frees-ids"],
+            &["pop.frees-id", "rewind.frees-ids"],
             "a removed entry is only marked, and its id is still taken",
         )
         .around(|store, used: &mut BTreeSet<(String, String)>, call| {
@@ -67,19 +84,19 @@ pub(super) fn defects() -> Vec<Defect> {
         }),
         defect(
             "edit-by-entry-id-alone",
-            &["rewind.isolation", "update.isolation", "compact.isolation"],
+            &["pop.isolation", "rewind.isolation", "update.isolation", "compact.isolation"],
             "an edit's statement leaves out the session",
         )
         .answers(|db, call| also_to(db, call, |_, _| true)),
         defect(
             "forks-share-rows",
-            &["rewind.forks", "update.forks", "compact.forks"],
+            &["pop.forks", "rewind.forks", "update.forks", "compact.forks"],
             "a fork points to its source's rows, and so sees them edited",
         )
         .answers(|db, call| also_to(db, call, |edited, source| source == Some(edited))),
         defect(
             "edit-takes-no-number",
-            &["rewind.conflict", "update.conflict", "compact.conflict"],
+            &["pop.conflict", "rewind.conflict", "update.conflict", "compact.conflict"],
             "an edit does not advance the number that a conditional commit compares",
         )
         .around(|store, stale: &mut bool, mut call| {

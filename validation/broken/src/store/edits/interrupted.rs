@@ -18,6 +18,12 @@ pub(super) fn defects() -> Vec<Defect> {
     };
     vec![
         plant(
+            "pop-in-place",
+            &["crash.pop", "power.pop", "fault.pop"],
+            "pop rewrites the file in place",
+            Flaw::InPlace(|it| matches!(it, Call::Pop { .. })),
+        ),
+        plant(
             "rewind-in-place",
             &["crash.rewind", "power.rewind", "fault.rewind"],
             "rewind rewrites the file in place",

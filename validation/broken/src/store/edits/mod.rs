@@ -24,13 +24,17 @@ fn defect(name: &'static str, rules: &'static [&'static str], description: &'sta
 
 /// Whether the call changes the entries that a log already has.
 fn edits_the_log(call: &Call) -> bool {
-    matches!(call, Call::Rewind { .. } | Call::Update { .. } | Call::Compact { .. })
+    matches!(
+        call,
+        Call::Pop { .. } | Call::Rewind { .. } | Call::Update { .. } | Call::Compact { .. }
+    )
 }
 
 /// The same call, to another session.
 fn sent_to(call: &Call, other: &str) -> Call {
     let mut call = call.clone();
-    if let Call::Rewind { session, .. }
+    if let Call::Pop { session }
+    | Call::Rewind { session, .. }
     | Call::Update { session, .. }
     | Call::Compact { session, .. }
     | Call::Annotate { session, .. } = &mut call

@@ -51,6 +51,9 @@ pub(super) fn defects() -> Vec<Defect> {
             "a paged listing does not look at the owner",
             |it| matches!(it, Call::ListPage { .. }),
         ),
+        unchecked("pop-ignores-owner", every, "`pop` does not look at the owner", |it| {
+            matches!(it, Call::Pop { .. })
+        }),
         plant(
             "owner-folds-case",
             &["owners.names"],
