@@ -26,6 +26,32 @@ fn version_1_opens_whole() {
 
 #[test]
 #[ignore = "needs a server"]
+fn version_2_opens_whole() {
+    let mut site = Site::new();
+    site.sql(include_str!("../fixtures/v2.sql"));
+    sample::edited::assert_whole(&site.backend, &site.place);
+    site.connect().delete("edited").unwrap();
+    sample::assert_whole(&mut *site.connect());
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn eight_connections_migrate_one_namespace() {
+    let mut site = Site::new();
+    site.sql(VERSION_1);
+    let (backend, place, start) = (&site.backend, &site.place, &Barrier::new(8));
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                start.wait();
+                assert_eq!(backend.connect(place).unwrap().list().unwrap().len(), 4);
+            });
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
 fn a_newer_version_is_neither_used_nor_dropped() {
     let mut site = Site::new();
     site.sql(&VERSION_1.replace("format version 1", "format version 3"));

@@ -1,5 +1,7 @@
 //! The sessions in each SQL backend's fixture of format version 1. They use every column.
 
+pub mod edited;
+
 use std::sync::Arc;
 
 use sessionproof::{

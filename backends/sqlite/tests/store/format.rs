@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use sessionproof::ErrorKind;
+use sessionproof::{Backend, ErrorKind, Place};
 use sessionproof_sqlite::Sqlite;
 use tempfile::{TempDir, tempdir};
 
@@ -27,6 +27,35 @@ fn assert_refused_untouched(dir: &Path, kind: ErrorKind, reason: &str) {
 fn version_1_opens_whole() {
     let dir = folder_with(VERSION_1);
     sample::assert_whole(&mut *connect(Sqlite::new(), dir.path()).unwrap());
+}
+
+#[test]
+fn version_2_opens_whole() {
+    let dir = folder_with(include_bytes!("../fixtures/v2.db"));
+    sample::edited::assert_whole(&Sqlite::new(), &Place::new(dir.path(), ""));
+    let mut store = connect(Sqlite::new(), dir.path()).unwrap();
+    store.delete("edited").unwrap();
+    sample::assert_whole(&mut *store);
+}
+
+#[test]
+fn the_sessions_of_version_1_go_to_the_default_owner_alone() {
+    let dir = folder_with(VERSION_1);
+    let count = |owner| {
+        let place = Place::new(dir.path(), "").owned_by(owner);
+        Sqlite::new().connect(&place).unwrap().list().unwrap().len()
+    };
+    assert_eq!([count("ann"), count(Place::DEFAULT_OWNER)], [0, 4]);
+}
+
+#[test]
+fn a_connection_of_version_1_finds_no_session_once_another_has_migrated() {
+    let dir = folder_with(VERSION_1);
+    let old = raw(dir.path());
+    let mut find = old.prepare("SELECT number FROM sessions WHERE id = 'chat'").unwrap();
+    assert!(find.exists([]).unwrap());
+    connect(Sqlite::new(), dir.path()).unwrap();
+    assert!(find.exists([]).is_err());
 }
 
 #[test]

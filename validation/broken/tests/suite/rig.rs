@@ -77,7 +77,10 @@ pub fn implicit(base: impl Backend + 'static, reads_empty: bool) -> Variant {
             Call::Entries { .. } | Call::Export { .. } | Call::Scan { .. } => {
                 Reply::Entries(vec![])
             }
-            Call::Entry { .. } => Reply::Entry(None),
+            Call::Recent { .. } => Reply::Entries(vec![]),
+            Call::Metadata { .. } => Reply::Metadata(Default::default()),
+            Call::Annotate { .. } => Reply::Done,
+            Call::Entry { .. } | Call::Pop { .. } => Reply::Entry(None),
             Call::Value { .. } => Reply::Value(None),
             Call::Values { .. } => Reply::Values(vec![]),
             Call::Elements { .. } => Reply::Elements(vec![]),
