@@ -89,7 +89,9 @@ fn one_counter_for_all_sessions() {
         inner(Call::Create { session: COUNTER.into() })?;
         let Call::Commit { session, .. } = &call else {
             let mut reply = inner(call)?;
-            if let Reply::Sessions(list) = &mut reply {
+            if let Reply::Sessions(list)
+            | Reply::Listing(sessionproof::Listing { sessions: list, .. }) = &mut reply
+            {
                 list.retain(|it| it.id != COUNTER);
             }
             return Ok(reply);
