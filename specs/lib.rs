@@ -26,6 +26,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "generated.md",
     "crashes.md",
     "interrupted-edits.md",
+    "upgrades.md",
     "corpus.md",
     "hosts.md",
 ];

@@ -26,7 +26,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { subjects, options }: &Arguments) -> Result<u8> {
-    let reports = options.reserve_reports(subjects)?;
+    let reports = options.reserve_reports(subjects.files())?;
     let mut suite = Suite::new();
     for name in &subjects.names(DEFAULTS) {
         suite = suite.host(named(name, |name| backends::ready(name, &subjects.server))?);

@@ -9,7 +9,6 @@ use sessionproof::{DiskModel, Durability, Level, Suite};
 
 use crate::output;
 use crate::reports::{Reports, Reserved};
-use crate::subjects::Subjects;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -63,9 +62,9 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Options {
     /// Comes first in a run, so that no error leaves the reports of an earlier one.
-    pub fn reserve_reports(&self, subjects: &Subjects) -> Result<Reserved> {
+    pub fn reserve_reports(&self, adapters: Vec<PathBuf>) -> Result<Reserved> {
         let inputs = self.known_failures.iter().chain(&self.corpus).chain(&self.spec);
-        self.reports.reserve(&inputs.cloned().chain(subjects.files()).collect::<Vec<_>>())
+        self.reports.reserve(&inputs.cloned().chain(adapters).collect::<Vec<_>>())
     }
 
     /// Runs the suite, shows and writes its report, and gives the exit status.

@@ -149,7 +149,11 @@ impl Trial {
 
     fn run(&self, seed: u64, corpus: &Path) -> Result<RuleResult> {
         let name = self.specimen().name();
-        let suite = self.specimen().suite(&backends::serving(name, &Server::default())?);
+        let serving = |name| backends::serving(name, &Server::default());
+        let mut suite = self.specimen().suite(&serving(name)?);
+        for release in self.specimen().earlier_releases() {
+            suite = suite.upgrade_from(&serving(release.name())?);
+        }
         let rule = rules().iter().find(|rule| rule.id == self.rule);
         let thorough = rule.is_some_and(|rule| rule.needs.iter().any(|need| need == "thorough"));
         let report = suite.rule(self.rule).thorough(thorough).seed(seed).corpus(corpus).run();

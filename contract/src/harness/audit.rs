@@ -6,7 +6,7 @@ use super::{Driver, Verdict};
 use crate::layer::Call;
 use crate::model::Tolerance;
 use crate::spec::word;
-use crate::{Capability, Page, Window, Write};
+use crate::{Capability, Claims, Page, Window, Write};
 
 /// The keys that any session was written under. Each is read in every session, to find leaks.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,16 @@ impl Touched {
                 other => unreachable!("nothing reads back {other:?}"),
             }
         }
+    }
+
+    /// Drops the keys that a store with these claims cannot be asked for.
+    pub fn keep_only(&mut self, claims: &Claims) {
+        self.namespaces.retain(|_| claims.can(Capability::Values));
+        self.lists.retain(|_| claims.can(Capability::Lists));
+        self.projections.retain(|_| claims.can(Capability::Projections));
+        self.usage &= claims.can(Capability::Usage);
+        self.alarm &= claims.can(Capability::Alarms);
+        self.metadata &= claims.can(Capability::Metadata);
     }
 
     /// Each read beside the log, with the words that follow its session in a step.

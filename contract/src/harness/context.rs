@@ -88,6 +88,7 @@ impl Run {
 pub(crate) struct Context<'r> {
     pub run: &'r Run,
     pub store: &'r Arc<Store>,
+    claims: Claims,
     usual: Mutex<Option<Reach>>,
     leased: Mutex<Vec<Adapter>>,
     traced: Mutex<Option<TracedAdapter>>,
@@ -98,6 +99,7 @@ impl<'r> Context<'r> {
         Self {
             run,
             store,
+            claims: store.claims.clone(),
             usual: Mutex::default(),
             leased: Mutex::default(),
             traced: Mutex::default(),
@@ -107,14 +109,20 @@ impl<'r> Context<'r> {
     /// A context for each release of the store, oldest first. The last is for this one.
     ///
     /// Each has its own claims and processes, and can connect to a place that another made.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub fn releases(&self) -> Vec<Context<'r>> {
         let releases = self.store.earlier_releases.iter().chain([self.store]);
         releases.map(|release| Context::new(self.run, release)).collect()
     }
 
+    /// Another context for this store, which uses only these claims. It has processes of its own.
+    pub fn with_claims(&self, claims: Claims) -> Self {
+        let mut other = Self::new(self.run, self.store);
+        other.claims = claims;
+        other
+    }
+
     pub fn claims(&self) -> &Claims {
-        &self.store.claims
+        &self.claims
     }
 
     pub fn can(&self, capability: Capability) -> bool {

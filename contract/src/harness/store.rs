@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::{Holdings, IdleProcesses, Reusable};
+use super::{Frozen, Holdings, IdleProcesses, Reusable};
 use crate::sync::Locked;
 use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Untraced};
 use crate::{Adapter, Backend, Claims, Durability, Error, Result};
@@ -20,6 +20,8 @@ pub(crate) struct Store {
     pub launch: Option<Launch>,
     /// The releases that came before this one, oldest first.
     pub earlier_releases: Vec<Arc<Store>>,
+    /// The data that other earlier releases left.
+    pub frozen: Vec<Frozen>,
     /// Held by the rule that is gathering many processes.
     pub gathering: Mutex<()>,
     pub holdings: Holdings,
@@ -88,6 +90,7 @@ impl Store {
             claims,
             launch,
             earlier_releases: Vec::new(),
+            frozen: Vec::new(),
             gathering: Mutex::default(),
             holdings: Holdings::default(),
             rule_state: Mutex::default(),
@@ -97,17 +100,6 @@ impl Store {
             idle_traced: IdleProcesses::default(),
             timeout,
         }
-    }
-
-    /// Starts the adapter of an earlier release. Add the oldest first.
-    #[cfg_attr(not(test), allow(dead_code))]
-    pub fn add_earlier_release(&mut self, launch: Launch) -> Result<(), String> {
-        let number = self.earlier_releases.len() + 1;
-        let release = Self::behind(launch, self.timeout).map_err(|error| {
-            format!("earlier release {number} of {}: {}", self.name, error.message())
-        })?;
-        self.earlier_releases.push(Arc::new(release));
-        Ok(())
     }
 
     /// What rules have learnt of this release. There is one value of each type, for the whole run.
@@ -210,10 +202,9 @@ mod tests {
     fn each_release_has_its_own_claims_and_processes_until_the_store_is_closed() {
         let run = Run::new(Settings::default(), "any".to_owned());
         let mut store = Store::behind(release("power"), run.settings.timeout).unwrap();
-        store.add_earlier_release(release("restart")).unwrap();
-        store.add_earlier_release(release("process")).unwrap();
-        let refusal = store.add_earlier_release(release("sometimes")).unwrap_err();
-        assert!(refusal.starts_with("earlier release 3 of "), "{refusal}");
+        let earlier =
+            |level| Arc::new(Store::behind(release(level), run.settings.timeout).unwrap());
+        store.earlier_releases = ["restart", "process"].map(earlier).into();
 
         let store = Arc::new(store);
         let releases = Context::new(&run, &store).releases();

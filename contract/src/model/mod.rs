@@ -113,6 +113,11 @@ impl Model {
         }
     }
 
+    /// Another release of the store takes over its data.
+    pub fn adopt(&mut self, claims: &Claims) {
+        self.claims.clone_from(claims);
+    }
+
     /// Keeps the states that a crash could go back to, which costs memory for each write.
     pub fn expect_crashes(&mut self) {
         self.expects_crashes = true;

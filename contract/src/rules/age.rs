@@ -34,19 +34,24 @@ fn aged<'c>(cx: &'c Context) -> Verdict<Driver<'c>> {
         ))?;
     }
     driver.disconnect()?;
+    grow_old(&driver.link.scratch.place.dir)?;
+    driver.link.history.note("every file made 400 days old, and connected from a new process");
+    driver.link.reach = Reach::Process(cx.new_process()?);
+    driver.link.connect()?;
+    driver.steps("create fresh\ncommit fresh e1")?;
+    Ok(driver)
+}
+
+pub(super) fn grow_old(dir: &Path) -> Verdict {
     let then = SystemTime::now() - AGE;
-    for item in WalkDir::new(&driver.link.scratch.place.dir) {
+    for item in WalkDir::new(dir) {
         let item = item.map_err(std::io::Error::from)?;
         if item.file_type().is_file() || (cfg!(unix) && item.file_type().is_dir()) {
             let file = File::options().read(true).write(!cfg!(unix)).open(item.path())?;
             file.set_times(FileTimes::new().set_accessed(then).set_modified(then))?;
         }
     }
-    driver.link.history.note("every file made 400 days old, and connected from a new process");
-    driver.link.reach = Reach::Process(cx.new_process()?);
-    driver.link.connect()?;
-    driver.steps("create fresh\ncommit fresh e1")?;
-    Ok(driver)
+    Ok(())
 }
 
 fn kept(cx: &Context) -> Verdict {

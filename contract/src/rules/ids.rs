@@ -45,6 +45,11 @@ fn groups() -> impl Iterator<Item = Vec<String>> {
     listed.chain(long)
 }
 
+/// Each id of every group, once.
+pub(super) fn all_alike() -> impl Iterator<Item = String> {
+    groups().flatten().collect::<BTreeSet<_>>().into_iter()
+}
+
 /// Starts a session that the store may refuse, and says whether it was accepted.
 fn try_start(driver: &mut Driver, id: &str) -> Verdict<bool> {
     driver.known.touched.awkward_ids.insert(id.to_owned());

@@ -21,8 +21,10 @@ mod payloads;
 mod places;
 mod scale;
 mod tail;
+mod upgrade;
 
 pub(crate) use corpus::validate as validate_corpus;
+pub(crate) use upgrade::freeze;
 
 use crate::Rule;
 use crate::harness::{Context, Stop, Verdict};
@@ -50,6 +52,7 @@ const TABLES: &[Table] = &[
     places::RULES,
     scale::RULES,
     tail::RULES,
+    upgrade::RULES,
 ];
 
 /// Short rules that a correct store may give nothing to judge, and then does on every run.

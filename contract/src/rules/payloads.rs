@@ -154,6 +154,23 @@ fn long_text(bytes: usize) -> String {
     format!(r#"{{"text":"{}"}}"#, PIECE.repeat(bytes / PIECE.len() + 1))
 }
 
+pub(super) fn all_awkward() -> impl Iterator<Item = String> {
+    let listed = [
+        ORDINARY,
+        NUL,
+        LINE_BREAKS,
+        SURROGATES,
+        LOOKALIKES,
+        UNICODE,
+        FALSY,
+        SCALARS,
+        EXACT_NUMBERS,
+        MARKERS,
+        SPELLINGS,
+    ];
+    listed.into_iter().flatten().map(|it| (*it).to_owned()).chain([nested(100), nested(200)])
+}
+
 /// One payload of each sort that stores are known to refuse.
 pub(super) fn likely_refused() -> impl Iterator<Item = String> {
     let listed = [NUL[0], SURROGATES[0], SCALARS[0], EXACT_NUMBERS[3]].map(String::from);

@@ -10,6 +10,8 @@ pub(crate) const RECORDER: &str = "recorder";
 pub(crate) const NEW_PROCESS: &str = "new-process";
 /// The user gave a corpus.
 pub(crate) const CORPUS: &str = "corpus";
+/// The user gave an earlier release, or its frozen data.
+pub(crate) const EARLIER_RELEASE: &str = "earlier-release";
 /// The user asked for a thorough run.
 pub(crate) const THOROUGH: &str = "thorough";
 
@@ -21,7 +23,7 @@ pub(crate) fn is_claim(name: &str) -> bool {
 }
 
 pub(super) fn is_known(name: &str) -> bool {
-    is_claim(name) || [RECORDER, NEW_PROCESS, CORPUS, THOROUGH].contains(&name)
+    is_claim(name) || [RECORDER, NEW_PROCESS, CORPUS, EARLIER_RELEASE, THOROUGH].contains(&name)
 }
 
 /// What a step needs by its nature, so that no call is made that the claims do not cover.

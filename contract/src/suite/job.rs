@@ -37,11 +37,25 @@ impl Job {
         let Settings { corpora, thorough, .. } = &plan.suite.settings;
         let options = [
             (needs::CORPUS, !corpora.is_empty(), SkipReason::NeedsInput.because("needs a corpus")),
+            (
+                needs::EARLIER_RELEASE,
+                plan.suite.releases.any_earlier(),
+                SkipReason::NeedsInput.because("needs an earlier release"),
+            ),
             (needs::THOROUGH, *thorough, SkipReason::NeedsThorough.because("needs a thorough run")),
         ];
         let lacking =
             options.into_iter().find(|(need, given, _)| self.rule.has_need(need) && !given);
-        self.skip.clone().or_else(|| lacking.map(|(.., skip)| skip))
+        let lacking = lacking.map(|(.., skip)| skip);
+        // What the user did not ask for is not worth a complaint that it cannot be measured.
+        match &self.skip {
+            Some(skip)
+                if skip.reason.is_not_measured() && self.rule.has_need(needs::EARLIER_RELEASE) =>
+            {
+                lacking.or(Some(skip.clone()))
+            }
+            skip => skip.clone().or(lacking),
+        }
     }
 
     /// The result as it stands before the rule runs: a skip, or else a pass.

@@ -15,6 +15,7 @@ use crate::sync::Locked;
 
 /// Holds a store's position, in a copy of the test binary that is to serve it.
 const SERVE: &str = "SESSIONPROOF_SERVE";
+const FREEZE: &str = "SESSIONPROOF_FREEZE";
 const SEED: &str = "SESSIONPROOF_SEED";
 const SET_UP: &str = "sessionproof::set-up";
 const STILL_FAILING: &str = "sessionproof::known-failures-still-fail";
@@ -23,7 +24,9 @@ type Results = Mutex<Vec<(usize, Finished)>>;
 
 pub(super) fn main(suite: Suite) -> ! {
     let position = env::var(SERVE).ok().and_then(|position| position.parse::<usize>().ok());
-    let outcome = match position.and_then(|position| suite.sources.get(position)) {
+    let outcome = match position
+        .and_then(|position| suite.sources.iter().chain(&suite.releases.earlier).nth(position))
+    {
         Some(source) => source.serve().map(|()| 0).map_err(|cause| cause.to_string()),
         None => test(suite),
     };
@@ -63,9 +66,14 @@ fn prepared(mut suite: Suite) -> Result<Suite, String> {
         suite.settings.seed =
             seed.parse().map_err(|_| format!("{SEED} is not a whole number: {seed}"))?;
     }
+    if let Some(folder) = env::var_os(FREEZE).filter(|it| !it.is_empty()) {
+        suite = suite.freeze(folder);
+    }
     let this_binary =
         env::current_exe().map_err(|cause| format!("cannot find the test binary: {cause}"))?;
-    for (position, source) in suite.sources.iter_mut().enumerate() {
+    for (position, source) in
+        suite.sources.iter_mut().chain(&mut suite.releases.earlier).enumerate()
+    {
         source.served_by((&*Command::new(&this_binary).env(SERVE, position.to_string())).into());
     }
     suite.settings.crash_folders.get_or_insert_with(env::temp_dir);

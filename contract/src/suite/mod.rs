@@ -8,6 +8,7 @@ mod known_failures;
 mod libtest;
 mod plan;
 mod pool;
+mod releases;
 mod subject;
 
 use std::num::NonZeroUsize;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plan::Plan;
+use releases::Releases;
 use subject::Source;
 
 use crate::harness::Settings;
@@ -34,6 +36,7 @@ type Progress = dyn Fn(usize, usize) + Send + Sync;
 #[must_use]
 pub struct Suite {
     sources: Vec<Source>,
+    releases: Releases,
     settings: Settings,
     filters: Vec<String>,
     exact_ids: Vec<String>,
@@ -63,6 +66,7 @@ impl Suite {
     pub fn new() -> Self {
         Self {
             sources: Vec::new(),
+            releases: Releases::default(),
             settings: Settings::default(),
             filters: Vec::new(),
             exact_ids: Vec::new(),
@@ -112,6 +116,35 @@ impl Suite {
     /// Adds a host behind an adapter. The command is started as often as the rules need.
     pub fn host_adapter(mut self, command: &Command) -> Self {
         self.sources.push(Source::HostAdapter(command.into()));
+        self
+    }
+
+    /// Checks the upgrade from an earlier release of the store, which this adapter serves. Name the
+    /// oldest release first. The suite must have exactly one store.
+    pub fn upgrade_from(mut self, command: &Command) -> Self {
+        self.releases.earlier.push(Source::Adapter(command.into()));
+        self
+    }
+
+    /// As [`upgrade_from`](Self::upgrade_from), for a release that runs in this process, such as an
+    /// older version of the store's crate under another name.
+    pub fn upgrade_from_backend(mut self, backend: impl Backend + 'static) -> Self {
+        self.releases.earlier.push(Source::Backend(Arc::new(backend), None));
+        self
+    }
+
+    /// Checks the upgrade from the data in a folder that [`freeze`](Self::freeze) wrote. A run never
+    /// changes that folder.
+    pub fn upgrade_from_frozen(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.releases.frozen.push(folder.into());
+        self
+    }
+
+    /// Before the rules run, writes data of this release into a new folder, to be committed.
+    ///
+    /// Under [`main`](Self::main), `SESSIONPROOF_FREEZE=FOLDER cargo test` does the same.
+    pub fn freeze(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.releases.freeze_into = Some(folder.into());
         self
     }
 

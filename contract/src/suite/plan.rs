@@ -30,6 +30,7 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(suite: Suite) -> Result<Self, String> {
         let registry = registry(&suite)?;
+        suite.releases.fit(&suite.sources)?;
         let known_failures = KnownFailures::read(&suite.known_failures)?;
         suite.settings.corpora.iter().try_for_each(|file| rules::validate_corpus(file))?;
         let subjects: Vec<_> =

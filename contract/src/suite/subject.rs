@@ -1,6 +1,7 @@
 //! What rules are run on.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Suite;
 use crate::cleanup::halt_if_interrupted;
@@ -39,15 +40,22 @@ impl Source {
                     .map_err(|it| it.message().to_owned())?;
                 return Ok(Arc::new(host.tested_at(suite.durability)));
             }
-            Self::Backend(backend, launch) => {
-                Store::in_process(backend.clone(), launch.clone(), timeout)
-            }
-            Self::Adapter(launch) => {
-                Store::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())?
-            }
+            Self::Backend(..) | Self::Adapter(_) => self.start_store(timeout)?,
         };
         store.claims.durability = suite.durability.unwrap_or(store.declared_durability);
-        Ok(Arc::new(store))
+        Ok(suite.releases.attach(store, &suite.settings)?)
+    }
+
+    pub fn start_store(&self, timeout: Duration) -> Result<Store, String> {
+        match self {
+            Self::Backend(backend, launch) => {
+                Ok(Store::in_process(backend.clone(), launch.clone(), timeout))
+            }
+            Self::Adapter(launch) => {
+                Store::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())
+            }
+            Self::Host(..) | Self::HostAdapter(_) => Err("it is a host, not a store".to_owned()),
+        }
     }
 
     /// Gives a subject that runs in this process a way into another, unless it has one.

@@ -8,3 +8,4 @@ mod manual;
 mod outcomes;
 mod reports;
 mod rig;
+mod upgrades;

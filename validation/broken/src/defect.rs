@@ -34,8 +34,8 @@ impl Defect {
         Self {
             description,
             rules,
-            broken: Specimen { name: format!("broken/{name}"), subject: broken },
-            sound: Specimen { name: format!("sound/{}", sound.0), subject: sound.1 },
+            broken: Specimen::new(format!("broken/{name}"), broken),
+            sound: Specimen::new(format!("sound/{}", sound.0), sound.1),
             gives_no_answer: false,
         }
     }
@@ -58,9 +58,24 @@ impl Subject {
 pub struct Specimen {
     name: String,
     subject: Subject,
+    earlier_releases: Vec<Specimen>,
 }
 
 impl Specimen {
+    fn new(name: String, subject: Subject) -> Self {
+        Self { name, subject, earlier_releases: Vec::new() }
+    }
+
+    /// Gives it an earlier release, called `sound/NAME`. Add the oldest first.
+    pub(crate) fn follows(&mut self, name: &str, release: Subject) {
+        self.earlier_releases.push(Self::new(format!("sound/{name}"), release));
+    }
+
+    /// The releases that it is upgraded from, oldest first.
+    pub fn earlier_releases(&self) -> &[Self] {
+        &self.earlier_releases
+    }
+
     /// `broken/NAME` or `sound/BASE`.
     pub fn name(&self) -> &str {
         &self.name

@@ -28,7 +28,8 @@ pub fn defects() -> &'static [Defect] {
 
 /// The specimen called `broken/DEFECT`, or `sound/BASE`.
 pub fn specimen(name: &str) -> Option<&'static Specimen> {
-    defects().iter().flat_map(|it| [&it.broken, &it.sound]).find(|it| it.name() == name)
+    let specimens = defects().iter().flat_map(|it| [&it.broken, &it.sound]);
+    specimens.flat_map(|it| it.earlier_releases().iter().chain([it])).find(|it| it.name() == name)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use sessionproof_faults::Crashes;
 use super::examine::{examine, shrink};
 use super::explain::conclude;
 use super::sample::sample;
+use super::script::Script;
 use super::workers::Working;
 use super::workloads::Workload;
 use crate::harness::{Context, Verdict};
@@ -39,10 +40,18 @@ impl Cause {
 }
 
 pub(super) fn crash(cx: &Context, cause: Cause, workload: &Workload) -> Verdict {
+    crash_each(cx, cause, (workload.scripts)(cx), workload.shares)
+}
+
+pub(super) fn crash_each(
+    cx: &Context,
+    cause: Cause,
+    scripts: Vec<Script>,
+    shares: usize,
+) -> Verdict {
     let _working = Working::start();
-    let (power, seed, quota) =
-        (cause.power(cx), cx.run.rng().u64(..), cause.share(cx) * workload.shares);
-    for script in (workload.scripts)(cx) {
+    let (power, seed, quota) = (cause.power(cx), cx.run.rng().u64(..), cause.share(cx) * shares);
+    for script in scripts {
         examine(cx, &script, &|it| sample(it, power, seed, quota)).map_err(|finding| {
             conclude(
                 cx,

@@ -43,6 +43,10 @@ pub(super) struct Precautions {
 }
 
 impl Precautions {
+    pub fn at_the_original_path(self) -> Self {
+        Self { original_path: true, ..self }
+    }
+
     pub fn patience(self, cx: &Context) -> Duration {
         let timeout = cx.run.settings.timeout;
         if self.dead_writer { timeout } else { timeout.min(QUICK_PATIENCE) }
@@ -128,7 +132,7 @@ pub(super) fn judge_quickly(
 }
 
 /// Each state gets a path of its own if it can, or a cache that is keyed by path could hide a loss.
-fn check_quickly(
+pub(super) fn check_quickly(
     cx: &Context,
     recorded: &Recorded,
     state: &CrashState,

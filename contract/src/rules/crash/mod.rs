@@ -9,6 +9,8 @@ mod examine;
 mod explain;
 mod judge;
 mod kill;
+mod litter;
+pub(super) mod migration;
 mod player;
 mod record;
 mod recorded;
@@ -23,6 +25,8 @@ mod workloads;
 
 use crashes::Cause::{Power, Process};
 use crashes::crash;
+pub(super) use record::Start;
+pub(super) use script::run_lines;
 use second_crash::recovery;
 use strikes::strike;
 use workloads::*;
@@ -44,6 +48,7 @@ pub(super) const RULES: Table = &[
     ("crash.mixed", |cx| crash(cx, Process, &MIXED)),
     ("crash.recovery", |cx| recovery(cx, Process)),
     ("crash.kill", kill::kill),
+    ("crash.litter", litter::litter),
     ("power.connect", |cx| crash(cx, Power, &CONNECT)),
     ("power.create", |cx| crash(cx, Power, &CREATE)),
     ("power.commit", |cx| crash(cx, Power, &COMMIT)),

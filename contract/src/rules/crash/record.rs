@@ -8,16 +8,15 @@ use sessionproof_faults::{NotMeasured, Recording};
 
 use super::player::Player;
 use super::recorded::Recorded;
-use super::script::{Act, Script};
+use super::script::{Script, run_steps};
 use super::storage::storage;
 use super::{explain, second_writer};
 use crate::Durability;
 use crate::harness::{Context, Driver, History, Knowledge, Link, Reach, Scratch, Stop, Verdict};
-use crate::model::Tolerance;
 use crate::store::Breakdown;
 
 /// A place that no one is connected to, and all that is known of it.
-pub(super) struct Start {
+pub(in crate::rules) struct Start {
     pub scratch: Arc<Scratch>,
     pub known: Knowledge,
     pub history: History,
@@ -59,6 +58,9 @@ pub(super) fn record(cx: &Context, script: &Script) -> Verdict<Recorded> {
 }
 
 fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
+    if let Some(old_data) = &script.old_data {
+        return old_data(cx);
+    }
     let mut claims = cx.claims().clone();
     if script.may_roll_back {
         claims.durability = Durability::Restart;
@@ -67,13 +69,7 @@ fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {
     let mut driver = Driver::new(link, Knowledge::new(&claims));
     if !script.setup.is_empty() {
         driver.link.connect()?;
-        for step in &script.setup {
-            if let Act::Line(line) = &step.act
-                && let Some(call) = line.call(&mut driver)?
-            {
-                driver.call(&line.shown(), &call, Tolerance::Strict).map(drop)?;
-            }
-        }
+        run_steps(&mut driver, &script.setup)?;
         driver.disconnect()?;
         driver.link.history.note("disconnected; all that is on the disk so far counts as synced");
     }

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use sessionproof_faults::Fault;
 
-use crate::harness::{Driver, Verdict};
+use super::migration::OldData;
+use crate::harness::{Answered, Driver, Verdict};
 use crate::layer::Call;
+use crate::model::Tolerance;
 use crate::spec::{self, needs};
 use crate::{Capability, Claims, Payload, Write};
 
@@ -15,6 +17,8 @@ pub(super) struct Script {
     /// Ends in a disconnect, and counts as durable. If it is empty, the place starts empty.
     pub setup: Vec<Step>,
     pub steps: Vec<Step>,
+    /// Takes the place of `setup`.
+    pub old_data: Option<OldData>,
     /// A crash may undo acknowledged steps, as long as it leaves an earlier state.
     pub may_roll_back: bool,
     /// Judges a step only if no earlier one made the same kinds of file call.
@@ -78,6 +82,7 @@ impl Script {
         Self {
             setup: Step::lines(claims, setup),
             steps,
+            old_data: None,
             may_roll_back: false,
             unusual_only: false,
             is_long: false,
@@ -111,6 +116,24 @@ impl Script {
         self.steps.drain((position + 1 + flushes).min(disconnect)..disconnect);
         self
     }
+}
+
+/// Runs steps that are written as for [`Script::new`], and gives the calls that succeeded.
+pub(in crate::rules) fn run_lines(driver: &mut Driver, text: &str) -> Verdict<Vec<Answered>> {
+    run_steps(driver, &Step::lines(driver.link.cx.claims(), text))
+}
+
+pub(super) fn run_steps(driver: &mut Driver, steps: &[Step]) -> Verdict<Vec<Answered>> {
+    let mut answered = Vec::new();
+    for step in steps {
+        if let Act::Line(line) = &step.act
+            && let Some(call) = line.call(driver)?
+            && let Ok(reply) = driver.call(&line.shown(), &call, Tolerance::Strict)?
+        {
+            answered.push(Answered { owner: driver.link.owner.clone(), call, reply });
+        }
+    }
+    Ok(answered)
 }
 
 impl Step {

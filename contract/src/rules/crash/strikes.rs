@@ -32,9 +32,13 @@ const FAILURES: [(Fault, bool); 6] = [
 const SECOND_FAULTS: usize = 3;
 
 pub(super) fn strike(cx: &Context, workload: &Workload) -> Verdict {
+    strike_each(cx, (workload.scripts)(cx))
+}
+
+pub(super) fn strike_each(cx: &Context, scripts: Vec<Script>) -> Verdict {
     let _working = Working::start();
     let (mut calls, struck_runs) = (0, AtomicUsize::new(0));
-    for script in (workload.scripts)(cx) {
+    for script in scripts {
         let mut rounds = rounds(&record(cx, &script)?);
         calls += rounds[0].len();
         let quota = cx.run.budget(24, 400);

@@ -45,7 +45,7 @@ pub(super) fn try_each<T, E: Send>(
     // The first item is done alone, since a broken store often fails on it.
     let recruit = |position| {
         let is_worth_it = position > 0 && position + WORTH_SHARING <= count;
-        Some((is_worth_it.then(Working::on_idle_core)??, Context::new(cx.run, cx.store)))
+        Some((is_worth_it.then(Working::on_idle_core)??, cx.with_claims(cx.claims().clone())))
     };
     try_map_with_helpers(items, recruit, |helper, item| work(helper.map_or(cx, |it| &it.1), item))
         .map(drop)

@@ -6,7 +6,7 @@ use crate::Capability;
 use crate::harness::Context;
 
 /// A session to work on, and one that must come to no harm.
-const TWO_SESSIONS: &str = "create s0; commit s0 b1; create s1; commit s1 e1 e2 *300";
+pub(super) const TWO_SESSIONS: &str = "create s0; commit s0 b1; create s1; commit s1 e1 e2 *300";
 
 /// More than the 512 KiB at which Node splits a write.
 const HUGE: usize = 600_000;
@@ -163,6 +163,13 @@ fn integrity(cx: &Context) -> Vec<Script> {
 /// Work whose crash leaves something to repair.
 pub(super) fn before_recovery(cx: &Context) -> Script {
     Script::new(cx.claims(), TWO_SESSIONS, "commit s1 e3 *700; commit s1 e4 e5 *700")
+}
+
+/// Work whose crash leaves a new release something to migrate.
+pub(super) fn before_upgrade(cx: &Context) -> Script {
+    let work =
+        "commit s1 e3 *700; create s2; commit s2 e4 e5 *400; fork s1 s3; import s2 i1; delete s0";
+    Script::new(cx.claims(), TWO_SESSIONS, work)
 }
 
 /// Each kind of operation once, from the first connect to the disconnect.

@@ -42,6 +42,8 @@ pub(super) const CATALOGUE: &[(&str, Work, Flaw, &[&str], &str)] = &[
         "an import truncates the old log"),
     ("import-removes-then-renames", Import, RemovesFirst, &["crash.import", "fault.import"],
         "an import removes the old log before the rename"),
+    ("import-leaves-drafts", Import, UniqueDraft, &["crash.litter"],
+        "each import's draft has a new name, and none is swept"),
     ("delete-empties-first", Delete, EmptiesFirst, &["crash.delete"],
         "a delete empties the log, and then removes it"),
     ("compaction-in-place", Compaction, InPlace, &["crash.upkeep"],

@@ -73,6 +73,10 @@ impl Files {
         let has = |flaw| planted.has(work, flaw);
         let draft = match () {
             () if has(Flaw::InPlace) => path.to_owned(),
+            () if has(Flaw::UniqueDraft) => {
+                let names = (0..).map(|number| path.with_extension(format!("{number}.draft")));
+                names.into_iter().find(|name| !name.exists()).unwrap_or_default()
+            }
             () if has(Flaw::StagedOutside) => folder_of(path).join("../../draft"),
             () => path.with_extension("draft"),
         };

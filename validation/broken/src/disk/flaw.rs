@@ -31,6 +31,7 @@ pub(super) enum Flaw {
     RemovesFirst,
     EmptiesFirst,
     ExclusiveDraft,
+    UniqueDraft,
     Buffered,
     RecordForEachWrite,
     RecordForEachHundred,

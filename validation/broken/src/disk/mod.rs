@@ -4,6 +4,7 @@ mod catalogue;
 mod files;
 mod flaw;
 mod log;
+mod releases;
 mod repo;
 
 use flaw::{Planted, Work};
@@ -19,5 +20,5 @@ pub(crate) fn defects() -> Vec<Defect> {
             gives_no_answer: work == Work::Connect,
             ..Defect::new(name, rules, description, ("logs", logs(None)), logs(Some((work, flaw))))
         });
-    defects.collect()
+    defects.chain(releases::defects()).collect()
 }
