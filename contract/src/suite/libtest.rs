@@ -44,8 +44,8 @@ fn test(suite: Suite) -> Result<i32, String> {
     let set_up = set_up_trial(&plan);
     // A runner that gives each test a process of its own names it exactly.
     let stands_alone = arguments.exact && arguments.filter.is_some();
-    let judges_the_whole = !(arguments.list || arguments.ignored || stands_alone)
-        && !arguments.is_filtered_out(&set_up);
+    let runs_set_up = !(arguments.list || arguments.ignored || arguments.is_filtered_out(&set_up));
+    let judges_the_whole = runs_set_up && !stands_alone;
     let trials = (0..plan.jobs.len()).map(|job| trial(&plan, job, &results, &arguments));
     let trials = trials.chain([set_up]).chain(still_failing_trial(&plan));
     let conclusion = libtest_mimic::run(&arguments, trials.collect());
