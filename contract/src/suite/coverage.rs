@@ -56,10 +56,12 @@ impl Standing<'_> {
 }
 
 impl Coverage<'_> {
-    /// A claim's safety rules.
+    /// A claim's safety rules, or its conventions if no safety rule applies.
     fn rules_of(&self, claim: &str) -> impl Iterator<Item = &Standing<'_>> + Clone {
-        let safety = self.standings.iter().filter(|it| it.rule.level == Level::Safety);
-        safety.filter(move |it| self.subject.measures(it.rule, claim))
+        let all = self.standings.iter().filter(move |it| self.subject.measures(it.rule, claim));
+        let applying = all.clone().filter(|it| !it.is_skipped_for(SkipReason::Unclaimed));
+        let gravest = applying.map(|it| it.rule.level).min();
+        all.filter(move |it| Some(it.rule.level) == gravest)
     }
 
     /// Why the claim was not measured. Each durability level includes those below it.

@@ -28,6 +28,8 @@ impl Reserved {
     fn add(&mut self, file: &Path, inputs: &[PathBuf]) -> Result<()> {
         ensure!(!inputs.iter().any(|input| is_same(file, input)), "this run reads it");
         ensure!(!self.0.iter().any(|other| is_same(file, other)), "2 reports are to go there");
+        let in_folder = std::path::absolute(file)?.parent().is_some_and(Path::is_dir);
+        ensure!(in_folder && !file.is_dir(), "it is a folder, or its folder is missing");
         // Opening a pipe would block, and closing it would end its reader.
         if !fs::metadata(file).is_ok_and(|it| !it.is_file() && !it.is_dir()) {
             File::create(file)?;

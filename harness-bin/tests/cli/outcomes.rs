@@ -48,6 +48,11 @@ fn a_requirement_must_be_declared_and_measured() {
 }
 
 #[test]
+fn a_claim_with_only_conventions_is_measured_by_them() {
+    Rig::new().run("host jsonl --level convention --require nested-tools").expect(0, &[]);
+}
+
+#[test]
 fn a_level_holds_only_if_all_of_its_rules_ran() {
     let rig = Rig::new();
     let some = "--rule restart.reconnect --rule crash.connect --rule power.connect";
