@@ -23,6 +23,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "edits.md",
     "metadata.md",
     "owners.md",
+    "conventions.md",
     "generated.md",
     "crashes.md",
     "interrupted-edits.md",

@@ -50,5 +50,6 @@ pub fn claims(durability: Durability) -> Claims {
         Capability::Metadata,
         Capability::PagedListing,
         Capability::Owners,
+        Capability::Overlap,
     ])
 }

@@ -23,7 +23,7 @@ pub use session::Session;
 use sessionproof_core::{Capability, Error, ErrorKind};
 
 /// What a store built on [`Session`] can claim, wherever it keeps its data.
-pub const CAPABILITIES: [Capability; 28] = [
+pub const CAPABILITIES: [Capability; 29] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -52,6 +52,7 @@ pub const CAPABILITIES: [Capability; 28] = [
     Capability::Metadata,
     Capability::PagedListing,
     Capability::Owners,
+    Capability::Overlap,
 ];
 
 /// The refusal for a session that does not exist.

@@ -46,7 +46,7 @@ use sessionproof_core::layer::Layered;
 use sessionproof_core::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// The claims that hold for the layer whenever they hold for the inner store.
-const KEPT: [Capability; 24] = [
+const KEPT: [Capability; 27] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -71,6 +71,9 @@ const KEPT: [Capability; 24] = [
     Capability::Metadata,
     Capability::PagedListing,
     Capability::Owners,
+    Capability::Overlap,
+    Capability::PermanentValues,
+    Capability::ForkNewIds,
 ];
 
 /// A store whose commits reach another store only when they are flushed.

@@ -97,6 +97,16 @@ named! {
         Owners = "owners",
         /// `pop`.
         Pop = "pop",
+        /// With `lifecycle`: `create` may store nothing, and a commit may create its session.
+        LazySessions = "lazy-sessions",
+        /// Without `seq`: the store takes one write a commit, and the harness sends it no more.
+        OneWrite = "one-write",
+        /// With `values`: a value cannot be deleted, and the harness never asks for that.
+        PermanentValues = "permanent-values",
+        /// A fork gives the entries that it copies new ids.
+        ForkNewIds = "fork-new-ids",
+        /// Requests on one connection may overlap, and apply in any order.
+        Overlap = "overlap",
     }
 }
 
@@ -106,7 +116,8 @@ impl Capability {
     pub fn prerequisite(self) -> Option<Self> {
         match self {
             Self::ConditionalCommit | Self::Lists | Self::Usage | Self::Scans => Some(Self::Seq),
-            Self::BinaryValues => Some(Self::Values),
+            Self::BinaryValues | Self::PermanentValues => Some(Self::Values),
+            Self::LazySessions => Some(Self::Lifecycle),
             Self::Checksums => Some(Self::LogFile),
             _ => None,
         }

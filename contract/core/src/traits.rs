@@ -245,7 +245,7 @@ pub trait SessionRepo: Send {
     }
 
     /// Starts all the calls without waiting, then gives their results in the same order
-    /// (`ordered`). Only a store whose calls can overlap has reason to override it.
+    /// (`ordered`, `overlap`). Only a store whose calls can overlap has reason to override it.
     fn pipeline(&mut self, calls: &[Call]) -> Vec<Result<Reply>> {
         calls.iter().map(|call| call.apply(self)).collect()
     }

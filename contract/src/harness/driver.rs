@@ -16,6 +16,9 @@ pub(crate) struct Knowledge {
     pub model: Model,
     pub memory: Memory,
     pub touched: Touched,
+    /// The store has followed another convention, so the rows that steps spell out no longer hold.
+    /// The model still judges every answer.
+    pub departed: bool,
 }
 
 impl Knowledge {
@@ -24,6 +27,7 @@ impl Knowledge {
             model: Model::new(claims.clone()),
             memory: Memory::default(),
             touched: Touched::default(),
+            departed: false,
         }
     }
 }
@@ -66,7 +70,13 @@ impl<'c> Driver<'c> {
     }
 
     pub fn resolve(&mut self, step: &Step) -> Result<Action, String> {
-        step.resolve(&mut self.known.memory, &self.known.model)
+        let current = self.with_current_ids(step);
+        let step = current.as_ref().unwrap_or(step);
+        let mut action = step.resolve(&mut self.known.memory, &self.known.model)?;
+        if let Action::Call(call) = &mut action {
+            self.adapt(call);
+        }
+        Ok(action)
     }
 
     pub fn perform(&mut self, step: &Step, action: Action) -> Verdict<Result<Reply>> {
@@ -112,6 +122,7 @@ impl<'c> Driver<'c> {
         self.judge_quietly(text, call, result, tolerance)?;
         self.link.history.step(text, outcome(result));
         self.known.touched.note(call);
+        self.known.departed |= self.known.model.may_refuse_in_part(call, result);
         if let Ok(reply) = result {
             self.known.memory.remember(call, reply);
         }
@@ -168,7 +179,10 @@ impl<'c> Driver<'c> {
     ) -> Verdict<Tolerance> {
         let checked =
             expected.map_or(Ok(Tolerance::Strict), |it| it.check(result, self.link.cx.claims()));
-        checked.map_err(|mismatch| self.mismatched(text, result, mismatch))
+        match checked {
+            Err(Mismatch::Rows { .. }) if self.known.departed => Ok(Tolerance::Strict),
+            checked => checked.map_err(|mismatch| self.mismatched(text, result, mismatch)),
+        }
     }
 
     pub fn mismatched(&self, text: &str, result: &Result<Reply>, mismatch: Mismatch) -> Stop {
@@ -282,7 +296,7 @@ impl<'c> Driver<'c> {
     }
 }
 
-fn parse(line: &str) -> Verdict<Step> {
+pub(super) fn parse(line: &str) -> Verdict<Step> {
     let step = Step::parse(line).and_then(|step| step.ok_or_else(|| "it is blank".to_owned()));
     step.map_err(|cause| {
         Stop::Trouble(format!("the step `{}`: {cause}", crate::text::shortened(line, 80)))

@@ -60,6 +60,14 @@ impl<'c> Link<'c> {
 
     /// Makes a call, again and again while the store is `busy`. `text` is how a history shows it.
     pub fn try_call(&mut self, text: &str, call: &Call) -> Result<Reply> {
+        match call {
+            Call::Commit { session, .. } => self.commit(text, session, call),
+            _ => self.try_exactly(text, call),
+        }
+    }
+
+    /// The same, with no regard for the store's conventions.
+    pub(super) fn try_exactly(&mut self, text: &str, call: &Call) -> Result<Reply> {
         let mut repo = self.repo.take().ok_or_else(|| Error::io("not connected"))?;
         let mut attempt = || self.watched(text, || call.apply(&mut *repo));
         let disconnects = matches!(call, Call::Disconnect {});

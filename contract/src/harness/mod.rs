@@ -3,6 +3,7 @@
 mod audit;
 mod blame;
 mod context;
+mod conventions;
 mod disk_model;
 mod driver;
 mod folder;

@@ -68,7 +68,9 @@ impl Model {
         if answer == Err(ErrorKind::NotFound) && self.may_be_absent(world) {
             return unchanged;
         }
-        let Some(base) = self.base(world) else { return Err(Mismatch::expected("not_found")) };
+        // A store may take a missing session for an empty one, but may not make it.
+        let creates = self.base(world).is_some();
+        let base = self.base(world).unwrap_or_default();
         match (effect(&base, call), answer) {
             // Refusing is a convention, with rules of its own. Changing nothing is not.
             (Effect::UnknownEntry, Ok(_) | Err(ErrorKind::Invalid | ErrorKind::NotFound)) => {
@@ -87,7 +89,7 @@ impl Model {
                 }
                 // A store that reads a missing session as empty may have nothing to write to.
                 let missing = (*world == World::Missing).then_some(World::Missing);
-                Ok(missing.into_iter().chain([World::from(*next)]).collect())
+                Ok(missing.into_iter().chain(creates.then(|| World::from(*next))).collect())
             }
         }
     }

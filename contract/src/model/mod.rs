@@ -6,6 +6,7 @@
 mod commit;
 mod diff;
 mod edits;
+mod fork_ids;
 mod json;
 mod kinds;
 mod listing;
@@ -94,6 +95,7 @@ pub(crate) struct Model {
     slots: BTreeMap<String, Slot>,
     other_owners: BTreeMap<String, BTreeMap<String, Slot>>,
     expects_crashes: bool,
+    forks_rename: bool,
     /// What the latest empty commit said the session's next number is, if nothing came since.
     promised: Option<(String, u64)>,
     /// The sessions that had an empty commit since the last write to any. One counter may serve them all.
@@ -108,6 +110,7 @@ impl Model {
             slots: BTreeMap::new(),
             other_owners: BTreeMap::new(),
             expects_crashes: false,
+            forks_rename: false,
             promised: None,
             undisturbed: BTreeSet::new(),
         }
@@ -251,13 +254,22 @@ impl Model {
         let unknown = matches!(result, Err(error) if !error.kind().is_refusal());
         let tolerated = result.is_err() && tolerance == Tolerance::AnyError;
         let before = self.worlds(id).to_vec();
-        let after = if tolerated && !(unknown && call.is_write()) {
+        let mut after = if tolerated && !(unknown && call.is_write()) {
             before.clone()
         } else if tolerated {
             self.partial_outcomes(&before, call)
         } else {
             self.outcomes(&before, call, result)?
         };
+        let in_part = self.may_refuse_in_part(call, result);
+        if in_part {
+            merge(&mut after, self.accepted_prefixes(&before, call));
+        }
+        // The harness creates such a session for a commit, which may then fail.
+        let lazy = self.claims.has(Capability::LazySessions) && matches!(call, Call::Commit { .. });
+        if lazy && after.contains(&World::Missing) {
+            merge(&mut after, [session::Session::default().into()]);
+        }
         if !call.is_write() {
             if let Some(slot) = self.slots.get_mut(id) {
                 slot.live = after;
@@ -272,7 +284,7 @@ impl Model {
         };
         if self.promised.is_some() {
             self.undisturbed.insert(id.to_owned());
-        } else if result.is_ok() || unknown {
+        } else if result.is_ok() || unknown || in_part {
             self.undisturbed.clear();
         }
         let changed =
@@ -282,8 +294,8 @@ impl Model {
         let undone = (changed && defers && self.expects_crashes)
             .then(|| self.partial_outcomes(&before, call));
         let slot = self.slots.entry(id.to_owned()).or_default();
-        slot.written |= result.is_ok() || unknown;
-        if unknown {
+        slot.written |= result.is_ok() || unknown || in_part;
+        if unknown || in_part {
             merge(&mut slot.doubted, after.clone());
         } else if let Some(undone) = undone {
             merge(&mut slot.unacknowledged, std::mem::take(&mut slot.doubted));
@@ -296,6 +308,11 @@ impl Model {
         slot.live = after;
         Ok(())
     }
+}
+
+/// Whether a session exists from its `create` on, and not before.
+pub(crate) fn has_strict_lifecycle(claims: &Claims) -> bool {
+    claims.has(Capability::Lifecycle) && !claims.has(Capability::LazySessions)
 }
 
 fn merge(worlds: &mut Vec<World>, more: impl IntoIterator<Item = World>) {

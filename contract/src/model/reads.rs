@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Mismatch;
 use super::kinds::{sessionless, writes};
 use super::rows::{self, Row, compare, entry_rows, rows_of};
 use super::session::{Session, World, after, numbered};
+use super::{Mismatch, has_strict_lifecycle};
 use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::notation::word;
@@ -19,15 +19,26 @@ pub(super) fn judge(
     answer: Result<&Reply, ErrorKind>,
     claims: &Claims,
 ) -> Result<World, Mismatch> {
-    let explicit = claims.has(Capability::Lifecycle);
+    let explicit = has_strict_lifecycle(claims);
     let blank = Session::default();
     let session = match (world.session(), answer) {
         (Some(session), _) => session,
         (None, _) if matches!(call, Call::Locate { .. }) => return Ok(world.clone()),
         (None, Err(ErrorKind::NotFound)) => return Ok(world.clone()),
+        // Whether the other reads take a missing session for an empty one is a convention.
+        (None, Ok(_)) if !matches!(call, Call::Open { .. }) => &blank,
+        (None, Err(ErrorKind::Invalid)) if matches!(call, Call::Branch { .. }) => &blank,
         (None, _) if explicit => return Err(Mismatch::expected("not_found")),
         (None, _) => &blank,
     };
+    match (call, answer) {
+        _ if session.unnamed == 0 => {}
+        (Call::Entries { .. } | Call::Export { .. }, Ok(Reply::Entries(read))) => {
+            return judge(&session.with_ids_of(read)?.into(), call, answer, claims);
+        }
+        (Call::Recent { .. }, Ok(_)) => return Ok(world.clone()),
+        _ => {}
+    }
     if let Call::Branch { branch, .. } = call
         && session.entry(&branch.leaf).is_none()
     {

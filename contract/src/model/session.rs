@@ -60,6 +60,10 @@ pub(super) struct Session {
     pub removed: BTreeSet<String>,
     /// An edit let the store number entries anew.
     pub renumbered: bool,
+    /// So many entries, from the first on, have ids that a fork chose and has not told yet.
+    pub unnamed: usize,
+    /// The id that forks have given each inherited entry, by any id that it had before.
+    pub new_ids: BTreeMap<String, String>,
 }
 
 /// The state beside the log. A map of none is one whose contents are unspecified.
@@ -157,6 +161,7 @@ impl Session {
         fork.next_seq = fork.entries.iter().filter_map(|entry| entry.seq).max().map_or(0, after);
         fork.orphans = self.orphans.iter().filter(|id| fork.entry(id).is_some()).cloned().collect();
         (fork.removed, fork.renumbered) = (self.removed.clone(), self.renumbered);
+        fork.new_ids.clone_from(&self.new_ids);
         Some(fork.inheriting(self))
     }
 

@@ -3,7 +3,7 @@
 use super::edits::edits;
 use super::kinds::{session_reads, sessionless};
 use super::session::{Session, World};
-use super::{Mismatch, Model, commit, merge, reads};
+use super::{Mismatch, Model, commit, has_strict_lifecycle, merge, reads};
 use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::{Capability, Entry, ErrorKind, ForkPoint, Meta, Result, Write};
@@ -91,7 +91,7 @@ impl Model {
                             (World::Unspecified, _) => vec![World::Unspecified],
                             _ if is_adrift(from, point.as_ref()) => vec![World::Unspecified],
                             (_, base) => base
-                                .and_then(|it| it.forked(source, point.as_ref()))
+                                .and_then(|it| self.forked(&it, source, point.as_ref()))
                                 .map(prefixes)
                                 .unwrap_or_default(),
                         })
@@ -111,18 +111,49 @@ impl Model {
         after
     }
 
+    /// Without `atomic-commit`, a commit may be a loop, which stops at the write that it refuses.
+    pub fn may_refuse_in_part(&self, call: &Call, result: &Result<Reply>) -> bool {
+        !self.claims.has(Capability::AtomicCommit)
+            && matches!(call, Call::Commit { writes, .. } if writes.len() > 1)
+            && result.as_ref().is_err_and(|error| {
+                matches!(
+                    error.kind(),
+                    ErrorKind::Invalid | ErrorKind::AlreadyExists | ErrorKind::Unsupported
+                )
+            })
+    }
+
+    /// The states in which a refused commit has left its first writes.
+    pub(super) fn accepted_prefixes(&self, before: &[World], call: &Call) -> Vec<World> {
+        let Call::Commit { writes, .. } = call else { return Vec::new() };
+        let known = before.iter().filter(|world| **world != World::Unspecified);
+        let prefixes = known.filter_map(|world| self.base(world)).flat_map(|base| {
+            let valid = |length: &usize| {
+                commit::validity(Some(&base), &writes[..*length], &self.claims) == Some(true)
+            };
+            let lengths = (1..writes.len()).take_while(valid);
+            lengths.map(|length| base.with(&writes[..length], None).into()).collect::<Vec<_>>()
+        });
+        prefixes.collect()
+    }
+
+    fn forked(&self, from: &Session, source: &str, point: Option<&ForkPoint>) -> Option<Session> {
+        let fork = from.forked(source, point)?;
+        Some(if self.forks_rename { fork.renamed_by_the_store() } else { fork })
+    }
+
     /// Without `lifecycle`, a store need not tell a session with no entries from a missing one.
     pub(super) fn may_be_absent(&self, world: &World) -> bool {
         world
             .session()
-            .is_none_or(|it| it.entries.is_empty() && !self.claims.has(Capability::Lifecycle))
+            .is_none_or(|it| it.entries.is_empty() && !has_strict_lifecycle(&self.claims))
     }
 
     /// The session that a commit builds on; without `lifecycle`, a commit creates it.
     pub(super) fn base(&self, world: &World) -> Option<std::sync::Arc<Session>> {
         match world {
             World::Present(session) => Some(session.clone()),
-            _ => (!self.claims.has(Capability::Lifecycle)).then(Default::default),
+            _ => (!has_strict_lifecycle(&self.claims)).then(Default::default),
         }
     }
 
@@ -135,7 +166,9 @@ impl Model {
         answer: Result<&Reply, ErrorKind>,
     ) -> Outcomes {
         let Some(base) = self.base(world) else {
-            return refusal(world, answer, &[ErrorKind::NotFound]);
+            // Which error is a convention.
+            return answer
+                .map_or(Ok(vec![world.clone()]), |_| Err(Mismatch::expected("not_found")));
         };
         let Some(valid) = commit::validity(Some(&base), writes, &self.claims) else {
             let refused = answer.is_err_and(ErrorKind::is_refusal);
@@ -178,7 +211,7 @@ impl Model {
             return Ok(vec![World::Unspecified]);
         }
         let base = self.base(from);
-        let fork = base.as_ref().and_then(|base| base.forked(source, point));
+        let fork = base.as_ref().and_then(|base| self.forked(base, source, point));
         match (answer, fork) {
             (Err(kind), _) if kind.is_refusal() && *onto != World::Missing => {
                 Ok(vec![onto.clone()])

@@ -3,6 +3,7 @@
 mod age;
 mod blocks;
 mod concurrency;
+mod conventions;
 mod corpus;
 mod crash;
 mod damage;
@@ -36,6 +37,8 @@ const TABLES: &[Table] = &[
     age::RULES,
     concurrency::RULES,
     concurrency::edits::RULES,
+    concurrency::overlap::RULES,
+    conventions::RULES,
     corpus::RULES,
     crash::RULES,
     damage::RULES,
@@ -59,6 +62,7 @@ const TABLES: &[Table] = &[
 pub(crate) const MAY_GO_UNEXERCISED: &[&str] = &[
     "commit.atomic",
     "commit.refusal-frees-lock",
+    "commit.refusal-is-whole",
     "tail.header",
     "fault.connect",
     "damage.reported",

@@ -3,8 +3,8 @@
 use super::terms::unquote;
 use super::word;
 use crate::layer::Reply;
-use crate::model::{Fidelity, Mismatch, Row, Tolerance, rows_of};
-use crate::{Capability, Claims, ErrorKind, Result};
+use crate::model::{Fidelity, Mismatch, Row, Tolerance, has_strict_lifecycle, rows_of};
+use crate::{Claims, ErrorKind, Result};
 
 /// The answers that a step allows, divided by `|`. The model must allow the answer too.
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ enum Choice {
 }
 
 impl Choice {
-    fn in_words(&self, missing_may_be_empty: bool) -> String {
+    fn in_words(&self) -> String {
         match self {
             Self::Ok => "ok".into(),
             Self::Any => "any answer".into(),
@@ -34,8 +34,7 @@ impl Choice {
             Self::Refused => "a refusal".into(),
             Self::Kind(kind) => kind.name().into(),
             Self::Empty => "ok, with no rows".into(),
-            Self::Missing if missing_may_be_empty => "not_found or no rows".into(),
-            Self::Missing => "not_found".into(),
+            Self::Missing => "not_found or no rows".into(),
             Self::Rows(terms) => format!("ok, with {}", terms.join(" ")),
         }
     }
@@ -68,8 +67,8 @@ impl Expectation {
     pub fn check(&self, result: &Result<Reply>, claims: &Claims) -> Result<Tolerance, Mismatch> {
         let rows = result.as_ref().map(rows_of).map_err(crate::Error::kind);
         // Without `lifecycle`, an empty session and a missing one may look alike.
-        let alike = !claims.has(Capability::Lifecycle);
-        let due: Vec<_> = self.choices.iter().map(|choice| choice.in_words(alike)).collect();
+        let alike = !has_strict_lifecycle(claims);
+        let due: Vec<_> = self.choices.iter().map(Choice::in_words).collect();
         let mut mismatch = Mismatch::Expected(due.join(" or "));
         for choice in &self.choices {
             match (choice, &rows) {
@@ -81,7 +80,7 @@ impl Expectation {
                 (Choice::Ok | Choice::Any, Ok(_)) | (Choice::Missing, Err(ErrorKind::NotFound)) => {
                 }
                 (Choice::Empty, Err(ErrorKind::NotFound)) if alike => {}
-                (Choice::Missing, Ok(rows)) if alike && rows.is_empty() => {}
+                (Choice::Missing, Ok(rows)) if rows.is_empty() => {}
                 (Choice::Empty, Ok(rows)) if rows.is_empty() => {}
                 (Choice::Rows(terms), Ok(rows))
                     if terms.len() == rows.len()

@@ -102,7 +102,7 @@ impl Rule {
         let paragraph = source.split_whitespace().collect::<Vec<_>>().join(" ");
         if let Some(cause) = paragraph.strip_prefix("Usual cause: ") {
             self.cause = Some(cause.to_owned());
-        } else if paragraph.starts_with("Level:") || paragraph.starts_with("Needs:") {
+        } else if ["Level:", "Needs:", "Unless:"].iter().any(|it| paragraph.starts_with(it)) {
             paragraph.split('.').map(str::trim).try_for_each(|part| self.add_setting(part))?;
         } else if self.summary.is_empty() {
             self.summary = paragraph;
@@ -123,10 +123,14 @@ impl Rule {
                     self.need(name);
                 }
             }
+            Some(("Unless", name)) => {
+                let claim = name.trim().trim_matches('`').parse::<crate::Capability>();
+                self.unless = Some(claim.map_err(|it| it.0)?);
+            }
             _ if setting.is_empty() => {}
             _ => {
                 return Err(format!(
-                    "{:?} is neither `Level: …` nor `Needs: …`",
+                    "{:?} is none of `Level: …`, `Needs: …` and `Unless: …`",
                     shortened(setting, 60)
                 ));
             }

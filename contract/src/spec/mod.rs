@@ -49,6 +49,8 @@ pub struct Rule {
     pub file: String,
     /// The line of its heading.
     pub line: usize,
+    /// The claim under which it does not apply.
+    pub(crate) unless: Option<crate::Capability>,
     pub(crate) cause: Option<String>,
     /// A rule without any is a Rust function, bound to it by id.
     pub(crate) blocks: Vec<Block>,
@@ -64,6 +66,7 @@ impl Rule {
             text: String::new(),
             file: file.to_owned(),
             line,
+            unless: None,
             cause: None,
             blocks: Vec::new(),
         }

@@ -1,10 +1,11 @@
 //! One line of a `steps` block.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use super::Expectation;
 use super::scope::{Memory, Scope};
-use super::terms::{Args, json, split, unquote};
+use super::terms::{Args, json, split, unquote, with_words_replaced};
 use super::writes::{annotations, writes};
 use crate::layer::Call;
 use crate::layer::table::{OPERATIONS, Operation};
@@ -60,6 +61,18 @@ impl Step {
     /// The step without what it expects.
     pub fn text(&self) -> String {
         self.terms.join(" ")
+    }
+
+    /// The session that the step starts from, if it is a call.
+    pub fn subject(&self) -> Option<String> {
+        unquote(self.terms.get(1)?).ok()
+    }
+
+    /// The step with other ids for the entries that it names as plain words.
+    pub fn with_ids(&self, ids: &BTreeMap<String, String>) -> Self {
+        let mut step = self.clone();
+        step.terms.iter_mut().skip(2).for_each(|term| *term = with_words_replaced(term, ids));
+        step
     }
 
     /// The action, with nothing filled in that depends on earlier steps.

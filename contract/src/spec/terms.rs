@@ -1,13 +1,15 @@
 //! The words, JSON values and bracketed groups that a step is made of.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::str::FromStr;
 
+use serde::de::IgnoredAny;
+
 use crate::Payload;
-use crate::notation::is_bare;
+use crate::notation::{is_bare, word};
 use crate::text::shortened;
 
-/// The inverse of [`word`](crate::notation::word).
+/// The inverse of [`word`].
 pub(super) fn unquote(term: &str) -> Result<String, String> {
     if is_bare(term) {
         return Ok(term.to_owned());
@@ -57,6 +59,22 @@ pub(super) fn split(text: &str) -> Result<Vec<&str>, String> {
     terms.push(&text[start..end]);
     terms.retain(|term| !term.is_empty());
     Ok(terms)
+}
+
+/// The term with each plain word that is a key of `ids` replaced. Strings are left alone.
+pub(super) fn with_words_replaced(term: &str, ids: &BTreeMap<String, String>) -> String {
+    let (mut replaced, mut rest) = (String::new(), term);
+    while let Some(first) = rest.chars().next() {
+        let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let length = match first {
+            '"' => strings.next().map_or(1, |_| strings.byte_offset().max(1)),
+            _ => rest.find(|c: char| !is_bare(c.encode_utf8(&mut [0; 4]))).unwrap_or(rest.len()),
+        };
+        let (piece, after) = rest.split_at(length.max(first.len_utf8()));
+        replaced += &ids.get(piece).map_or(piece.to_owned(), |id| word(id));
+        rest = after;
+    }
+    replaced
 }
 
 /// Takes `head(inside)` apart. A term without brackets has an empty inside.

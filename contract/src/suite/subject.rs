@@ -104,7 +104,10 @@ pub(crate) trait Subject: Send + Sync {
             Err(_) => self.missing_claim(need),
         });
         let unclaimed = unclaimed.map(|it| SkipReason::Unclaimed.because(format!("needs {it}")));
-        unclaimed.or_else(|| self.obstacle(rule))
+        let waiver = rule.unless.filter(|it| self.claims().contains(&it.to_string()));
+        let waived =
+            waiver.map(|it| SkipReason::Unclaimed.because(format!("the store claims `{it}`")));
+        unclaimed.or(waived).or_else(|| self.obstacle(rule))
     }
 
     fn tested_durability(&self) -> Durability;

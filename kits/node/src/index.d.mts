@@ -43,7 +43,12 @@ export type Capability =
   | "metadata"
   | "paged-listing"
   | "owners"
-  | "pop";
+  | "pop"
+  | "lazy-sessions"
+  | "one-write"
+  | "permanent-values"
+  | "fork-new-ids"
+  | "overlap";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 

@@ -15,8 +15,8 @@ function dispatcher(adapter) {
   /** @type {Map<string, { store: unknown, last: Promise<unknown> }>} */
   const connections = new Map();
   let connected = 0;
-  // Queueing requests here would keep the promise of `ordered` for the store.
-  const ordersItself = claims.capabilities.includes("ordered");
+  // Queueing requests here would keep the promise of `ordered` or `overlap` for the store.
+  const overlaps = claims.capabilities.some((it) => it === "ordered" || it === "overlap");
 
   /** @type {import("./methods.mjs").Call} */
   const call = async (name, ...args) => {
@@ -42,7 +42,7 @@ function dispatcher(adapter) {
     const connection = connections.get(params.conn);
     if (!connection) throw new StoreError("invalid", `unknown connection ${params.conn}`);
     if (method === "disconnect") connections.delete(params.conn);
-    const turn = ordersItself ? Promise.resolve() : connection.last;
+    const turn = overlaps ? Promise.resolve() : connection.last;
     const result = turn.then(() =>
       answer((name, ...args) => call(name, connection.store, ...args)),
     );

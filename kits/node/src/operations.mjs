@@ -34,6 +34,11 @@ export const CAPABILITIES = [
   "paged-listing",
   "owners",
   "pop",
+  "lazy-sessions",
+  "one-write",
+  "permanent-values",
+  "fork-new-ids",
+  "overlap",
 ];
 
 // biome-ignore format: one operation a line

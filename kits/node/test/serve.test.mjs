@@ -95,13 +95,15 @@ test("requests on one connection take turns", async (t) => {
   assert.equal((await send(both, "read")).result.entries.length, 1);
 });
 
-test("requests overlap when the store claims to order them itself", async (t) => {
-  const held = `capabilities: ["ordered"], commit: (log) => new Promise((done) => log.push(done)),
+for (const claim of ["ordered", "overlap"]) {
+test(`requests overlap under the claim ${claim}`, async (t) => {
+  const held = `capabilities: ["${claim}"], commit: (log) => new Promise((done) => log.push(done)),
     entries(log) { log.pop()(); return [] }`;
   const { call } = await connected(t, held);
   const [committed] = await Promise.all([call("commit", { writes: [] }), call("entries")]);
   assert.deepEqual(committed.result, {});
 });
+}
 
 test("locate, flush, export and destroy reach the store", async (t) => {
   const methods = `locate: (_, session) => "/" + session, flush: () => console.log("flush"),

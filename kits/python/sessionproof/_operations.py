@@ -37,6 +37,11 @@ Capability = Literal[
     "paged-listing",
     "owners",
     "pop",
+    "lazy-sessions",
+    "one-write",
+    "permanent-values",
+    "fork-new-ids",
+    "overlap",
 ]
 
 

@@ -75,8 +75,9 @@ class _Dispatcher:
             raise StoreError("invalid", f"unknown connection {conn}")
         if name == "disconnect":
             del self._connections[conn]
-        # Queueing requests here would keep the promise of `ordered` for the store.
-        async with nullcontext() if "ordered" in self._claims["capabilities"] else connection.turn:
+        # Queueing requests here would keep the promise of `ordered` or `overlap` for the store.
+        overlaps = {"ordered", "overlap"} & set(self._claims["capabilities"])
+        async with nullcontext() if overlaps else connection.turn:
             if name == "disconnect" and not hasattr(connection.store, name):
                 return {}
             method = operation.name

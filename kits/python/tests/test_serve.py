@@ -132,12 +132,13 @@ def test_requests_on_one_connection_take_turns():
     assert commit_and_read_at_once(connected(slow)) == ({}, {"entries": [entry("1")]})
 
 
-def test_requests_overlap_when_the_store_claims_to_order_them_itself():
+@pytest.mark.parametrize("claim", ["ordered", "overlap"])
+def test_requests_overlap_under_a_claim_that_allows_it(claim):
     client = connected(
         "async def connect(self): self.read = asyncio.Event()",
         "async def commit(self, *_): await self.read.wait()",
         "async def entries(self, _): self.read.set(); return []",
-        options="capabilities=['ordered']",
+        options=f"capabilities=[{claim!r}]",
     )
     assert commit_and_read_at_once(client) == ({"entries": []}, {})
 

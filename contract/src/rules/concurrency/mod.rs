@@ -2,6 +2,7 @@
 
 pub(super) mod edits;
 mod linearize;
+pub(super) mod overlap;
 mod race;
 mod shared_log;
 

@@ -47,7 +47,7 @@ pub(super) fn show<'a>(history: &History, operations: impl IntoIterator<Item = &
     raced.sort_by_key(|it| it.began);
     history.note("racing; [N] is the connection");
     raced.into_iter().for_each(|it| history.step(&it.shown(), outcome(&it.result)));
-    history.note("race over, reconnected");
+    history.note("race over");
 }
 
 pub(super) fn in_parallel<I: Send, T: Send>(

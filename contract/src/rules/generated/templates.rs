@@ -160,11 +160,8 @@ impl Blanks {
                     line += &(1_000 + self.numbers).to_string();
                 }
                 '$' => {
-                    line += model
-                        .entry_ids(session)
-                        .rev()
-                        .cycle()
-                        .nth(chars.next()?.to_digit(10)? as usize)?
+                    let back = chars.next()?.to_digit(10)? as usize;
+                    line += &crate::spec::word(model.entry_ids(session).rev().cycle().nth(back)?);
                 }
                 _ => line.push(c),
             }

@@ -3,6 +3,7 @@
 mod base;
 mod commits;
 mod concurrency;
+mod conventions;
 mod edits;
 mod files;
 mod forks;
@@ -37,6 +38,7 @@ pub(crate) fn defects() -> Vec<Defect> {
         concurrency::defects,
         generated::defects,
         edits::defects,
+        conventions::defects,
     ];
     tables.iter().flat_map(|table| table()).collect()
 }

@@ -26,6 +26,10 @@ pub fn variant(
 }
 
 impl Variant {
+    pub fn with(self, capabilities: impl IntoIterator<Item = Capability>) -> Self {
+        Self { claims: self.claims.with(capabilities), ..self }
+    }
+
     pub fn without(self, capabilities: impl IntoIterator<Item = Capability>) -> Self {
         Self { claims: self.claims.without(capabilities), ..self }
     }
