@@ -84,10 +84,14 @@ impl CleanupHandle {
     }
 }
 
+pub(crate) fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::SeqCst)
+}
+
 /// Stops the calling thread for good once the run is interrupted, so that it makes nothing new
 /// and reports nothing about the processes being killed.
 pub(crate) fn halt_if_interrupted() {
-    while INTERRUPTED.load(Ordering::SeqCst) {
+    while is_interrupted() {
         std::thread::park();
     }
 }

@@ -4,4 +4,5 @@
 pub use crate::harness::TempPlace;
 pub use crate::pool::{cores, try_map};
 pub use crate::report::words::{outcome, run_verdict, selection, tally};
+pub use crate::suite::join_reports;
 pub use crate::text::{counted, printable};

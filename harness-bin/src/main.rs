@@ -4,8 +4,10 @@ mod backends;
 mod bench;
 mod host;
 mod init;
+mod join;
 mod options;
 mod output;
+mod progress;
 mod reports;
 mod rules;
 mod run;
@@ -29,6 +31,8 @@ enum Cli {
     Run(run::Arguments),
     /// Run the runtime contract on the reference host, or on a host behind an adapter
     Host(host::Arguments),
+    /// Join the JSON reports of a run's shares, or set several stores side by side
+    Report(join::Arguments),
     /// Offer a built-in backend as an adapter, on stdin and stdout
     Serve {
         /// memory, jsonl, sqlite, postgres or write-behind
@@ -81,13 +85,14 @@ fn execute(cli: Cli) -> Result<u8> {
     match cli {
         Cli::Run(arguments) => return run::run(&arguments),
         Cli::Host(arguments) => return host::run(&arguments),
+        Cli::Report(arguments) => return join::run(&arguments),
+        Cli::Bench(arguments) => return bench::run(&arguments),
         Cli::Selftest(arguments) => return selftest::run(&arguments),
         Cli::Serve { backend, host: true, server } => host::serve(&backend, &server)?,
         Cli::Serve { backend, host: false, server } => {
             sessionproof::serve(&*backends::named(&backend, &server)?)?
         }
         Cli::Init { lang, dir } => init::run(lang, &dir)?,
-        Cli::Bench(arguments) => bench::run(&arguments)?,
         Cli::Rules { json } => rules::list(json)?,
         Cli::Explain { rule } => rules::explain(&rule)?,
     }

@@ -2,12 +2,14 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
+use sessionproof::report::Report;
 use sessionproof::{DiskModel, Durability, Level, Suite};
 
-use crate::output;
+use crate::progress::Progress;
 use crate::reports::{Reports, Reserved};
 
 #[derive(clap::Args)]
@@ -18,6 +20,12 @@ pub struct Options {
     /// Only the rule with exactly this id; repeatable
     #[arg(long, value_name = "ID")]
     rule: Vec<String>,
+    /// Leave out rules whose id contains this text; repeatable
+    #[arg(long, value_name = "TEXT")]
+    skip: Vec<String>,
+    /// Split the rules into N shares, and run share K; `sessionproof report` joins them
+    #[arg(long, value_name = "K/N", value_parser = share)]
+    shard: Option<(usize, usize)>,
     /// Only rules of this level: safety or convention
     #[arg(long)]
     level: Option<Level>,
@@ -36,6 +44,9 @@ pub struct Options {
     /// Explore many more histories and crash states
     #[arg(long)]
     thorough: bool,
+    /// A short run of a few rules, which measures no claim
+    #[arg(long, conflicts_with = "thorough")]
+    quick: bool,
     /// Fail unless this capability or durability level is declared and measured; repeatable
     #[arg(long, value_name = "CLAIM")]
     require: Vec<String>,
@@ -58,6 +69,11 @@ pub struct Options {
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|it| (0.001..=1e6).contains(it));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds from 0.001 to 1000000")
+}
+
+fn share(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));
+    numbers.filter(|(k, n)| (1..=*n).contains(k)).ok_or("expected K/N with K from 1 to N, as 2/4")
 }
 
 impl Options {
@@ -86,23 +102,33 @@ impl Options {
             let words = ["sessionproof", subcommand, "--filter", rule].into_iter().chain(words);
             shlex::try_join(words).unwrap_or_default()
         };
-        let bar = output::progress_bar("rules")?;
-        let shown = bar.clone();
-        let progress = move |done: usize, total: usize| {
-            shown.set_length(total as u64);
-            shown.set_position(done as u64);
-        };
-        let report = self.configure(suite).seed(seed).rerun(rerun).progress(progress).run();
-        bar.finish_and_clear();
-        let report = report?;
-        output::print(&report)?;
-        self.reports.write(reports, &report)?;
+        let progress = Progress::start()?;
+        let suite = progress.follow(self.configure(suite).seed(seed).rerun(rerun));
+        // The end of the run and an interrupt may come together, and only the first reports.
+        let (pending, formats) = (Mutex::new(Some((progress, reports))), self.reports.clone());
+        let publish = Arc::new(move |report: &Report| {
+            let Ok(mut pending) = pending.lock() else { return Ok(()) };
+            pending.take().map_or(Ok(()), |(progress, reports)| {
+                drop(progress);
+                formats.publish(reports, report)
+            })
+        });
+        let publish_partial = Arc::downgrade(&publish);
+        let suite = suite.when_interrupted(move |report| {
+            if let Some(Err(error)) = publish_partial.upgrade().map(|publish| publish(report)) {
+                eprintln!("error: {error:#}");
+            }
+        });
+        let report = suite.run()?;
+        publish(&report)?;
         Ok(report.exit_status())
     }
 
     fn configure(&self, mut suite: Suite) -> Suite {
         suite = self.filter.iter().fold(suite, Suite::filter);
         suite = self.rule.iter().fold(suite, Suite::rule);
+        suite = self.skip.iter().fold(suite, Suite::skip);
+        suite = self.shard.into_iter().fold(suite, |suite, (number, of)| suite.shard(number, of));
         suite = self.level.into_iter().fold(suite, Suite::level);
         suite = self.timeout.into_iter().fold(suite, Suite::timeout);
         suite = self.durability.into_iter().fold(suite, Suite::durability);
@@ -112,7 +138,7 @@ impl Options {
         suite = self.corpus.iter().fold(suite, Suite::corpus);
         suite = self.spec.iter().fold(suite, Suite::spec);
         suite = self.jobs.into_iter().fold(suite, Suite::jobs);
-        suite.thorough(self.thorough).keep_crash_states(std::env::temp_dir())
+        suite.thorough(self.thorough).quick(self.quick).keep_crash_states(std::env::temp_dir())
     }
 
     /// The options that a rule's verdict depends on.
@@ -124,6 +150,7 @@ impl Options {
         valued.extend(self.corpus.iter().map(|file| ("--corpus", file.display().to_string())));
         valued.extend(self.spec.iter().map(|file| ("--spec", file.display().to_string())));
         let words = valued.into_iter().flat_map(|(option, value)| [option.to_owned(), value]);
-        words.chain(self.thorough.then(|| "--thorough".to_owned())).collect()
+        let switches = [self.thorough.then_some("--thorough"), self.quick.then_some("--quick")];
+        words.chain(switches.into_iter().flatten().map(str::to_owned)).collect()
     }
 }

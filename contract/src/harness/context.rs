@@ -22,6 +22,7 @@ pub(crate) struct Settings {
     pub seed: u64,
     pub timeout: Duration,
     pub thorough: bool,
+    pub quick: bool,
     pub corpora: Vec<PathBuf>,
     pub disk_model: DiskModel,
     /// Where a failed crash state is left for the user.
@@ -34,6 +35,7 @@ impl Default for Settings {
             seed: 0,
             timeout: Duration::from_secs(30),
             thorough: false,
+            quick: false,
             corpora: Vec::new(),
             disk_model: DiskModel::Posix,
             crash_folders: None,
@@ -77,6 +79,11 @@ impl Run {
     /// How much to try.
     pub fn budget(&self, by_default: usize, thorough: usize) -> usize {
         if self.settings.thorough { thorough } else { by_default }
+    }
+
+    /// How many samples to take, which a quick run may cut down without changing what is tried.
+    pub fn samples(&self, by_default: usize, thorough: usize) -> usize {
+        self.budget(by_default, thorough).div_ceil(if self.settings.quick { 4 } else { 1 })
     }
 
     pub fn remark(&self, remark: String) {

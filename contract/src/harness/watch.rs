@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{History, Stop};
 use crate::cleanup::{Cleanup, CleanupHandle};
-use crate::machine::Stopwatch;
+use crate::machine::{Lateness, Stopwatch};
 use crate::store::Breakdown;
 use crate::sync::{Locked, catching};
 use crate::{Error, Result};
@@ -58,11 +58,22 @@ impl Watch {
 
     /// The failure, once a call has taken longer than the limit.
     pub fn overdue(&self, limit: Duration) -> Option<Stop> {
-        let calls = self.calls.locked();
-        let oldest = calls.1.values().next().filter(|call| call.since.elapsed() > limit)?;
-        let error =
-            Error::broken(Breakdown::TimedOut, format!("the call did not return within {limit:?}"));
-        Some(oldest.history.broke_down(&oldest.text, &error))
+        let (id, text, history) = {
+            let calls = self.calls.locked();
+            let (id, oldest) = calls.1.iter().next().filter(|it| it.1.since.elapsed() > limit)?;
+            (*id, oldest.text.clone(), oldest.history.branched())
+        };
+        let is_open = || self.calls.locked().1.contains_key(&id);
+        let lateness = Lateness::find(limit, None, |grace| {
+            let stopwatch = Stopwatch::start();
+            while is_open() && stopwatch.elapsed() < grace {
+                std::thread::sleep(grace / 100);
+            }
+            !is_open()
+        });
+        let advice = lateness.advice().map(|it| format!(". {it}")).unwrap_or_default();
+        let cause = format!("the call did not return within {limit:?}{advice}");
+        Some(history.broke_down(&text, &Error::broken(Breakdown::TimedOut, cause)))
     }
 
     /// A thread cannot be ended, but what it made can be removed.

@@ -1,9 +1,11 @@
 //! What a run needs of the machine: time, file descriptors and disk space.
 
 mod descriptors;
+mod lateness;
 mod space;
 mod stopwatch;
 
 pub(crate) use descriptors::reserve_descriptors;
+pub(crate) use lateness::Lateness;
 pub(crate) use space::SpaceWatch;
 pub(crate) use stopwatch::Stopwatch;

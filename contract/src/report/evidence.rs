@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::store::named;
 use crate::text::printable;
 
 /// The history that broke a rule. It displays as plain text.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Evidence {
     /// What was done, up to the step that went wrong.
@@ -26,7 +26,7 @@ pub struct Evidence {
 }
 
 /// A line of a history.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Happening {
     /// A step's number; none for something that the harness did between steps.
@@ -44,7 +44,7 @@ impl Happening {
 }
 
 /// A point on a crash's timeline.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Moment {
     /// What happened.

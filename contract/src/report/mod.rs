@@ -1,5 +1,6 @@
 //! What a run found, as data. Every front end renders this.
 
+mod coverage;
 mod evidence;
 mod skip;
 mod terminal;
@@ -7,8 +8,9 @@ pub(crate) mod words;
 
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+pub(crate) use coverage::{LEVELS, Standing};
 pub use evidence::{Evidence, Happening, Moment, MomentKind};
 pub(crate) use skip::Skip;
 pub use skip::SkipReason;
@@ -19,7 +21,7 @@ use crate::{Durability, Level};
 /// The results of a run. It serializes as the JSON report, and displays as the terminal's.
 ///
 /// Text that came from a store has its control characters escaped already.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The version of the JSON report.
@@ -27,15 +29,20 @@ pub struct Report {
     /// Repeats the run.
     pub seed: u64,
     /// The rules that the run was asked for.
+    #[serde(default)]
     pub selection: Selection,
+    /// The run was interrupted, or one of its shares is missing. It then never conforms.
+    #[serde(default)]
+    pub partial: bool,
     /// One for each store or host, in the order given.
     pub backends: Vec<BackendReport>,
     /// What fails the run though it belongs to no rule, such as an unmet requirement.
     pub problems: Vec<String>,
 }
 
-/// The options that chose a run's rules. With no filter, rule or level, every rule was chosen.
-#[derive(Clone, Debug, Default, Serialize)]
+/// The options that chose a run's rules. By default, every rule is chosen.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Selection {
     /// Texts, of which a rule's id had to contain one, unless it is in `rules`.
@@ -46,15 +53,36 @@ pub struct Selection {
     pub level: Option<Level>,
     /// Whether the run was thorough.
     pub thorough: bool,
+    /// Texts, of which a rule's id could contain none.
+    pub skips: Vec<String>,
+    /// Whether the run was quick.
+    pub quick: bool,
+    /// The only share of the chosen rules that was run.
+    pub shard: Option<Share>,
+    /// The claims that had to be measured.
+    pub required: Vec<String>,
+}
+
+/// One of the shares into which a run is split.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct Share {
+    /// Which one, counting from 1.
+    pub number: usize,
+    /// How many there are.
+    pub of: usize,
 }
 
 /// The results of one store or host.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct BackendReport {
     /// What it calls itself.
     pub name: String,
+    /// The durability levels and the capabilities that it declares.
+    #[serde(default)]
+    pub claims: Vec<String>,
     /// The distinct crash states that were built and judged.
     pub crash_states: u64,
     /// A store's durability; none for a host.
@@ -67,10 +95,16 @@ pub struct BackendReport {
     pub notes: Vec<String>,
     /// In the order of the specification.
     pub results: Vec<RuleResult>,
+    /// The rules that a claim depends on, and that the run did not go through.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) left_out: Vec<Standing>,
+    /// Its rules tried too little to measure any claim.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) quick: bool,
 }
 
 /// The durability that was promised, and that was seen.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DurabilityReport {
@@ -84,11 +118,12 @@ pub struct DurabilityReport {
     /// The lowest level at which a safety rule failed, counting those that make file calls fail.
     pub failed: Option<Durability>,
     /// The level held without rules of its own that only a thorough run has.
+    #[serde(default)]
     pub without_thorough: bool,
 }
 
 /// One rule on one store or host.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RuleResult {
@@ -102,6 +137,7 @@ pub struct RuleResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip_reason: Option<SkipReason>,
     /// It failed, and did not fail again when the harness repeated it.
+    #[serde(default)]
     pub intermittent: bool,
     /// A skip's reason, a failure's evidence as text, or what a pass covered.
     pub detail: String,
@@ -116,8 +152,11 @@ pub struct RuleResult {
     #[serde(skip)]
     pub duration: Duration,
     /// For a failure on a crash state, the lowest level that promises to survive that crash.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) survival_tested: Option<Durability>,
+    /// The claims that the rule helps to measure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) measures: Vec<String>,
 }
 
 named! {
@@ -154,12 +193,12 @@ impl Report {
         self.exit_status() == 0
     }
 
-    /// 0 if it conforms, 1 if it does not, and 2 if no rule ran.
+    /// 0 if it conforms, 1 if it does not, and 2 if no rule ran or a partial run found no fault.
     pub fn exit_status(&self) -> u8 {
         let mut outcomes = self.backends.iter().flat_map(|it| &it.results).map(|it| it.outcome);
         if !self.problems.is_empty() || outcomes.clone().any(Outcome::fails_the_run) {
             1
-        } else if outcomes.all(|outcome| outcome == Outcome::Skip) {
+        } else if self.partial || outcomes.all(|outcome| outcome == Outcome::Skip) {
             2
         } else {
             0
@@ -180,9 +219,8 @@ impl BackendReport {
 }
 
 impl RuleResult {
-    /// Why the rule could not be judged, though the claims allowed it.
-    pub(crate) fn not_measured(&self) -> Option<&str> {
-        let is_not_measured = self.skip_reason.is_some_and(SkipReason::is_not_measured);
-        is_not_measured.then(|| self.detail.trim_start_matches(skip::NOT_MEASURED))
+    /// Whether the rule could not be judged, though the claims allowed it.
+    pub(crate) fn is_not_measured(&self) -> bool {
+        self.skip_reason.is_some_and(SkipReason::is_not_measured)
     }
 }

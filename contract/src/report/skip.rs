@@ -26,6 +26,8 @@ named! {
         Unmodelled = "unmodelled",
         /// The rule ran, and never met the situation that it is about.
         Unexercised = "unexercised",
+        /// The store cannot connect, commit and read at all, as another rule's failure shows.
+        StoreFails = "store-fails",
     }
 }
 

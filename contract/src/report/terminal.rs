@@ -4,7 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::words::{run_verdict, selection, tally};
-use super::{BackendReport, DurabilityReport, Outcome, Report, RuleResult};
+use super::{BackendReport, DurabilityReport, Outcome, Report, RuleResult, Share, SkipReason};
+use crate::text::counted;
+
+const INAPPLICABLE: [(SkipReason, &str); 3] = [
+    (SkipReason::Unclaimed, "for what is not claimed"),
+    (SkipReason::NeedsInput, "for want of an input"),
+    (SkipReason::NeedsThorough, "for a thorough run"),
+];
 
 impl RuleResult {
     /// The rule, its history and its diff, under a line that names the backend.
@@ -16,21 +23,37 @@ impl RuleResult {
 }
 
 impl BackendReport {
-    /// The skipped rules, by reason.
+    /// The skipped rules, by reason. Those that do not apply take one line, unless the format is
+    /// `{:#}` or no rule ran.
     fn write_skips(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        let is_short = !f.alternate() && self.count(Outcome::Skip) < self.results.len();
+        let (mut by_reason, mut inapplicable) = (BTreeMap::<&str, Vec<&str>>::new(), [0; 3]);
         for result in self.results.iter().filter(|it| it.outcome == Outcome::Skip) {
-            by_reason.entry(&result.detail).or_default().push(&result.rule);
+            match INAPPLICABLE.iter().position(|(it, _)| result.skip_reason == Some(*it)) {
+                Some(kind) if is_short => inapplicable[kind] += 1,
+                _ => by_reason.entry(&result.detail).or_default().push(&result.rule),
+            }
+        }
+        let kinds = inapplicable.iter().zip(INAPPLICABLE).filter(|(count, _)| **count > 0);
+        let kinds: Vec<_> =
+            kinds.map(|(count, (_, why))| format!("{} {why}", counted(*count, "rule"))).collect();
+        if !kinds.is_empty() {
+            writeln!(f, "  skipped {} (--show-skips lists them)", kinds.join(", "))?;
         }
         for (reason, rules) in by_reason {
-            let more = if rules.len() > 3 {
-                format!(" and {} more", rules.len() - 3)
-            } else {
-                String::new()
-            };
-            writeln!(f, "  skipped {}{more}: {reason}", rules[..rules.len().min(3)].join(", "))?;
+            let (shown, more) =
+                rules.split_at(if f.alternate() { rules.len() } else { rules.len().min(3) });
+            let more =
+                if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+            writeln!(f, "  skipped {}{more}: {reason}", shown.join(", "))?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "share {} of {}", self.number, self.of)
     }
 }
 
@@ -72,7 +95,7 @@ impl fmt::Display for BackendReport {
     }
 }
 
-/// Every failure in full, then the closing summary.
+/// Every failure in full, then the closing summary. With `{:#}`, it names every skipped rule.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for backend in &self.backends {
@@ -80,7 +103,10 @@ impl fmt::Display for Report {
                 writeln!(f, "{}", result.failure_text(&backend.name))?;
             }
         }
-        self.backends.iter().try_for_each(|backend| writeln!(f, "{backend}"))?;
+        for backend in &self.backends {
+            backend.fmt(f)?;
+            writeln!(f)?;
+        }
         selection(self).iter().try_for_each(|rules| writeln!(f, "Selected: {rules}."))?;
         self.problems.iter().try_for_each(|problem| writeln!(f, "FAIL  {problem}"))?;
         writeln!(f, "{} (seed {}).", run_verdict(self), self.seed)

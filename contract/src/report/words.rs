@@ -7,6 +7,11 @@ use crate::text::counted;
 pub fn run_verdict(report: &Report) -> String {
     let known = report.backends.iter().any(|it| it.count(Outcome::KnownFailure) > 0);
     match (report.exit_status(), unmeasured_durability(report)) {
+        (1, _) if report.partial => "Does not conform, in a partial run".to_owned(),
+        _ if report.partial => "No verdict: the run is partial".to_owned(),
+        (0, _) if report.selection.quick => {
+            format!("No {}fault found in a quick run", if known { "new " } else { "" })
+        }
         (0, Some(gap)) if known => format!("Conforms, but for the known failures, and {gap}"),
         (0, Some(gap)) => format!("Conforms, but {gap}"),
         (0, None) if known => "Conforms, but for the known failures".to_owned(),
@@ -28,17 +33,32 @@ fn unmeasured_durability(report: &Report) -> Option<String> {
 
 /// The rules that were chosen, unless all were.
 pub fn selection(report: &Report) -> Option<String> {
-    let Selection { filters, rules, level, .. } = &report.selection;
-    let filters = filters.iter().map(|text| format!("*{text}*"));
-    let ids: Vec<_> = filters.chain(rules.iter().cloned()).collect();
-    let (shown, more) = ids.split_at(ids.len().min(8));
-    let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
-    match (level, shown.join(", ") + &more) {
-        (None, _) if ids.is_empty() => None,
-        (None, ids) => Some(ids),
-        (Some(level), _) if ids.is_empty() => Some(format!("the {level} rules")),
-        (Some(level), ids) => Some(format!("the {level} rules among {ids}")),
-    }
+    chosen(&report.selection)
+}
+
+pub(crate) fn chosen(selection: &Selection) -> Option<String> {
+    let Selection { filters, rules, level, skips, quick, shard, .. } = selection;
+    let listed = |texts: &[String], ids: &[String]| {
+        let all: Vec<_> =
+            texts.iter().map(|text| format!("*{text}*")).chain(ids.to_vec()).collect();
+        let (shown, more) = all.split_at(all.len().min(8));
+        let more =
+            if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+        (!all.is_empty()).then(|| shown.join(", ") + &more)
+    };
+    let rules = match (level, listed(filters, rules)) {
+        (None, ids) => ids,
+        (Some(level), None) => Some(format!("the {level} rules")),
+        (Some(level), Some(ids)) => Some(format!("the {level} rules among {ids}")),
+    };
+    let parts = [
+        quick.then(|| "a quick run".to_owned()),
+        rules,
+        listed(skips, &[]).map(|ids| format!("without {ids}")),
+        shard.map(|share| share.to_string()),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
 }
 
 /// What a rule did.

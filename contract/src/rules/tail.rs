@@ -29,7 +29,7 @@ const GARBAGE: [&[u8]; 4] = [b"\0\0\0\0\0\0\0\0", b"\xff\xfe\"\x01}{\"\xff", b"\
 
 /// Every offset of a short range; of a long one, its ends and a seeded sample.
 fn offsets(cx: &Context, range: Range<usize>, most: usize) -> Vec<usize> {
-    let most = cx.run.budget(most, most * 20);
+    let most = cx.run.samples(most, most * 20);
     if range.len() <= most {
         return range.collect();
     }

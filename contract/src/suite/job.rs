@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use super::plan::Plan;
 use super::subject::Subject;
 use crate::harness::{Failure, Run, Settings, Stop, Verdict};
-use crate::report::{Evidence, Outcome, RuleResult, Skip, SkipReason};
+use crate::report::{Evidence, LEVELS, Outcome, RuleResult, Skip, SkipReason};
 use crate::spec::needs;
+use crate::store::Breakdown;
 use crate::sync::{Locked, catching};
 use crate::text::printable;
 use crate::{ErrorKind, Rule};
@@ -17,6 +18,8 @@ use crate::{ErrorKind, Rule};
 const STACK_BYTES: usize = 256 << 20;
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const INTERMITTENT: &str = "Intermittent: this happened once, and not when it was repeated.";
+const PLAINEST_USE: &str = "A store must connect, commit one entry and read it. No other rule means anything until it does.";
+const OUT_OF_ORDER: &str = "the store cannot connect, commit and read";
 
 pub(super) struct Job {
     /// The subject's position in the plan.
@@ -60,7 +63,11 @@ impl Job {
 
     /// The result as it stands before the rule runs: a skip, or else a pass.
     pub fn foreseen(&self, plan: &Plan) -> RuleResult {
-        let skip = self.skip_reason(plan);
+        let (skip, subject) = (self.skip_reason(plan), &plan.subjects[self.subject]);
+        let mut measures = subject.claims();
+        measures.retain(|claim| LEVELS.iter().all(|level| level.name() != claim));
+        measures.extend(LEVELS.map(|level| level.to_string()));
+        measures.retain(|claim| subject.measures(&self.rule, claim));
         RuleResult {
             rule: self.rule.id.clone(),
             level: self.rule.level,
@@ -73,6 +80,7 @@ impl Job {
             evidence: None,
             duration: Duration::ZERO,
             survival_tested: None,
+            measures,
         }
     }
 
@@ -84,10 +92,24 @@ impl Job {
         }
         let started = Instant::now();
         let name = &plan.names[self.subject];
-        let listed_at = plan.known_failures.origin(name, &self.rule.id);
+        let mut listed_at = plan.known_failures.origin(name, &self.rule.id);
         let run = Run::new(plan.suite.settings.clone(), self.rule.id.clone());
         let run = Arc::new(Run { expected_to_fail: listed_at.is_some(), ..run });
-        let verdict = supervise(plan.subjects[self.subject].clone(), self.rule.clone(), &run);
+        let (rule, out_of_order) = (self.rule.clone(), &plan.out_of_order[self.subject]);
+        let left_out = || Err(Stop::NotMeasured(SkipReason::StoreFails.because(OUT_OF_ORDER)));
+        let mut verdict = match out_of_order.get() {
+            Some(true) => left_out(),
+            _ => supervise(plan, self, &run, move |subject, run| subject.check(&rule, run)),
+        };
+        let mut plainest = None;
+        if verdict.as_ref().is_err_and(ends_in_an_error) {
+            out_of_order.get_or_init(|| plainest.insert(self.plainest_failure(plan)).is_some());
+        }
+        if let Some(stop) = plainest.flatten() {
+            (verdict, listed_at, result.summary) = (Err(stop), None, PLAINEST_USE.to_owned());
+        } else if out_of_order.get() == Some(&true) && matches!(verdict, Err(Stop::Fail(_))) {
+            verdict = left_out();
+        }
         let (outcome, detail) = match (verdict, listed_at) {
             (Ok(()), None) => (Outcome::Pass, run.remark.locked().clone()),
             (Ok(()), Some(origin)) => (
@@ -118,6 +140,17 @@ impl Job {
         Ok(Finished { result, crash_states: run.crash_states.load(Ordering::Relaxed) })
     }
 
+    /// How the plainest use of the subject fails, if it does so every time.
+    fn plainest_failure(&self, plan: &Plan) -> Option<Stop> {
+        let attempt = || {
+            let run = Arc::new(Run::new(plan.suite.settings.clone(), self.rule.id.clone()));
+            supervise(plan, self, &run, Subject::plainest_use).err().filter(ends_in_an_error)
+        };
+        let first = attempt()?;
+        // To repeat a hang would take the whole time limit again.
+        if first.breakdown() == Some(Breakdown::TimedOut) { Some(first) } else { attempt() }
+    }
+
     fn evidence(&self, plan: &Plan, mut failure: Failure) -> Evidence {
         if failure.intermittent {
             let explanation = &mut failure.evidence.explanation;
@@ -126,7 +159,9 @@ impl Job {
         // The usual cause would mislead about a store that gave no answer, or just does not work.
         let history = &failure.evidence.history;
         let never_worked = history.iter().all(|it| it.outcome == ErrorKind::Io.name());
-        let typical = failure.breakdown.is_none() && (history.is_empty() || !never_worked);
+        let typical = failure.breakdown.is_none()
+            && (history.is_empty() || !never_worked)
+            && plan.out_of_order[self.subject].get() != Some(&true);
         Evidence {
             cause: self.rule.cause.clone().filter(|_| typical),
             rerun: plan.suite.rerun.as_ref().map(|command| command(self.subject, &self.rule.id)),
@@ -140,13 +175,26 @@ impl Job {
     }
 }
 
-fn supervise(subject: Arc<dyn Subject>, rule: Arc<Rule>, run: &Arc<Run>) -> Verdict {
+/// Whether the last step gave an error or no answer, and not a wrong one.
+fn ends_in_an_error(stop: &Stop) -> bool {
+    let Stop::Fail(failure) = stop else { return false };
+    let last = failure.evidence.history.last();
+    failure.breakdown.is_some() || last.is_some_and(|it| ErrorKind::named(&it.outcome).is_some())
+}
+
+fn supervise(
+    plan: &Plan,
+    job: &Job,
+    run: &Arc<Run>,
+    check: impl FnOnce(Arc<dyn Subject>, &Run) -> Verdict + Send + 'static,
+) -> Verdict {
+    let subject = Arc::clone(&plan.subjects[job.subject]);
     let (sender, verdict) = mpsc::channel();
     let (shared, on_trial) = (Arc::clone(run), Arc::clone(&subject));
-    let thread = std::thread::Builder::new().name(rule.id.clone()).stack_size(STACK_BYTES);
+    let thread = std::thread::Builder::new().name(job.rule.id.clone()).stack_size(STACK_BYTES);
     thread
         .spawn(move || {
-            let checked = catching(|| on_trial.check(&rule, &shared));
+            let checked = catching(|| check(on_trial, &shared));
             // Nobody listens once the thread is abandoned.
             let _ = sender.send(checked);
         })

@@ -51,7 +51,7 @@ fn test(suite: Suite) -> Result<i32, String> {
     let conclusion = libtest_mimic::run(&arguments, trials.collect());
     let results = std::mem::take(&mut *results.locked());
     let any_ran = !results.is_empty();
-    let report = plan.report(results);
+    let report = plan.report(&results, |subject| subject.finish());
     if any_ran && !under_nextest() {
         report.backends.iter().for_each(|backend| eprintln!("{backend}"));
     }
@@ -106,7 +106,7 @@ fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, arguments: &Argum
 fn is_listed_as_ignored(plan: &Plan, job: &Job) -> bool {
     let turns_out_skipped = || {
         rules::MAY_GO_UNEXERCISED.contains(&job.rule.id.as_str())
-            && plan.suite.required.iter().all(|claim| !job.rule.has_need(claim))
+            && plan.suite.selection.required.iter().all(|claim| !job.rule.has_need(claim))
             && job.run(plan).is_ok_and(|it| it.result.outcome == Outcome::Skip)
     };
     job.skip_reason(plan).is_some()
@@ -119,7 +119,7 @@ fn is_known_to_fail(plan: &Plan, job: &Job) -> bool {
 
 fn completion(plan: &Plan, job: usize, result: &RuleResult) -> Result<Completion, Failed> {
     let (rule, detail) = (&result.rule, &result.detail);
-    if result.not_measured().is_some() {
+    if result.is_not_measured() {
         let foreseen = unmet(plan, None);
         if let Some(problem) =
             unmet(plan, Some((job, result))).iter().find(|it| !foreseen.contains(it))
@@ -172,7 +172,7 @@ fn still_failing_trial(plan: &Arc<Plan>) -> Option<Trial> {
                 let result = plan.jobs[job].run(&plan).map_err(CannotRun)?.result;
                 if result.outcome.fails_the_run() {
                     problems.push(result.failure_text(&plan.names[plan.jobs[job].subject]));
-                } else if result.not_measured().is_some() {
+                } else if result.is_not_measured() {
                     problems.extend(unmet(&plan, Some((job, &result))));
                 }
             }

@@ -1,14 +1,15 @@
 //! Choosing stores and rules, and running the one on the other.
 
-mod coverage;
 mod files;
 mod host_subject;
 mod job;
+mod join;
 mod known_failures;
 mod libtest;
 mod plan;
 mod pool;
 mod releases;
+mod selection;
 mod subject;
 
 use std::num::NonZeroUsize;
@@ -17,17 +18,20 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use join::join_reports;
 use plan::Plan;
 use releases::Releases;
 use subject::Source;
 
 use crate::harness::Settings;
 use crate::host::Runtime;
-use crate::report::Report;
+use crate::report::{Report, RuleResult, Selection, Share};
 use crate::{Backend, DiskModel, Durability, Level};
 
 type Rerun = dyn Fn(usize, &str) -> String + Send + Sync;
 type Progress = dyn Fn(usize, usize) + Send + Sync;
+type EachResult = dyn Fn(&str, &RuleResult) + Send + Sync;
+type Interrupted = dyn Fn(&Report) + Send + Sync;
 
 /// A run of the contract on one or more stores.
 ///
@@ -38,16 +42,15 @@ pub struct Suite {
     sources: Vec<Source>,
     releases: Releases,
     settings: Settings,
-    filters: Vec<String>,
-    exact_ids: Vec<String>,
-    level: Option<Level>,
+    selection: Selection,
     durability: Option<Durability>,
-    required: Vec<String>,
     known_failures: Vec<PathBuf>,
     specs: Vec<PathBuf>,
     jobs: Option<NonZeroUsize>,
     rerun: Option<Box<Rerun>>,
     progress: Option<Box<Progress>>,
+    each_result: Option<Box<EachResult>>,
+    interrupted: Option<Box<Interrupted>>,
 }
 
 /// The suite could not run: a file is malformed, an adapter does not start, or scratch space fails.
@@ -68,16 +71,15 @@ impl Suite {
             sources: Vec::new(),
             releases: Releases::default(),
             settings: Settings::default(),
-            filters: Vec::new(),
-            exact_ids: Vec::new(),
-            level: None,
+            selection: Selection::default(),
             durability: None,
-            required: Vec::new(),
             known_failures: Vec::new(),
             specs: Vec::new(),
             jobs: None,
             rerun: None,
             progress: None,
+            each_result: None,
+            interrupted: None,
         }
     }
 
@@ -150,19 +152,31 @@ impl Suite {
 
     /// Runs only the rules whose id contains this, or that another filter selects. Some rule must.
     pub fn filter(mut self, text: impl Into<String>) -> Self {
-        self.filters.push(text.into());
+        self.selection.filters.push(text.into());
         self
     }
 
     /// Runs only the rule with this id, and those that another filter selects.
     pub fn rule(mut self, id: impl Into<String>) -> Self {
-        self.exact_ids.push(id.into());
+        self.selection.rules.push(id.into());
+        self
+    }
+
+    /// Leaves out the rules whose id contains this. Some rule's must.
+    pub fn skip(mut self, text: impl Into<String>) -> Self {
+        self.selection.skips.push(text.into());
+        self
+    }
+
+    /// Splits the selected rules into `of` shares, and runs only this one, counting from 1.
+    pub fn shard(mut self, number: usize, of: usize) -> Self {
+        self.selection.shard = Some(Share { number, of });
         self
     }
 
     /// Runs only the rules of this level.
     pub fn level(mut self, level: Level) -> Self {
-        self.level = Some(level);
+        self.selection.level = Some(level);
         self
     }
 
@@ -201,14 +215,21 @@ impl Suite {
 
     /// Explores many more histories and crash states, and adds the rules that need it.
     pub fn thorough(mut self, thorough: bool) -> Self {
-        self.settings.thorough = thorough;
+        (self.settings.thorough, self.selection.thorough) = (thorough, thorough);
+        self
+    }
+
+    /// Runs a few rules, or those that a filter selects, and tries little in each. Such a run
+    /// measures no claim, so it meets no [requirement](Self::require).
+    pub fn quick(mut self, quick: bool) -> Self {
+        (self.settings.quick, self.selection.quick) = (quick, quick);
         self
     }
 
     /// Fails the run unless this capability or durability level is declared, and was measured: a
     /// selection that leaves out one of its safety rules does not measure it.
     pub fn require(mut self, claim: impl ToString) -> Self {
-        self.required.push(claim.to_string());
+        self.selection.required.push(claim.to_string());
         self
     }
 
@@ -251,12 +272,25 @@ impl Suite {
         self
     }
 
+    /// Tells each result of [`run`](Self::run) as soon as it is known, with the store's name.
+    pub fn each_result(mut self, tell: impl Fn(&str, &RuleResult) + Send + Sync + 'static) -> Self {
+        self.each_result = Some(Box::new(tell));
+        self
+    }
+
+    /// Gives the [partial](Report::partial) report of a [`run`](Self::run) that is interrupted, just
+    /// before the process exits. It needs [`clean_up_on_interrupt`](crate::clean_up_on_interrupt).
+    pub fn when_interrupted(mut self, tell: impl Fn(&Report) + Send + Sync + 'static) -> Self {
+        self.interrupted = Some(Box::new(tell));
+        self
+    }
+
     /// Runs the rules in parallel, and prints nothing.
     ///
     /// # Errors
     /// If the suite could not run. A store that breaks a rule is no error.
     pub fn run(self) -> Result<Report, CannotRun> {
-        Plan::new(self).and_then(|plan| pool::run(&plan)).map_err(CannotRun)
+        Plan::new(self).and_then(pool::run).map_err(CannotRun)
     }
 
     /// Runs as the `main` of a test with `harness = false`, with one test for each store and rule.

@@ -1,14 +1,13 @@
 //! Which rule runs on which subject, and the report of their results.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::Suite;
-use super::coverage::{Coverage, Standing};
 use super::files::read_text;
 use super::job::{Finished, Job};
 use super::known_failures::KnownFailures;
 use super::subject::Subject;
-use crate::report::{BackendReport, Report, RuleResult, Selection};
+use super::{Suite, selection};
+use crate::report::{BackendReport, DurabilityReport, Report, RuleResult, Selection, Standing};
 use crate::spec::{self, needs};
 use crate::text::{printable, shortened};
 use crate::{Rule, rules};
@@ -25,6 +24,8 @@ pub(super) struct Plan {
     pub known_failures: KnownFailures,
     /// What fails the run, whatever the rules find.
     pub problems: Vec<String>,
+    /// For each subject, once a rule has met an error: whether even the plainest use fails.
+    pub out_of_order: Vec<OnceLock<bool>>,
 }
 
 impl Plan {
@@ -35,17 +36,12 @@ impl Plan {
         suite.settings.corpora.iter().try_for_each(|file| rules::validate_corpus(file))?;
         let subjects: Vec<_> =
             suite.sources.iter().map(|it| it.open(&suite)).collect::<Result<_, _>>()?;
-        let is_claim =
-            |name: &String| needs::is_claim(name) || registry.iter().any(|it| it.has_need(name));
-        if let Some(name) = suite.required.iter().find(|name| !is_claim(name)) {
-            return Err(format!(
-                "cannot require `{name}`: it is neither a capability nor a durability level"
-            ));
-        }
+        check_requirements(&suite.selection.required, &registry)?;
         if subjects.is_empty() {
             return Err("no store was given".to_owned());
         }
-        let names = names(&subjects);
+        let names =
+            distinct(subjects.iter().map(|it| printable(&shortened(&it.name(), 200))).collect());
         let problems = known_failures.unmatched(&registry, &names);
         let registry: Vec<_> = registry.into_iter().map(Arc::new).collect();
         let mut all = Vec::new();
@@ -55,82 +51,98 @@ impl Plan {
                 all.push(Job { subject: position, rule: rule.clone(), skip });
             }
         }
-        let is_idle = |text: &&String| !all.iter().any(|job| job.rule.id.contains(*text));
-        if let Some(text) = suite.filters.iter().find(is_idle) {
-            return Err(format!("no rule matches the filter `{}`", shortened(text, 80)));
-        }
-        let (jobs, unselected): (Vec<_>, _) =
-            all.into_iter().partition(|job| suite.selects(&job.rule));
-        if jobs.is_empty() {
-            return Err("no rule matches the filters".to_owned());
-        }
-        Ok(Self { suite, subjects, names, jobs, unselected, known_failures, problems })
+        let (jobs, unselected) = selection::partition(&suite.selection, all)?;
+        let out_of_order = subjects.iter().map(|_| OnceLock::new()).collect();
+        Ok(Self {
+            suite,
+            subjects,
+            names,
+            jobs,
+            unselected,
+            known_failures,
+            problems,
+            out_of_order,
+        })
     }
 
     /// `results` holds the jobs that count as run, each with its position in `self.jobs`.
-    fn coverage(&self, subject: usize, results: &[(usize, &RuleResult)]) -> Coverage<'_> {
+    fn backend(&self, position: usize, results: &[(usize, &RuleResult)]) -> BackendReport {
+        let subject = &self.subjects[position];
+        let mut backend = BackendReport {
+            name: self.names[position].clone(),
+            claims: subject.declared(),
+            crash_states: 0,
+            durability: subject.durability().map(|(claimed, tested)| DurabilityReport {
+                claimed,
+                tested,
+                held: None,
+                failed: None,
+                without_thorough: false,
+            }),
+            unmeasured: Vec::new(),
+            unmeasured_durability: None,
+            notes: Vec::new(),
+            results: Vec::new(),
+            left_out: Vec::new(),
+            quick: self.suite.selection.quick,
+        };
         let all = self.jobs.iter().chain(&self.unselected).enumerate();
-        let standings = all.filter(|(_, job)| job.subject == subject).map(|(position, job)| {
-            let result = results.iter().find(|(at, _)| *at == position).map(|(_, it)| *it);
-            Standing {
-                rule: &job.rule,
-                left_out: result.is_none(),
-                result: result.cloned().unwrap_or_else(|| job.foreseen(self)),
+        for (at, job) in all.filter(|(_, job)| job.subject == position) {
+            match results.iter().find(|(own, _)| *own == at) {
+                Some((_, result)) => backend.results.push((*result).clone()),
+                None => backend.left_out.extend(Standing::left_out(&job.foreseen(self))),
             }
-        });
-        Coverage { subject: &*self.subjects[subject], standings: standings.collect() }
+        }
+        backend.judge_claims();
+        backend
     }
 
     /// A complaint for each requirement that these results leave unmet.
     pub fn unmet(&self, results: &[(usize, &RuleResult)]) -> Vec<String> {
-        let of_subject = |(position, name): (usize, &String)| {
-            let coverage = self.coverage(position, results);
-            self.suite.required.iter().filter_map(|it| coverage.unmet(name, it)).collect::<Vec<_>>()
-        };
-        self.names.iter().enumerate().flat_map(of_subject).collect()
+        let unmet = |at| self.backend(at, results).unmet(&self.suite.selection.required);
+        (0..self.subjects.len()).flat_map(unmet).collect()
     }
 
     /// `finished` holds the jobs that were run, each with its position in `self.jobs`.
-    pub fn report(&self, mut finished: Vec<(usize, Finished)>) -> Report {
-        finished.sort_by_key(|(position, _)| *position);
+    pub fn report(
+        &self,
+        finished: &[(usize, Finished)],
+        notes: impl Fn(&dyn Subject) -> Vec<String>,
+    ) -> Report {
         let results: Vec<_> = finished.iter().map(|(job, it)| (*job, &it.result)).collect();
-        let mut backends = Vec::new();
-        for (position, (subject, name)) in self.subjects.iter().zip(&self.names).enumerate() {
+        let backend = |position: usize| {
             let own = finished.iter().filter(|(job, _)| self.jobs[*job].subject == position);
-            let coverage = self.coverage(position, &results);
-            backends.push(BackendReport {
-                name: name.clone(),
-                crash_states: own.clone().map(|(_, it)| it.crash_states).sum(),
-                durability: coverage.durability(),
-                unmeasured: coverage.unmeasured(),
-                unmeasured_durability: coverage.unmeasured_durability(),
-                notes: all_printable(&subject.finish()),
-                results: own.map(|(_, it)| it.result.clone()).collect(),
-            });
-        }
-        let Suite { filters, exact_ids, level, settings, .. } = &self.suite;
-        let selection = Selection {
-            filters: all_printable(filters),
-            rules: all_printable(exact_ids),
-            level: *level,
-            thorough: settings.thorough,
+            BackendReport {
+                crash_states: own.map(|(_, it)| it.crash_states).sum(),
+                notes: all_printable(&notes(&*self.subjects[position])),
+                ..self.backend(position, &results)
+            }
         };
-        let problems = all_printable(&[self.problems.clone(), self.unmet(&results)].concat());
-        Report { schema: 1, seed: settings.seed, selection, backends, problems }
+        let backends: Vec<_> = (0..self.subjects.len()).map(backend).collect();
+        let chosen = &self.suite.selection;
+        let selection = Selection {
+            filters: all_printable(&chosen.filters),
+            rules: all_printable(&chosen.rules),
+            skips: all_printable(&chosen.skips),
+            ..chosen.clone()
+        };
+        let unmet = backends.iter().flat_map(|it| it.unmet(&chosen.required)).collect();
+        let problems = all_printable(&[self.problems.clone(), unmet].concat());
+        let seed = self.suite.settings.seed;
+        Report { schema: 1, seed, selection, partial: false, backends, problems }
     }
+}
+
+pub(super) fn check_requirements(required: &[String], registry: &[Rule]) -> Result<(), String> {
+    let is_claim =
+        |name: &String| needs::is_claim(name) || registry.iter().any(|it| it.has_need(name));
+    required.iter().find(|name| !is_claim(name)).map_or(Ok(()), |name| {
+        Err(format!("cannot require `{name}`: it is neither a capability nor a durability level"))
+    })
 }
 
 fn all_printable(texts: &[String]) -> Vec<String> {
     texts.iter().map(|text| printable(text)).collect()
-}
-
-impl Suite {
-    fn selects(&self, rule: &Rule) -> bool {
-        let named =
-            self.exact_ids.contains(&rule.id) || self.filters.iter().any(|it| rule.id.contains(it));
-        (named || (self.filters.is_empty() && self.exact_ids.is_empty()))
-            && self.level.is_none_or(|level| level == rule.level)
-    }
 }
 
 fn registry(suite: &Suite) -> Result<Vec<Rule>, String> {
@@ -138,14 +150,14 @@ fn registry(suite: &Suite) -> Result<Vec<Rule>, String> {
     for file in &suite.specs {
         spec::extend(&mut registry, &file.display().to_string(), &read_text(file)?)?;
     }
-    match suite.exact_ids.iter().find(|id| registry.iter().all(|rule| rule.id != **id)) {
+    match suite.selection.rules.iter().find(|id| registry.iter().all(|rule| rule.id != **id)) {
         Some(id) => Err(format!("there is no rule `{id}`")),
         None => Ok(registry),
     }
 }
 
-fn names(subjects: &[Arc<dyn Subject>]) -> Vec<String> {
-    let plain: Vec<_> = subjects.iter().map(|it| printable(&shortened(&it.name(), 200))).collect();
+/// A repeated name gets `-2`, `-3` and so on.
+pub(super) fn distinct(plain: Vec<String>) -> Vec<String> {
     let distinct =
         |(at, name): (usize, &String)| match plain[..at].iter().filter(|it| *it == name).count() {
             0 => name.clone(),

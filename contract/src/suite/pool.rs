@@ -1,11 +1,11 @@
 //! A plan's jobs on a pool of threads.
 
 use std::num::NonZeroUsize;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::Suite;
 use super::plan::Plan;
-use crate::cleanup::halt_if_interrupted;
+use crate::cleanup::{Cleanup, halt_if_interrupted, is_interrupted};
 use crate::pool::{cores, try_map};
 use crate::report::Report;
 use crate::spec::needs;
@@ -20,21 +20,32 @@ pub(super) fn width(suite: &Suite) -> usize {
     suite.jobs.map_or((cores() * 2).min(MOST_JOBS_BY_DEFAULT), NonZeroUsize::get)
 }
 
-pub(super) fn run(plan: &Plan) -> Result<Report, String> {
+pub(super) fn run(plan: Plan) -> Result<Report, String> {
+    let (plan, finished) = (Arc::new(plan), Arc::new(Mutex::new(Vec::new())));
+    let (shared, so_far) = (Arc::clone(&plan), Arc::clone(&finished));
+    let _partial = Cleanup::last(move || {
+        for tell in shared.suite.interrupted.iter().filter(|_| is_interrupted()) {
+            tell(&Report { partial: true, ..shared.report(&so_far.locked(), |_| Vec::new()) });
+        }
+    });
     // The long rules go first, so that short ones fill the gaps.
     let mut queue: Vec<usize> = (0..plan.jobs.len()).collect();
     queue.sort_by_key(|job| !plan.jobs[*job].rule.has_need(needs::RECORDER));
-    let ended = Mutex::new(0);
-    let finished = try_map(queue.into_iter(), width(&plan.suite), |job| {
-        let result = plan.jobs[job].run(plan);
-        let mut ended = ended.locked();
-        *ended += 1;
-        plan.suite.progress.iter().for_each(|tell| tell(*ended, plan.jobs.len()));
-        result.map(|result| (job, result))
+    let ran = try_map(queue.into_iter(), width(&plan.suite), |job| {
+        let ended = plan.jobs[job].run(&plan);
+        // What an interrupt does to a rule says nothing about the store.
+        halt_if_interrupted();
+        let (ended, name) = (ended?, &plan.names[plan.jobs[job].subject]);
+        let mut finished = finished.locked();
+        plan.suite.each_result.iter().for_each(|tell| tell(name, &ended.result));
+        finished.push((job, ended));
+        plan.suite.progress.iter().for_each(|tell| tell(finished.len(), plan.jobs.len()));
+        Ok::<_, String>(())
     });
     halt_if_interrupted();
-    if finished.is_err() {
+    if ran.is_err() {
         plan.subjects.iter().for_each(|subject| drop(subject.finish()));
     }
-    finished.map(|finished| plan.report(finished))
+    let finished = finished.locked().clone();
+    ran.map(|_| plan.report(&finished, |subject| subject.finish()))
 }

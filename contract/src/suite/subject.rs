@@ -13,6 +13,10 @@ use crate::spec::needs;
 use crate::wire::Launch;
 use crate::{Backend, Capability, Durability, Rule, Writers};
 
+/// The claims that one group of rules measures. Any other is measured by the rules that need it.
+const GROUPS: [(&str, &str); 4] =
+    [("restart", "restart."), ("process", "crash."), ("power", "power."), ("many", "concurrency.")];
+
 /// A subject as the user gave it.
 pub(super) enum Source {
     Backend(Arc<dyn Backend>, Option<Launch>),
@@ -89,7 +93,17 @@ pub(crate) trait Subject: Send + Sync {
 
     /// Whether the rule is one of those that measure the claim.
     fn measures(&self, rule: &Rule, claim: &str) -> bool {
-        super::coverage::measures(rule, claim)
+        match GROUPS.iter().find(|(name, _)| *name == claim) {
+            Some((_, group)) => rule.id.starts_with(group),
+            None => claim != Durability::None.name() && rule.has_need(claim),
+        }
+    }
+
+    /// All that it declares, with each durability level up to its own.
+    fn declared(&self) -> Vec<String> {
+        let claimed = self.durability().map(|(claimed, _)| claimed);
+        let levels = Durability::ALL.iter().filter(|level| Some(**level) <= claimed);
+        levels.map(Durability::to_string).chain(self.claims()).collect()
     }
 
     /// The durability that it declares, and the one that is tested.
@@ -124,6 +138,11 @@ pub(crate) trait Subject: Send + Sync {
     }
 
     fn run_rule(self: Arc<Self>, rule: &Rule, run: &Run) -> Verdict;
+
+    /// Does what every rule relies on.
+    fn plainest_use(self: Arc<Self>, _run: &Run) -> Verdict {
+        Ok(())
+    }
 
     /// How a rule ends whose thread hangs in a call. This must not call into this process's store.
     fn after_a_hang(self: Arc<Self>, _run: &Run, hang: Stop) -> Stop {
@@ -166,6 +185,10 @@ impl Subject for Store {
             false if works_on_the_folder => cx.unless_the_data_is_elsewhere(stop),
             false => stop,
         })
+    }
+
+    fn plainest_use(self: Arc<Self>, run: &Run) -> Verdict {
+        Context::new(run, &self).driver()?.steps("create s1\ncommit s1 e1\nentries s1")
     }
 
     fn after_a_hang(self: Arc<Self>, run: &Run, hang: Stop) -> Stop {

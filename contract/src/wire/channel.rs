@@ -14,7 +14,7 @@ use super::message::Envelope;
 use super::outbox::Outbox;
 use super::process::{Process, Spawned};
 use crate::cleanup::Cleanup;
-use crate::machine::Stopwatch;
+use crate::machine::{Lateness, Stopwatch};
 use crate::store::Breakdown;
 use crate::sync::Locked;
 use crate::text::{Line, read_line, shortened};
@@ -22,6 +22,9 @@ use crate::{Error, Result};
 
 const STDERR_BYTES: usize = 4096;
 const STDERR_LINES: usize = 15;
+
+const HANGS: &str =
+    "It is idle: it hangs, or it does not end each answer with a newline and flush stdout";
 
 /// How long a process gets to exit by itself, and its last words to arrive.
 const GRACE: Duration = Duration::from_millis(500);
@@ -108,10 +111,13 @@ impl Channel {
         let line = match Stopwatch::start().receive(&pending.response, limit) {
             Some(response) => response?,
             None => {
-                let cause = format!(
-                    "the adapter gave no answer to `{method}` within {limit:?} (it hangs, or it \
-                     does not end each answer with a newline and flush stdout)"
-                );
+                let lateness = Lateness::find(limit, Some(self.shared.process.id()), |grace| {
+                    let late = Stopwatch::start().receive(&pending.response, grace);
+                    late.is_some_and(|it| it.err().is_none_or(|it| it.breakdown().is_none()))
+                });
+                let advice = lateness.advice().unwrap_or_else(|| HANGS.to_owned());
+                let cause =
+                    format!("the adapter gave no answer to `{method}` within {limit:?}. {advice}");
                 return Err(self.shared.break_down(Breakdown::TimedOut, &cause));
             }
         };

@@ -86,6 +86,9 @@ impl Launch {
 
 /// A running process, plain or traced.
 pub(crate) trait Process: Send + Sync {
+    /// The process, or an ancestor of it that was started for it alone.
+    fn id(&self) -> u32;
+
     /// How it ended, if it does within the time.
     fn wait(&self, limit: Duration) -> Option<String>;
 
@@ -133,6 +136,10 @@ fn await_exit(limit: Duration, status: impl Fn() -> Option<ExitStatus>) -> Optio
 
 #[cfg(target_os = "linux")]
 impl Process for Mutex<sessionproof_faults::ProcessTree> {
+    fn id(&self) -> u32 {
+        self.locked().id()
+    }
+
     fn wait(&self, limit: Duration) -> Option<String> {
         await_exit(limit, || self.locked().try_wait())
     }
@@ -150,6 +157,10 @@ struct Group {
 }
 
 impl Process for Group {
+    fn id(&self) -> u32 {
+        self.child.locked().id()
+    }
+
     fn wait(&self, limit: Duration) -> Option<String> {
         await_exit(limit, || self.child.locked().try_wait().ok()?)
     }

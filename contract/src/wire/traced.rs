@@ -55,6 +55,10 @@ impl TracedAdapter {
 }
 
 impl Process for Recorder {
+    fn id(&self) -> u32 {
+        self.pid()
+    }
+
     fn wait(&self, limit: Duration) -> Option<String> {
         Recorder::wait(self, limit).map(|status| status.to_string())
     }

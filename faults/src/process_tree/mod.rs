@@ -52,6 +52,11 @@ impl ProcessTree {
         Ok(Self { keeper: command.process_group(0).spawn()?, report, status: None })
     }
 
+    /// The id of the keeper, from which the whole tree descends.
+    pub fn id(&self) -> u32 {
+        self.keeper.id()
+    }
+
     /// The command's streams, if all three are piped and not yet taken.
     pub fn take_pipes(&mut self) -> Option<(ChildStdin, ChildStdout, ChildStderr)> {
         let keeper = &mut self.keeper;

@@ -62,6 +62,11 @@ impl Figures {
         let name = printable(name).replace('\n', " ");
         Self { name, durability, operations: Vec::new(), skipped: Vec::new() }
     }
+
+    /// Whether some cost clearly grows faster than the data.
+    pub fn grows(&self) -> bool {
+        self.operations.iter().any(|it| it.growth == Growth::TooFast)
+    }
 }
 
 impl Operation {
@@ -146,8 +151,10 @@ mod tests {
         let mut figures = Figures::new("store", Durability::Power);
         figures.operations.push(operation("read", Due::Linear, [1, 9]));
         assert!(figures.to_string().contains("no cost was seen to grow"));
+        assert!(!figures.grows());
 
         figures.operations.push(operation("commit", Due::Constant, [1, 9]));
+        assert!(figures.grows());
         let table = figures.to_string();
         assert!(table.contains("GROWS: commit takes 9.0 times as long with 10 times the entries"));
         assert!(!table.contains("GROWS: read") && !table.contains("no cost was seen"), "{table}");

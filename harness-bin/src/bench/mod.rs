@@ -30,18 +30,21 @@ pub struct Arguments {
     /// The limit for one request to an adapter
     #[arg(long, value_name = "SECONDS", value_parser = options::seconds, default_value = "30")]
     timeout: Duration,
+    /// Exit with status 1 if a cost grows faster than the data
+    #[arg(long)]
+    fail_on_growth: bool,
     /// Write the figures as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments) -> Result<u8> {
     // An error may quote the store.
     measure_all(arguments).map_err(|error| anyhow!(printable(&format!("{error:#}"))))
 }
 
-fn measure_all(arguments: &Arguments) -> Result<()> {
-    let Arguments { subjects, entries, dir, timeout, json } = arguments;
+fn measure_all(arguments: &Arguments) -> Result<u8> {
+    let Arguments { subjects, entries, dir, timeout, fail_on_growth, json } = arguments;
     let report = reports::Reserved::new(json.as_deref().as_slice(), &subjects.files())?;
     sessionproof::clean_up_on_interrupt();
     let built_in = subjects.names(backends::DEFAULTS).into_iter();
@@ -61,6 +64,8 @@ fn measure_all(arguments: &Arguments) -> Result<()> {
         output::print(format_args!("{figures}\n"))?;
         measured.push(figures);
     }
+    let grows = measured.iter().any(figures::Figures::grows);
     let text = serde_json::to_string_pretty(&figures::Document::new(measured))? + "\n";
-    report.write([Ok(text)])
+    report.write([Ok(text)])?;
+    Ok(u8::from(grows && *fail_on_growth))
 }

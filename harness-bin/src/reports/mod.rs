@@ -16,11 +16,16 @@ use sessionproof::report::Report;
 
 pub use files::{Reserved, discard_named_in};
 
+use crate::output;
+
 type Render = fn(&Report) -> Result<String>;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct Reports {
+    /// Name every skipped rule in the summary
+    #[arg(long)]
+    show_skips: bool,
     /// Write the report as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -62,7 +67,12 @@ impl Reports {
         }
     }
 
-    pub fn write(&self, files: Reserved, report: &Report) -> Result<()> {
+    /// Prints the report, and writes its files.
+    pub fn publish(&self, files: Reserved, report: &Report) -> Result<()> {
+        match self.show_skips {
+            true => output::print(format_args!("{report:#}"))?,
+            false => output::print(report)?,
+        }
         files.write(self.wanted().map(|(_, render)| render(report)))
     }
 }

@@ -1,4 +1,4 @@
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use crate::rig::{BIN, Ran, Rig};
@@ -81,4 +81,58 @@ fn an_interrupt_leaves_no_process_and_no_folder() {
     assert_eq!(harness.wait().unwrap().code(), Some(130));
     assert_eq!(alive.read(&mut [0]).unwrap(), 0);
     assert_eq!(rig.scratch_folders(), 0);
+}
+
+/// Passes each request on to the memory backend, after running the script on `$line`.
+fn before_each_request(script: &str) -> String {
+    format!(
+        "while read -r line; do {script}; printf '%s\\n' \"$line\"; done | '{BIN}' serve memory"
+    )
+}
+
+#[test]
+fn a_store_that_cannot_commit_gets_one_failure() {
+    let rig = Rig::new();
+    let misnamed =
+        r#"case $line in *'"commit"'*) line=$(echo "$line" | sed 's/"commit"/"x"/') ;; esac"#;
+    rig.write("adapter.sh", before_each_request(misnamed));
+    let ran = rig.run("run --json r.json -- sh adapter.sh");
+    ran.expect(1, &["commit s1 e1", "No other rule means anything", "1 failed"]);
+    assert!(ran.text.lines().count() < 30, "{}", ran.text);
+    assert!(rig.read("r.json").contains("store-fails"));
+}
+
+#[test]
+fn a_slow_store_is_told_from_a_hung_one() {
+    let stalled = |script| run(&after_greeting(script), "--timeout 1");
+    let late = r#"sleep 1.2; echo '{"jsonrpc":"2.0","id":2,"result":{"conn":"c"}}'; cat"#;
+    stalled(late).expect(1, &["It is slow, not hung", "--timeout"]);
+    stalled("cat >/dev/null").expect(1, &["It is idle: it hangs"]);
+    if cfg!(target_os = "linux") {
+        stalled("while :; do :; done").expect(1, &["still using the processor"]);
+    }
+}
+
+#[test]
+fn a_failure_is_shown_when_it_is_found_and_an_interrupt_keeps_it() {
+    let rig = Rig::new();
+    let spec = "## `mine.wrong`\n\nIt is wrong.\n\n```steps\ncreate s1\nentries s1 -> e1\n```\n\n\
+                ## `mine.stuck`\n\nIt never ends.\n\n```steps\ncreate stuck\n```\n";
+    rig.write("my.md", spec);
+    rig.write("adapter.sh", before_each_request("case $line in *stuck*) sleep 600 ;; esac"));
+    let words = "run --spec my.md --filter mine. --timeout 600 --json r.json -- sh adapter.sh";
+    let mut harness =
+        rig.command(words).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(harness.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("mine.wrong")));
+    assert!(lines.any(|line| line.starts_with("1 of 2 rules after")));
+    Command::new("sh").args(["-c", &format!("kill -INT {}", harness.id())]).status().unwrap();
+    let output = harness.wait_with_output().unwrap();
+    let ran = Ran {
+        status: output.status.code().unwrap(),
+        text: String::from_utf8(output.stdout).unwrap(),
+    };
+    ran.expect(130, &["entries s1", "Does not conform, in a partial run"]);
+    assert_eq!(rig.outcomes("r.json"), ["mine.wrong fail"]);
+    rig.run("report r.json").expect(1, &["in a partial run"]);
 }

@@ -8,4 +8,5 @@ mod manual;
 mod outcomes;
 mod reports;
 mod rig;
+mod selection;
 mod upgrades;

@@ -42,6 +42,14 @@ async def _answer(line: bytes, handle: Handler) -> str:
         return json.dumps({**reply, "error": RpcError(-32603, repr(cause)).body})
 
 
+async def respond(line: bytes, replies: BinaryIO, handle: Handler) -> None:
+    """Answer one line of input, unless it is blank."""
+    if line.strip():
+        reply = await _answer(line, handle)
+        replies.write(f"{reply}\n".encode())
+        replies.flush()
+
+
 async def listen(requests: Iterable[bytes], replies: BinaryIO, handle: Handler) -> None:
     """Start `handle` for each request as it arrives, until the input ends and all are answered."""
     loop = asyncio.get_running_loop()
@@ -55,16 +63,10 @@ async def listen(requests: Iterable[bytes], replies: BinaryIO, handle: Handler) 
         finally:
             loop.call_soon_threadsafe(lines.put_nowait, b"")
 
-    async def respond(line: bytes) -> None:
-        reply = await _answer(line, handle)
-        replies.write(f"{reply}\n".encode())
-        replies.flush()
-
     threading.Thread(target=read, daemon=True).start()
     running: set[asyncio.Task[None]] = set()
     while line := await lines.get():
-        if line.strip():
-            task = loop.create_task(respond(line))
-            running.add(task)
-            task.add_done_callback(running.discard)
+        task = loop.create_task(respond(line, replies, handle))
+        running.add(task)
+        task.add_done_callback(running.discard)
     await asyncio.gather(*running)

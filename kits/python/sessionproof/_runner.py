@@ -3,8 +3,10 @@
 import asyncio
 import inspect
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import Any, BinaryIO
+
+from ._rpc import Handler, listen, respond
 
 
 class Runner:
@@ -16,11 +18,28 @@ class Runner:
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
+        self._is_looping = False
         self._calls: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
 
-    def run(self, main: Coroutine[Any, Any, None]) -> None:
+    def serve(self, requests: BinaryIO, replies: BinaryIO, handle: Handler) -> None:
+        """Answer requests until the input ends.
+
+        The loop costs more than most stores' calls, so it starts only when the store needs it.
+        """
         asyncio.set_event_loop(self._loop)
-        task = self._loop.create_task(main)
+        for line in requests:
+            answering = respond(line, replies, handle)
+            try:
+                answering.send(None)
+            except StopIteration:
+                if asyncio.all_tasks(self._loop):
+                    return self._run(listen(requests, replies, handle))
+            else:
+                return self._run(answering, listen(requests, replies, handle))
+
+    def _run(self, *work: Awaitable[None]) -> None:
+        self._is_looping = True
+        task = asyncio.gather(*work)
         task.add_done_callback(lambda _: self._loop.stop())
         while not task.done():
             self._loop.run_forever()
@@ -36,7 +55,13 @@ class Runner:
 
     async def call(self, function: Callable[..., Any], *args: object) -> Any:
         """Call a function of either colour. An iterator that it returns is read into a list."""
-        result = await self._outside_loop(lambda: function(*args))
+        if inspect.iscoroutinefunction(function):
+            result = function(*args)
+        else:
+            result = await self._outside_loop(lambda: function(*args))
+        if not self._is_looping and isinstance(result, Awaitable | AsyncIterator):
+            # Suspending makes `serve` start the loop.
+            await asyncio.sleep(0)
         if inspect.isawaitable(result):
             result = await result
         if isinstance(result, AsyncIterator):
@@ -45,8 +70,10 @@ class Runner:
             return await self._outside_loop(lambda: list(result))
         return result
 
-    def _outside_loop(self, call: Callable[[], Any]) -> asyncio.Future[Any]:
+    async def _outside_loop(self, call: Callable[[], Any]) -> Any:
+        if not self._is_looping:
+            return call()
         outcome = self._loop.create_future()
         self._calls.append((call, outcome))
         self._loop.stop()
-        return outcome
+        return await outcome

@@ -15,7 +15,7 @@ from ._errors import Classifier, StoreError, check_choice, to_rpc_error
 from ._methods import Translator, find
 from ._operations import Capability
 from ._payloads import Codec, Row
-from ._rpc import RpcError, listen
+from ._rpc import RpcError
 from ._runner import Runner
 from ._stdout import take_stdout
 from ._types import Durability, Payloads, Place, Writers
@@ -126,7 +126,7 @@ def serve(
     dispatcher = _Dispatcher(adapter, claims, translator, error_kind)
     # Not sys.stdin: Python aborts if it shuts down while a thread is reading that.
     requests = os.fdopen(os.dup(0), "rb")
-    dispatcher.runner.run(listen(requests, replies, dispatcher.handle))
+    dispatcher.runner.serve(requests, replies, dispatcher.handle)
     sys.stderr.flush()
     # A store's threads would keep the process alive.
     os._exit(0)

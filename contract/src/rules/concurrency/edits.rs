@@ -32,7 +32,7 @@ fn race(cx: &Context, scripts: [&str; 2]) -> Verdict {
     let reaches = rivals(cx, scripts.len())?;
     let mut driver = cx.driver()?;
     let mut contested = false;
-    for round in 1..=cx.run.budget(10, 100) {
+    for round in 1..=cx.run.samples(10, 100) {
         let session = format!("s{round}");
         prepare(&mut driver, &format!("create {session}\ncommit {session} e1 e2 e3 e4"))?;
         let mut scripts =

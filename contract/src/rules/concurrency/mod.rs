@@ -95,7 +95,7 @@ impl Stakes {
 
 fn one_session(cx: &Context, reaches: &[Reach]) -> Verdict {
     let mut stakes = Stakes::default();
-    for _ in 0..cx.run.budget(2, 20) {
+    for _ in 0..cx.run.samples(2, 20) {
         let mut driver = cx.driver()?;
         let mut operations = prepare(&mut driver, "create s1\ncommit s1 e0")?;
         let mut scripts: Vec<_> =
@@ -115,7 +115,7 @@ fn one_session(cx: &Context, reaches: &[Reach]) -> Verdict {
 fn own_sessions(cx: &Context, must_succeed: bool) -> Verdict {
     let mut stakes = Stakes::default();
     let reaches = processes(cx)?;
-    for _ in 0..cx.run.budget(3, 30) {
+    for _ in 0..cx.run.samples(3, 30) {
         let mut driver = cx.unconnected_driver(cx.reach()?, cx.scratch()?);
         let script = |writer| {
             let session = format!("s{writer}");
@@ -146,7 +146,7 @@ fn create(cx: &Context) -> Verdict {
     let reaches = rivals(cx, 4)?;
     let mut driver = cx.driver()?;
     prepare(&mut driver, "create s0\ncommit s0 e0")?;
-    for round in 1..=cx.run.budget(12, 120) {
+    for round in 1..=cx.run.samples(12, 120) {
         let session = format!("s{round}");
         let script = |writer| {
             vec![format!("create {session}"), format!("commit {session} w{writer}(parent=null)")]
@@ -164,7 +164,7 @@ fn conditional(cx: &Context) -> Verdict {
     let mut stakes = Stakes::default();
     let reaches = rivals(cx, 4)?;
     let mut driver = cx.driver()?;
-    for round in 1..=cx.run.budget(12, 120) {
+    for round in 1..=cx.run.samples(12, 120) {
         let session = format!("s{round}");
         let mut operations = prepare(
             &mut driver,
@@ -193,7 +193,7 @@ fn delete(cx: &Context) -> Verdict {
     let mut stakes = Stakes::default();
     let reaches = rivals(cx, 2)?;
     let mut driver = cx.driver()?;
-    for round in 1..=cx.run.budget(16, 160) {
+    for round in 1..=cx.run.samples(16, 160) {
         let session = format!("s{round}");
         prepare(&mut driver, &format!("create {session}\ncommit {session} e0"))?;
         let commits = (1..=4).map(|n| format!("commit {session} e{n}(parent=null)")).collect();
@@ -220,7 +220,7 @@ fn fork(cx: &Context) -> Verdict {
     let mut driver = cx.driver()?;
     let atomic = cx.can(Capability::AtomicCommit);
     let mut forked = false;
-    for round in 1..=cx.run.budget(10, 100) {
+    for round in 1..=cx.run.samples(10, 100) {
         let session = format!("s{round}");
         let value = |n| {
             if atomic && cx.can(Capability::Values) {
@@ -259,7 +259,7 @@ fn fork_target(cx: &Context) -> Verdict {
     let reaches = rivals(cx, 2)?;
     let mut driver = cx.driver()?;
     prepare(&mut driver, "create a\ncommit a a1 a2\ncreate b\ncommit b b1")?;
-    for round in 1..=cx.run.budget(12, 120) {
+    for round in 1..=cx.run.samples(12, 120) {
         let session = format!("s{round}");
         let rival = if round % 2 == 0 { "create" } else { "fork b" };
         let script = |start: &str, writer: usize| {

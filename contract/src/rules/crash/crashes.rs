@@ -27,8 +27,8 @@ impl Cause {
     /// The states in one share of the budget.
     pub fn share(self, cx: &Context) -> usize {
         match self {
-            Self::Process => cx.run.budget(32, 800),
-            Self::Power => cx.run.budget(60, 1600),
+            Self::Process => cx.run.samples(32, 800),
+            Self::Power => cx.run.samples(60, 1600),
         }
     }
 

@@ -130,7 +130,16 @@ pub(super) fn run_steps(driver: &mut Driver, steps: &[Step]) -> Verdict<Vec<Answ
             && let Some(call) = line.call(driver)?
             && let Ok(reply) = driver.call(&line.shown(), &call, Tolerance::Strict)?
         {
-            answered.push(Answered { owner: driver.link.owner.clone(), call, reply });
+            let owner = driver.link.owner.clone();
+            answered.push(Answered { owner: owner.clone(), call, reply });
+            let model = &driver.known.model;
+            let renamed = model.sessions().find(|id| model.awaits_ids(id)).map(str::to_owned);
+            if let Some(session) = renamed {
+                let text = format!("entries {}", crate::spec::word(&session));
+                let call = Call::Entries { session };
+                let read = driver.call(&text, &call, Tolerance::Strict)?;
+                answered.extend(read.map(|reply| Answered { owner, call, reply }));
+            }
         }
     }
     Ok(answered)

@@ -109,7 +109,7 @@ fn crash_again(
 
 /// Crashes in the middle of a request: some with a torn or lost write, and some without.
 fn states_to_recover_from(cx: &Context, cause: Cause, first: &Recorded) -> Vec<CrashState> {
-    let each = cx.run.budget(2, 10);
+    let each = cx.run.samples(2, 10);
     // Not the user's seed, so that a list of known failures holds for every seed.
     let in_flight = sample(first, cause.power(cx), 0, 40)
         .states

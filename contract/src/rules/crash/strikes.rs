@@ -41,7 +41,7 @@ pub(super) fn strike_each(cx: &Context, scripts: Vec<Script>) -> Verdict {
     for script in scripts {
         let mut rounds = rounds(&record(cx, &script)?);
         calls += rounds[0].len();
-        let quota = cx.run.budget(24, 400);
+        let quota = cx.run.samples(24, 400);
         if script.is_long {
             rounds = vec![spread(rounds.swap_remove(0), quota / 2).collect()];
         }

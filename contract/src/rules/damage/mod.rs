@@ -42,7 +42,7 @@ fn each(
 ) -> Verdict {
     in_sight(cx)?;
     let (mut reader, mut judged) = (cx.another_process()?, 0);
-    for position in 0..cx.run.budget(24, 240) {
+    for position in 0..cx.run.samples(24, 240) {
         let Site { driver, files } = Site::write(cx)?;
         let Some(spoil) = spoils(&files).into_iter().nth(position) else { break };
         let how = spoil.apply(&driver.link.scratch.place.dir)?;

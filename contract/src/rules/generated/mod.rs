@@ -31,7 +31,7 @@ impl Counterexample {
 }
 
 fn explore(cx: &Context, beside_the_log: bool) -> Verdict {
-    let cases = cx.run.budget(60, 1_500);
+    let cases = cx.run.samples(60, 1_500);
     let mut runner = TestRunner::new(Config {
         cases: cases as u32,
         max_shrink_iters: MOST_SHRINK_RUNS,

@@ -2,6 +2,7 @@
 
 use super::histories::History;
 use crate::harness::{Answered, Context, Depth, Driver, Knowledge, Stop, Verdict};
+use crate::layer::Call;
 use crate::model::Tolerance;
 use crate::report::SkipReason;
 use crate::rules::crash::Start;
@@ -9,8 +10,16 @@ use crate::text::{counted, shortened};
 use crate::{Capability, Claims, Place};
 
 /// These say how a store must be called, so a release keeps them whatever the other one claims.
-const CALLING_CONVENTIONS: &[Capability] =
-    &[Capability::Lifecycle, Capability::Flush, Capability::Server, Capability::Owners];
+const CALLING_CONVENTIONS: &[Capability] = &[
+    Capability::Lifecycle,
+    Capability::Flush,
+    Capability::Server,
+    Capability::Owners,
+    Capability::LazySessions,
+    Capability::OneWrite,
+    Capability::PermanentValues,
+    Capability::ForkNewIds,
+];
 
 /// An earlier release, by its position among those of its kind.
 #[derive(Clone, Copy)]
@@ -188,6 +197,10 @@ pub(super) fn replayed(
     calls: &[Answered],
 ) -> Result<Knowledge, String> {
     let mut known = Knowledge::new(writer);
+    // A history holds a read only to tell the new ids of a fork.
+    if calls.iter().any(|it| matches!(it.call, Call::Entries { .. })) {
+        known.model.let_forks_rename();
+    }
     for (Answered { owner, call, reply }, number) in calls.iter().zip(1..) {
         known.model.act_as(owner);
         let observed = known.model.observe(call, &Ok(reply.clone()), Tolerance::Strict);
