@@ -12,6 +12,7 @@ macro_rules! kit {
 /// The name and text of each file of the Node kit.
 pub const NODE: &[(&str, &str)] = kit!("node", "src":
     "claims.mjs",
+    "diagnosis.mjs",
     "errors.mjs",
     "host-harness.mjs",
     "host.d.mts",
@@ -32,6 +33,7 @@ pub const PYTHON: &[(&str, &str)] = kit!("python", "sessionproof":
     "__init__.py",
     "__main__.py",
     "_claims.py",
+    "_diagnosis.py",
     "_errors.py",
     "_host_serve.py",
     "_host_types.py",

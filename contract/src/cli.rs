@@ -3,6 +3,7 @@
 
 pub use crate::harness::TempPlace;
 pub use crate::pool::{cores, try_map};
+pub use crate::report::causes::{Failure, Finding, findings};
 pub use crate::report::words::{outcome, run_verdict, selection, tally};
 pub use crate::suite::join_reports;
 pub use crate::text::{counted, printable};

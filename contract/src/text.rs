@@ -63,3 +63,13 @@ pub(crate) fn sentence(message: &str) -> String {
     let stop = if message.contains('\n') || message.ends_with('.') { "" } else { "." };
     format!("{first}{}{stop}", chars.as_str())
 }
+
+/// A repeated name gets `-2`, `-3` and so on.
+pub(crate) fn distinct(plain: Vec<String>) -> Vec<String> {
+    let distinct =
+        |(at, name): (usize, &String)| match plain[..at].iter().filter(|it| *it == name).count() {
+            0 => name.clone(),
+            earlier => format!("{name}-{}", earlier + 1),
+        };
+    plain.iter().enumerate().map(distinct).collect()
+}

@@ -51,6 +51,8 @@ pub struct Call {
     pub(crate) injected: Option<Fault>,
     pub(crate) errno: Option<i32>,
     pub(crate) change: Change,
+    pub(crate) location: Option<Arc<str>>,
+    pub(crate) outrun_by_a_reply: bool,
 }
 
 #[derive(Clone)]
@@ -83,6 +85,8 @@ impl Call {
             injected: None,
             errno: None,
             change: Change::None,
+            location: None,
+            outrun_by_a_reply: false,
         }
     }
 
@@ -145,6 +149,17 @@ impl Call {
     /// The error that the process got, injected or real.
     pub fn error(&self) -> Option<io::Error> {
         self.errno.map(io::Error::from_raw_os_error)
+    }
+
+    /// The line of source that made the call, if the program [told it](crate::NOTE_DESCRIPTOR).
+    pub fn location(&self) -> Option<&str> {
+        self.location.as_deref()
+    }
+
+    /// Whether the program replied while a [slow disk](crate::Recorder::slow_disk) kept this call
+    /// waiting.
+    pub fn was_outrun_by_a_reply(&self) -> bool {
+        self.outrun_by_a_reply
     }
 
     /// Whether a real disk could answer this call with `fault`. No other fault is ever injected.

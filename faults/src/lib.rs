@@ -71,6 +71,7 @@
 //! | ask what is durable right now | [`Recorder::snapshot`], then [`Recording::after_power_loss`] at [`Recording::end`] |
 //! | catch a reply that does not wait for its sync | [`Recorder::slow_disk`] and [`Recorder::mark_reply`] |
 //! | distrust the retry of a failed sync | [`Recording::with_failed_syncs_dropping_pages`] |
+//! | find the sync that is missing | [`Recording::sync_gaps`], then judge the states of [`Recording::with_syncs`] |
 //! | stop a write while other threads run | [`Recorder::hold`], then [`Hold::wait`] |
 //! | fail calls by kind, path or bytes | [`Injection::matching`] |
 //! | try more states | [`Crashes::samples`]; large writes and long unsynced stretches give the most |
@@ -152,8 +153,8 @@ pub use self::{
     error::{NotMeasured, SpawnError},
     event::{Call, CallKind, Event},
     inject::{Fault, Injection},
-    model::{Attributes, CrashState, Crashes, DiskModel, Fate, States, Unsynced},
-    recorder::{Hold, Recorder, Traced, available},
+    model::{Attributes, CrashState, Crashes, DiskModel, Exposure, Fate, States, SyncGap, Unsynced},
+    recorder::{Hold, NOTE_DESCRIPTOR, Recorder, Traced, available, tell_source_lines},
     recording::Recording,
     sparse_file::SparseFile,
 };

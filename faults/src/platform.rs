@@ -19,6 +19,8 @@ pub fn spawn(_: Command) -> Result<Traced, SpawnError> {
     Err(NotMeasured::NotLinux.into())
 }
 
+pub fn tell_source_lines() {}
+
 pub fn symlink(_: &Path, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -14,6 +14,23 @@ pub fn available() -> Result<(), NotMeasured> {
     ANSWER.get_or_init(platform::probe).clone()
 }
 
+/// A traced program says where its calls come from by writing a note to this descriptor, which is
+/// not open. [`Call::location`] then gives the location.
+///
+/// | Note | Meaning |
+/// |---|---|
+/// | `thread LOCATION` | this thread's calls, until its next note; without a location, none |
+/// | `write,sync LOCATION` | any thread's calls of these [kinds](crate::CallKind), until the next mark |
+/// | `ask` | send the calling thread `SIGURG` after each call |
+/// | `last LOCATION` | the call that this thread was signalled for |
+pub const NOTE_DESCRIPTOR: i32 = 2_000_000_000;
+
+/// Makes this program tell its recorder the source line of each call, as far as it has debug
+/// information. It takes over `SIGURG`, and makes each recorded call much slower.
+pub fn tell_source_lines() {
+    platform::tell_source_lines();
+}
+
 /// A traced process and its pipes.
 #[derive(Debug)]
 #[non_exhaustive]

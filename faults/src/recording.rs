@@ -1,8 +1,8 @@
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{collections::{BTreeMap, BTreeSet}, fmt, sync::Arc};
 
 use crate::{
-    Call, CrashState, Crashes, DiskModel, Event, NotMeasured, States,
-    model::{Disk, Node, NodeId, join},
+    Call, CrashState, Crashes, DiskModel, Event, NotMeasured, States, SyncGap,
+    model::{Disk, Node, NodeId, find_gaps, join},
 };
 
 /// The most file data that one recording holds. Holes do not count.
@@ -23,6 +23,8 @@ pub(crate) struct History {
     pub omitted: BTreeSet<NodeId>,
     pub maps_files: bool,
     pub failed_syncs_drop_pages: bool,
+    /// Files and folders that count as synced just before an event, though the program made no call.
+    pub added_syncs: BTreeMap<usize, Vec<NodeId>>,
 }
 
 impl Recording {
@@ -71,6 +73,23 @@ impl Recording {
     #[must_use]
     pub fn with_failed_syncs_dropping_pages(&self) -> Self {
         Self(Arc::new(History { failed_syncs_drop_pages: true, ..History::clone(&self.0) }))
+    }
+
+    /// The changes that were still at risk when the program went on, in order. `acknowledges` says
+    /// whether a mark stands for an acknowledgement.
+    pub fn sync_gaps(&self, model: DiskModel, acknowledges: impl Fn(u64) -> bool) -> Vec<SyncGap> {
+        find_gaps(self, model, &acknowledges)
+    }
+
+    /// This recording as it would be with a sync in each of these, which are its own
+    /// [gaps](Self::sync_gaps). The events stay the same, and so do the crash points.
+    #[must_use]
+    pub fn with_syncs(&self, gaps: impl IntoIterator<Item = SyncGap>) -> Self {
+        let mut history = History::clone(&self.0);
+        for gap in gaps {
+            history.added_syncs.entry(gap.before).or_default().push(gap.node);
+        }
+        Self(Arc::new(history))
     }
 
     /// This recording as the sequel of a process crash, with what that process had not synced still

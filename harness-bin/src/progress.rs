@@ -1,13 +1,16 @@
 //! What a run shows on standard error while it is under way.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::ProgressBar;
 use sessionproof::Suite;
-use sessionproof::report::Outcome;
+use sessionproof::cli::{Finding, findings};
+use sessionproof::report::{Cause, Outcome, RuleResult};
 
 use crate::output;
 
@@ -44,9 +47,15 @@ impl Progress {
             counts.set_length(total as u64);
             counts.set_position(done as u64);
         });
+        let failed = Mutex::new(HashMap::<String, Vec<RuleResult>>::new());
         suite.each_result(move |backend, result| {
-            if result.outcome == Outcome::Fail {
-                lines.suspend(|| say(&format!("failed: {backend}::{}", result.rule)));
+            let (Outcome::Fail, Ok(mut failed)) = (result.outcome, failed.lock()) else { return };
+            let so_far = failed.entry(backend.to_owned()).or_default();
+            so_far.push(result.clone());
+            for finding in findings(so_far).iter().filter(|it| is_new(it, &result.rule)) {
+                let Cause { title, location, .. } = &finding.cause;
+                let at = location.as_ref().map(|it| format!("   {it}")).unwrap_or_default();
+                lines.suspend(|| say(&format!("failed: {backend}::{}   {title}{at}", result.rule)));
             }
         })
     }
@@ -56,6 +65,12 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
+}
+
+/// Whether this rule is the first to fail for the cause.
+fn is_new(finding: &Finding, rule: &str) -> bool {
+    let mut unknown = finding.failures.iter().filter(|it| it.outcome() == Outcome::Fail);
+    finding.shown().outcome() == Outcome::Fail && unknown.all(|it| it.result.rule == rule)
 }
 
 /// The run goes on though no one is listening.

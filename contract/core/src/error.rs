@@ -68,7 +68,11 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     breakdown: Option<Breakdown>,
+    exception: Option<Box<Exception>>,
 }
+
+/// The stack of an exception, and the `FILE:LINE` in the store that it came from.
+type Exception = (Option<String>, Option<String>);
 
 /// The store gave no answer at all. No rule tolerates this the way it may tolerate an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +89,7 @@ pub enum Breakdown {
 impl Error {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), breakdown: None }
+        Self { kind, message: message.to_string(), breakdown: None, exception: None }
     }
 
     #[doc(hidden)]
@@ -96,6 +100,17 @@ impl Error {
     #[doc(hidden)]
     pub fn breakdown(&self) -> Option<Breakdown> {
         self.breakdown
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_exception(self, exception: Exception) -> Self {
+        Self { exception: exception.0.is_some().then(|| Box::new(exception)), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn exception(&self) -> Option<&Exception> {
+        self.exception.as_deref()
     }
 
     /// An error that leaves the outcome unknown. Fits `map_err(Error::io)`.

@@ -7,7 +7,6 @@ use std::time::Duration;
 use super::{Run, Stop, Verdict};
 use crate::ErrorKind;
 use crate::machine::Stopwatch;
-use crate::report::MomentKind;
 use crate::store::Breakdown;
 
 /// A pause this long can outlast a store's own limits, such as its wait for a lock.
@@ -43,8 +42,7 @@ pub(crate) fn unless_the_machine_failed(run: &Run, check: impl Fn() -> Verdict) 
 }
 
 fn full_folder(run: &Run, stop: &Stop) -> Option<PathBuf> {
-    let was_injected = matches!(stop, Stop::Fail(failure)
-        if failure.evidence.timeline.iter().any(|it| it.kind == MomentKind::Fault));
+    let was_injected = stop.failure().is_some_and(|it| it.evidence.has_an_injected_fault());
     run.space.full_folder(mentions(stop, NO_SPACE) && !was_injected)
 }
 

@@ -1,7 +1,7 @@
 //! What one run of one rule is given.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -49,6 +49,8 @@ pub(crate) struct Run {
     pub rule_id: String,
     /// A known-failures file lists the rule, so no one will study its failure.
     pub expected_to_fail: bool,
+    /// The causes for which such a file lists the rule, unless it lists it for any.
+    pub known_causes: Vec<String>,
     pub watch: Arc<Watch>,
     pub space: Arc<SpaceWatch>,
     /// The distinct crash states that the rule has built and judged.
@@ -63,6 +65,7 @@ impl Run {
             settings,
             rule_id,
             expected_to_fail: false,
+            known_causes: Vec::new(),
             watch: Arc::default(),
             space: Arc::default(),
             crash_states: AtomicU64::new(0),
@@ -86,6 +89,11 @@ impl Run {
         self.budget(by_default, thorough).div_ceil(if self.settings.quick { 4 } else { 1 })
     }
 
+    /// Whether a failure with this cause is expected.
+    pub fn knows(&self, cause: &str) -> bool {
+        self.expected_to_fail || self.known_causes.iter().any(|it| it == cause)
+    }
+
     pub fn remark(&self, remark: String) {
         *self.remark.locked() = remark;
     }
@@ -99,6 +107,7 @@ pub(crate) struct Context<'r> {
     usual: Mutex<Option<Reach>>,
     leased: Mutex<Vec<Adapter>>,
     traced: Mutex<Option<TracedAdapter>>,
+    wants_source_lines: AtomicBool,
 }
 
 impl<'r> Context<'r> {
@@ -110,6 +119,7 @@ impl<'r> Context<'r> {
             usual: Mutex::default(),
             leased: Mutex::default(),
             traced: Mutex::default(),
+            wants_source_lines: AtomicBool::new(false),
         }
     }
 
@@ -170,13 +180,24 @@ impl<'r> Context<'r> {
         let mut traced = self.traced.locked();
         match &*traced {
             Some(usual) if usual.adapter.is_alive() => Ok(usual.clone()),
-            _ => Ok(traced.insert(started_traced(self.store.lease_traced())?).clone()),
+            _ => {
+                let leased = self.store.lease_traced(self.wants_source_lines.load(Ordering::Relaxed));
+                Ok(traced.insert(started_traced(leased)?).clone())
+            }
         }
+    }
+
+    /// From now on, the process under the recorder is one that tells the source line of each call.
+    /// That slows it, so this is only for a rule that has already failed.
+    pub fn ask_for_source_lines(&self) {
+        self.wants_source_lines.store(true, Ordering::Relaxed);
+        self.traced.locked().take().into_iter().for_each(|it| self.store.release_traced(it));
     }
 
     /// Replaces the process under the recorder with one that has served nobody.
     pub fn renew_traced(&self) -> Verdict {
-        let old = self.traced.locked().replace(started_traced(self.store.start_traced())?);
+        let new = self.store.start_traced(self.wants_source_lines.load(Ordering::Relaxed));
+        let old = self.traced.locked().replace(started_traced(new)?);
         old.iter().for_each(|old| old.adapter.kill());
         Ok(())
     }

@@ -206,7 +206,7 @@ impl<'c> Driver<'c> {
             }
         };
         match result {
-            Err(error) => stop.explained(said(error)),
+            Err(error) => stop.explained(said(error)).raised(error),
             Ok(_) => stop,
         }
     }

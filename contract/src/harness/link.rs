@@ -122,7 +122,7 @@ impl<'c> Link<'c> {
             return self.history.broke_down(text, error);
         }
         self.history.step(text, error.kind().name());
-        self.history.fail(format!("Expected ok. {}", said(error)))
+        self.history.fail(format!("Expected ok. {}", said(error))).raised(error)
     }
 
     /// Drops the connection, without a `disconnect` of its own.

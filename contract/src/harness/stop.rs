@@ -1,7 +1,7 @@
 //! The ways a rule ends without passing.
 
 use crate::Durability;
-use crate::report::{Evidence, Skip, SkipReason};
+use crate::report::{Diagnosis, Evidence, Skip, SkipReason};
 use crate::store::Breakdown;
 
 pub(crate) type Verdict<T = ()> = Result<T, Stop>;
@@ -19,6 +19,10 @@ pub(crate) enum Stop {
 #[derive(Debug, Default)]
 pub(crate) struct Failure {
     pub evidence: Evidence,
+    /// The rule's failures for other causes.
+    pub further: Vec<Evidence>,
+    /// The cause, provided that the history passes without its injected fault.
+    pub suspicion: Option<Diagnosis>,
     /// The line of the step that failed, in a Markdown rule.
     pub line: Option<usize>,
     /// The subject gave no answer at all.
@@ -44,6 +48,23 @@ impl Stop {
         self.amend(|failure| failure.intermittent = true)
     }
 
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Self::Fail(failure) = self { Some(failure) } else { None }
+    }
+
+    /// Adds a failure that has another cause.
+    pub fn and(self, other: Self) -> Self {
+        self.amend(|it| it.further.extend(other.failure().map(|it| it.evidence.clone())))
+    }
+
+    /// Adds the exception behind a store's error, if its adapter told of one.
+    pub fn raised(self, error: &crate::Error) -> Self {
+        self.amend(|failure| {
+            let exception = error.exception().cloned().unwrap_or_default();
+            (failure.evidence.stack, failure.evidence.raised_at) = exception;
+        })
+    }
+
     /// Changes a failure, and leaves any other stop alone.
     pub fn amend(mut self, change: impl FnOnce(&mut Failure)) -> Self {
         if let Self::Fail(failure) = &mut self {
@@ -54,17 +75,11 @@ impl Stop {
 
     /// Adds a paragraph to a failure's explanation.
     pub fn explained(self, more: impl AsRef<str>) -> Self {
-        self.amend(|failure| {
-            let explanation = &mut failure.evidence.explanation;
-            *explanation = format!("{explanation}\n{}", more.as_ref()).trim().to_owned();
-        })
+        self.amend(|failure| failure.evidence.explain(more.as_ref()))
     }
 
     pub fn breakdown(&self) -> Option<Breakdown> {
-        match self {
-            Self::Fail(failure) => failure.breakdown,
-            Self::NotMeasured(_) | Self::Trouble(_) => None,
-        }
+        self.failure()?.breakdown
     }
 }
 

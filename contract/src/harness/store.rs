@@ -29,7 +29,8 @@ pub(crate) struct Store {
     in_process: Option<Arc<dyn Backend>>,
     is_kept_out: AtomicBool,
     idle: IdleProcesses<Adapter>,
-    idle_traced: IdleProcesses<TracedAdapter>,
+    /// Those that tell no source lines, and those that do.
+    idle_traced: [IdleProcesses<TracedAdapter>; 2],
     timeout: Duration,
 }
 
@@ -97,7 +98,7 @@ impl Store {
             in_process: None,
             is_kept_out: AtomicBool::new(false),
             idle: IdleProcesses::default(),
-            idle_traced: IdleProcesses::default(),
+            idle_traced: Default::default(),
             timeout,
         }
     }
@@ -135,20 +136,20 @@ impl Store {
         Adapter::launch(self.command()?, self.start_up(), self.timeout)
     }
 
-    pub fn lease_traced(&self) -> Result<TracedAdapter, Untraced> {
-        self.idle_traced.lease(|| self.start_traced())
+    pub fn lease_traced(&self, tells_lines: bool) -> Result<TracedAdapter, Untraced> {
+        self.idle_traced[usize::from(tells_lines)].lease(|| self.start_traced(tells_lines))
     }
 
-    pub fn start_traced(&self) -> Result<TracedAdapter, Untraced> {
-        TracedAdapter::launch(
-            self.command().map_err(Untraced::Broken)?,
-            self.start_up(),
-            self.timeout,
-        )
+    pub fn start_traced(&self, tells_lines: bool) -> Result<TracedAdapter, Untraced> {
+        let plain = self.command().map_err(Untraced::Broken)?;
+        let launch = if tells_lines { &plain.diagnosing() } else { plain };
+        let traced = TracedAdapter::launch(launch, self.start_up(), self.timeout)?;
+        Ok(TracedAdapter { tells_lines, ..traced })
     }
 
     pub fn release_traced(&self, traced: TracedAdapter) {
-        self.idle_traced.release(traced);
+        traced.adapter.forget_stderr();
+        self.idle_traced[usize::from(traced.tells_lines)].release(traced);
     }
 
     fn command(&self) -> Result<&Launch> {
@@ -161,6 +162,7 @@ impl Store {
 
     pub fn release(&self, reach: Reach) {
         if let Reach::Process(adapter) = reach {
+            adapter.forget_stderr();
             self.idle.release(adapter);
         }
     }
@@ -168,7 +170,7 @@ impl Store {
     /// Ends the processes of every release, sweeps the scratch folders, and gives the remarks.
     pub fn close(&self) -> Vec<String> {
         self.idle.end_all();
-        self.idle_traced.end_all();
+        self.idle_traced.iter().for_each(IdleProcesses::end_all);
         let mut notes = Vec::new();
         for (release, number) in self.earlier_releases.iter().zip(1..) {
             notes

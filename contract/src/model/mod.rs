@@ -218,13 +218,19 @@ impl Model {
 
     /// The latest entry that the session certainly has.
     pub fn last_entry(&self, session: &str) -> Option<&Entry> {
-        let (first, others) = self.worlds(session).split_first()?;
-        let everywhere = |entry: &&Entry| {
-            others
+        self.certain_entries(session).next_back()
+    }
+
+    /// The entries that the session has in every state that it could be in.
+    pub fn certain_entries(&self, session: &str) -> impl DoubleEndedIterator<Item = &Entry> {
+        let worlds = self.worlds(session);
+        let everywhere = move |entry: &&Entry| {
+            worlds[1..]
                 .iter()
                 .all(|world| world.session().is_some_and(|it| it.entry(&entry.id).is_some()))
         };
-        first.session()?.entries.iter().rev().map(|entry| &**entry).find(everywhere)
+        let first = worlds.first().and_then(World::session);
+        first.into_iter().flat_map(|it| &it.entries).map(|entry| &**entry).filter(everywhere)
     }
 
     /// The ids of the session's log, in one of the states that it could be in.

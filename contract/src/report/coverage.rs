@@ -74,7 +74,7 @@ impl RuleResult {
 
 impl BackendReport {
     /// Works out, from the results and the rules left out, what held and what was not measured.
-    pub(crate) fn judge_claims(&mut self) {
+    pub(super) fn judge_claims(&mut self) {
         let coverage = Coverage::of(self);
         let durability = self.durability.map(|it| coverage.durability(it));
         let unmeasured = (coverage.unmeasured(), coverage.unmeasured_durability());

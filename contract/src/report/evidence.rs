@@ -4,11 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Diagnosis, Harm};
 use crate::store::named;
 use crate::text::printable;
 
 /// The history that broke a rule. It displays as plain text.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Evidence {
     /// What was done, up to the step that went wrong.
@@ -19,10 +21,21 @@ pub struct Evidence {
     pub explanation: String,
     /// For a crash: what the store did to its disk, in order.
     pub timeline: Vec<Moment>,
-    /// What usually breaks this rule.
+    /// The cause, if it could be derived.
+    pub diagnosis: Option<Diagnosis>,
+    /// The exception behind the store's error, with its stack and its causes.
+    pub stack: Option<String>,
+    /// The `FILE:LINE` in the store that the exception came from.
+    pub raised_at: Option<String>,
+    /// What usually breaks this rule. It is a guess, and left out where more is known.
     pub cause: Option<String>,
     /// A command that repeats the failure.
     pub rerun: Option<String>,
+    /// A known-failures file lists the rule for this cause.
+    #[serde(default)]
+    pub known: bool,
+    #[serde(default)]
+    pub(crate) harm: Harm,
 }
 
 /// A line of a history.
@@ -53,6 +66,8 @@ pub struct Moment {
     pub label: String,
     /// The crash undid it, wholly or in part.
     pub lost: bool,
+    /// The `FILE:LINE` in the store that made the call.
+    pub location: Option<String>,
 }
 
 named! {
@@ -79,13 +94,26 @@ impl Evidence {
     /// Escapes whatever a terminal would act on.
     pub(crate) fn made_printable(mut self) -> Self {
         let steps = self.history.iter_mut().flat_map(|it| [&mut it.text, &mut it.outcome]);
-        let labels = self.timeline.iter_mut().map(|moment| &mut moment.label);
-        let prose =
-            [&mut self.explanation].into_iter().chain(&mut self.cause).chain(&mut self.rerun);
-        for text in steps.chain(labels).chain(&mut self.diff).chain(prose) {
+        let labels =
+            self.timeline.iter_mut().flat_map(|it| it.location.iter_mut().chain([&mut it.label]));
+        let diagnosis = self.diagnosis.iter_mut().flat_map(|it| {
+            it.location.iter_mut().chain([&mut it.title, &mut it.fix, &mut it.proof])
+        });
+        let optional = [&mut self.stack, &mut self.raised_at, &mut self.cause, &mut self.rerun];
+        let prose = optional.into_iter().flatten().chain([&mut self.explanation]);
+        for text in steps.chain(labels).chain(diagnosis).chain(&mut self.diff).chain(prose) {
             *text = printable(text);
         }
         self
+    }
+
+    /// Adds a paragraph to the explanation.
+    pub(crate) fn explain(&mut self, more: &str) {
+        self.explanation = format!("{}\n{more}", self.explanation).trim().to_owned();
+    }
+
+    pub(crate) fn has_an_injected_fault(&self) -> bool {
+        self.timeline.iter().any(|it| it.kind == MomentKind::Fault)
     }
 
     fn history_lines(&self) -> Vec<String> {
@@ -100,22 +128,33 @@ impl Evidence {
     }
 
     fn timeline_lines(&self) -> Vec<String> {
-        let line = |Moment { kind, label, lost }: &Moment| {
-            format!("  {kind:8} {label}{}", if *lost { "   <- lost" } else { "" })
+        let locations = self.timeline.iter().flat_map(|it| &it.location);
+        let width = locations.map(|it| it.chars().count() + 2).max().unwrap_or(0);
+        let line = |Moment { kind, label, lost, location }: &Moment| {
+            let (location, fate) = (location.as_deref(), if *lost { "   <- lost" } else { "" });
+            format!("  {:width$}{kind:8} {label}{fate}", location.unwrap_or_default())
         };
         let title = self.timeline.first().map(|_| "On the disk:".to_owned());
         title.into_iter().chain(self.timeline.iter().map(line)).collect()
     }
 }
 
+/// With `{:#}`, the title of the diagnosis is left out.
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cause = self.cause.iter().map(|cause| format!("Usual cause: {cause}"));
-        let advice: Vec<_> =
-            cause.chain(self.rerun.iter().map(|it| format!("Rerun: {it}"))).collect();
+        let mut advice = Vec::new();
+        if let Some(Diagnosis { title, location, fix, proof, .. }) = &self.diagnosis {
+            let at = location.as_ref().map(|it| format!("   {it}")).unwrap_or_default();
+            advice.extend((!f.alternate()).then(|| format!("Cause: {title}{at}")));
+            advice.push(format!("Fix: {fix} {proof}"));
+        }
+        advice.extend(self.cause.iter().map(|cause| format!("Usual cause: {cause}")));
+        advice.extend(self.rerun.iter().map(|it| format!("Rerun: {it}")));
+        let stack = self.stack.iter().flat_map(|it| it.lines()).map(|line| format!("  | {line}"));
         let mut paragraphs = vec![
             self.history_lines().join("\n"),
             self.explanation.clone(),
+            stack.collect::<Vec<_>>().join("\n"),
             self.timeline_lines().join("\n"),
             advice.join("\n"),
         ];

@@ -1,8 +1,11 @@
 //! What a run found, as data. Every front end renders this.
 
+pub(crate) mod causes;
 mod coverage;
+mod diagnosis;
 mod evidence;
 mod skip;
+mod symptom;
 mod terminal;
 pub(crate) mod words;
 
@@ -10,7 +13,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use causes::Cause;
 pub(crate) use coverage::{LEVELS, Standing};
+pub use diagnosis::Diagnosis;
+pub(crate) use diagnosis::Harm;
 pub use evidence::{Evidence, Happening, Moment, MomentKind};
 pub(crate) use skip::Skip;
 pub use skip::SkipReason;
@@ -95,6 +101,9 @@ pub struct BackendReport {
     pub notes: Vec<String>,
     /// In the order of the specification.
     pub results: Vec<RuleResult>,
+    /// The failures by cause, the gravest first. Every broken rule is in at least one.
+    #[serde(default)]
+    pub causes: Vec<Cause>,
     /// The rules that a claim depends on, and that the run did not go through.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) left_out: Vec<Standing>,
@@ -148,6 +157,9 @@ pub struct RuleResult {
     /// What a failure looked like.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    /// The rule's failures for other causes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further_evidence: Vec<Evidence>,
     /// How long it took. It is not in the JSON report.
     #[serde(skip)]
     pub duration: Duration,
@@ -207,6 +219,12 @@ impl Report {
 }
 
 impl BackendReport {
+    /// Works out all that follows from the results.
+    pub(crate) fn sum_up(&mut self) {
+        self.judge_claims();
+        self.causes = causes::findings(&self.results).into_iter().map(|it| it.cause).collect();
+    }
+
     /// The number of rules that ended this way.
     pub fn count(&self, outcome: Outcome) -> usize {
         self.results.iter().filter(|result| result.outcome == outcome).count()

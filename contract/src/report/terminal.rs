@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::causes::{Finding, findings};
 use super::words::{run_verdict, selection, tally};
 use super::{BackendReport, DurabilityReport, Outcome, Report, RuleResult, Share, SkipReason};
 use crate::text::counted;
 
+const INDENT: &str = "      ";
+const LIST_WIDTH: usize = 110;
 const INAPPLICABLE: [(SkipReason, &str); 3] = [
     (SkipReason::Unclaimed, "for what is not claimed"),
     (SkipReason::NeedsInput, "for want of an input"),
@@ -20,6 +23,36 @@ impl RuleResult {
         let word = if self.outcome == Outcome::UnexpectedPass { "UNEXPECTED PASS" } else { "FAIL" };
         format!("{word}  {backend}::{rule}   {level}   {source}\n{summary}\n\n{detail}\n")
     }
+}
+
+impl Finding<'_> {
+    /// The cause, the rules that it breaks, and the one failure that shows it best.
+    pub fn text(&self, backend: &str) -> String {
+        let shown = self.shown();
+        let RuleResult { rule, level, source, summary, .. } = shown.result;
+        let at = self.cause.location.as_ref().map(|it| format!("   {it}")).unwrap_or_default();
+        let reach = self.reach().map(|it| wrapped(&it)).unwrap_or_default();
+        let heading = match shown.diagnosis() {
+            Some(_) => format!(
+                "{}   {level}{at}\n{reach}{INDENT}Shown by {backend}::{rule}   {source}\n",
+                self.cause.title
+            ),
+            None => format!("{backend}::{rule}   {level}   {source}{at}\n{summary}\n{reach}"),
+        };
+        format!("FAIL  {heading}\n{}\n", shown.text())
+    }
+}
+
+/// Indented lines, each with its line break.
+fn wrapped(text: &str) -> String {
+    let mut lines = vec![String::new()];
+    for word in text.split_inclusive(", ") {
+        match lines.last_mut().filter(|line| line.len() + word.len() <= LIST_WIDTH) {
+            Some(line) => line.push_str(word),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines.iter().map(|line| format!("{INDENT}{}\n", line.trim_end())).collect()
 }
 
 impl BackendReport {
@@ -81,11 +114,16 @@ impl fmt::Display for BackendReport {
         if let Some(durability) = self.durability {
             writeln!(f, "  durability: {durability}")?;
         }
+        let mut by_outcome = BTreeMap::<_, Vec<&str>>::new();
         for result in
             self.results.iter().filter(|it| !matches!(it.outcome, Outcome::Pass | Outcome::Skip))
         {
             let once = if result.intermittent { ", intermittent" } else { "" };
-            writeln!(f, "  {} {} ({}{once})", result.outcome, result.rule, result.level)?;
+            by_outcome.entry((result.outcome.name(), result.level, once)).or_default().push(&result.rule);
+        }
+        for ((outcome, level, once), rules) in by_outcome {
+            let line = wrapped(&format!("{outcome} {} ({level}{once})", rules.join(", ")));
+            write!(f, "  {}", line.trim_start())?;
         }
         self.write_skips(f)?;
         let unmeasured =
@@ -95,11 +133,16 @@ impl fmt::Display for BackendReport {
     }
 }
 
-/// Every failure in full, then the closing summary. With `{:#}`, it names every skipped rule.
+/// Each cause in full, then the closing summary. With `{:#}`, it names every skipped rule.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for backend in &self.backends {
-            for result in backend.results.iter().filter(|it| it.outcome.fails_the_run()) {
+            for finding in findings(&backend.results) {
+                if finding.shown().outcome() == Outcome::Fail {
+                    writeln!(f, "{}", finding.text(&backend.name))?;
+                }
+            }
+            for result in backend.results.iter().filter(|it| it.outcome == Outcome::UnexpectedPass) {
                 writeln!(f, "{}", result.failure_text(&backend.name))?;
             }
         }

@@ -78,6 +78,7 @@ impl Job {
             summary: printable(&self.rule.summary),
             source: self.source(self.rule.line),
             evidence: None,
+            further_evidence: Vec::new(),
             duration: Duration::ZERO,
             survival_tested: None,
             measures,
@@ -94,7 +95,10 @@ impl Job {
         let name = &plan.names[self.subject];
         let mut listed_at = plan.known_failures.origin(name, &self.rule.id);
         let run = Run::new(plan.suite.settings.clone(), self.rule.id.clone());
-        let run = Arc::new(Run { expected_to_fail: listed_at.is_some(), ..run });
+        let known_causes = plan.known_failures.causes(name, &self.rule.id);
+        let (expected_to_fail, known_causes) =
+            (known_causes.is_none(), known_causes.unwrap_or_default());
+        let run = Arc::new(Run { expected_to_fail, known_causes, ..run });
         let (rule, out_of_order) = (self.rule.clone(), &plan.out_of_order[self.subject]);
         let left_out = || Err(Stop::NotMeasured(SkipReason::StoreFails.because(OUT_OF_ORDER)));
         let mut verdict = match out_of_order.get() {
@@ -127,8 +131,20 @@ impl Job {
                 result.source = self.source(failure.line.unwrap_or(self.rule.line));
                 result.survival_tested = failure.survival_tested;
                 result.intermittent = failure.intermittent;
-                let detail = result.evidence.insert(self.evidence(plan, *failure)).to_string();
-                (if listed_at.is_some() { Outcome::KnownFailure } else { Outcome::Fail }, detail)
+                let is_known = |it: &Evidence| run.knows(&it.cause_id(&self.rule.id));
+                let mut all = self.evidence(plan, *failure);
+                all.iter_mut().for_each(|it| it.known = listed_at.is_some() && is_known(it));
+                all.sort_by_key(|it| it.known);
+                if let Some(origin) = listed_at {
+                    for new in all.iter_mut().filter(|it| !it.known) {
+                        let (origin, id) = (printable(origin), new.cause_id(&self.rule.id));
+                        new.explain(&format!("{origin} lists this rule, but not for `{id}`."));
+                    }
+                }
+                let outcome = if all[0].known { Outcome::KnownFailure } else { Outcome::Fail };
+                let texts: Vec<_> = all.iter().map(Evidence::to_string).collect();
+                (result.further_evidence, result.evidence) = (all.split_off(1), all.pop());
+                (outcome, texts.join("\n\nIt also fails for another cause:\n\n"))
             }
         };
         result = RuleResult {
@@ -151,23 +167,28 @@ impl Job {
         if first.breakdown() == Some(Breakdown::TimedOut) { Some(first) } else { attempt() }
     }
 
-    fn evidence(&self, plan: &Plan, mut failure: Failure) -> Evidence {
+    /// One for each cause.
+    fn evidence(&self, plan: &Plan, mut failure: Failure) -> Vec<Evidence> {
         if failure.intermittent {
-            let explanation = &mut failure.evidence.explanation;
-            *explanation = format!("{explanation}\n{INTERMITTENT}").trim().to_owned();
+            failure.evidence.explain(INTERMITTENT);
         }
-        // The usual cause would mislead about a store that gave no answer, or just does not work.
-        let history = &failure.evidence.history;
+        // The usual cause would mislead about a store that gave no answer, threw, or just does not
+        // work. A recording has been searched for the usual causes already.
+        let Evidence { history, timeline, stack, .. } = &failure.evidence;
         let never_worked = history.iter().all(|it| it.outcome == ErrorKind::Io.name());
+        let threw = stack.is_some() && history.last().is_some_and(|it| it.outcome == ErrorKind::Io.name());
         let typical = failure.breakdown.is_none()
             && (history.is_empty() || !never_worked)
+            && !threw
+            && timeline.is_empty()
             && plan.out_of_order[self.subject].get() != Some(&true);
-        Evidence {
+        let complete = |evidence| Evidence {
             cause: self.rule.cause.clone().filter(|_| typical),
             rerun: plan.suite.rerun.as_ref().map(|command| command(self.subject, &self.rule.id)),
-            ..failure.evidence
-        }
-        .made_printable()
+            ..evidence
+        };
+        let all = [failure.evidence].into_iter().chain(failure.further);
+        all.map(complete).map(Evidence::made_printable).collect()
     }
 
     fn source(&self, line: usize) -> String {

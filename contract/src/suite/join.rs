@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::files::read_text_within;
-use super::plan::{check_requirements, distinct};
+use super::plan::check_requirements;
 use crate::report::{BackendReport, Report, Selection, Share, words};
 use crate::spec;
-use crate::text::printable;
+use crate::text::{distinct, printable};
 
 const LIMIT_MIB: u64 = 64;
 
@@ -59,6 +59,7 @@ pub fn join_reports(files: &[PathBuf], required: &[String]) -> Result<Report, St
     let names = distinct(parts.iter().map(|it| it.backend.name.clone()).collect());
     let mut backends = Vec::new();
     for (mut part, name) in parts.into_iter().zip(names) {
+        part.backend.sum_up();
         let missing = part.missing_shares();
         partial |= missing.is_some();
         let chosen = words::chosen(&part.selection).filter(|_| !is_alike);
@@ -106,7 +107,6 @@ impl Part {
         }
         self.shares.push(share);
         self.required.extend(other.required);
-        self.backend.judge_claims();
         Ok(())
     }
 

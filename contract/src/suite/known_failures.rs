@@ -17,6 +17,8 @@ struct Pattern {
     /// A line may be `backend::rule`, so that one file serves several stores.
     backend: Option<String>,
     rule: WildMatch,
+    /// None if the rule may fail for any cause.
+    causes: Option<Vec<String>>,
 }
 
 impl Pattern {
@@ -44,6 +46,12 @@ impl KnownFailures {
         self.0.iter().find(|pattern| pattern.matches(backend, rule)).map(|it| it.origin.as_str())
     }
 
+    /// The causes for which the rule is expected to fail; none if a line allows any.
+    pub fn causes(&self, backend: &str, rule: &str) -> Option<Vec<String>> {
+        let lines = self.0.iter().filter(|pattern| pattern.matches(backend, rule));
+        Some(lines.map(|it| it.causes.clone()).collect::<Option<Vec<_>>>()?.concat())
+    }
+
     /// A complaint for each line that matches none of these rules, or none of these subjects.
     pub fn unmatched(&self, rules: &[Rule], names: &[String]) -> Vec<String> {
         let complaint = |pattern: &Pattern| {
@@ -61,7 +69,19 @@ impl KnownFailures {
     }
 }
 
-fn parse(text: &str, origin: String) -> Result<Pattern, String> {
+fn parse(line: &str, origin: String) -> Result<Pattern, String> {
+    let tied = line.rsplit_once("cause=").filter(|(rule, _)| rule.ends_with([' ', '\t']));
+    let text = tied.map_or(line, |(rule, _)| rule.trim_end());
+    let causes: Option<Vec<_>> =
+        tied.map(|(_, ids)| ids.split(',').map(|id| id.trim().to_owned()).collect());
+    let is_id = |id: &String| {
+        !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    if !causes.iter().flatten().all(is_id) {
+        return Err(format!(
+            "{origin}: `cause=` takes ids with commas between them; a reason goes after `#`"
+        ));
+    }
     let (backend, rule) =
         text.rsplit_once("::").map_or((None, text), |(name, rule)| (Some(name), rule));
     if rule.is_empty()
@@ -77,5 +97,6 @@ fn parse(text: &str, origin: String) -> Result<Pattern, String> {
         text: text.to_owned(),
         backend: backend.map(str::to_owned),
         rule: WildMatch::new(rule),
+        causes,
     })
 }

@@ -234,6 +234,7 @@ impl Suite {
     }
 
     /// Expects the rules in this file to fail: an id or a glob a line, with `#` comments.
+    /// After it, `cause=ID,ID` allows only those causes.
     pub fn known_failures(mut self, file: impl Into<PathBuf>) -> Self {
         self.known_failures.push(file.into());
         self

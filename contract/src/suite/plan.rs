@@ -9,7 +9,7 @@ use super::subject::Subject;
 use super::{Suite, selection};
 use crate::report::{BackendReport, DurabilityReport, Report, RuleResult, Selection, Standing};
 use crate::spec::{self, needs};
-use crate::text::{printable, shortened};
+use crate::text::{distinct, printable, shortened};
 use crate::{Rule, rules};
 
 pub(super) struct Plan {
@@ -83,6 +83,7 @@ impl Plan {
             unmeasured_durability: None,
             notes: Vec::new(),
             results: Vec::new(),
+            causes: Vec::new(),
             left_out: Vec::new(),
             quick: self.suite.selection.quick,
         };
@@ -93,7 +94,7 @@ impl Plan {
                 None => backend.left_out.extend(Standing::left_out(&job.foreseen(self))),
             }
         }
-        backend.judge_claims();
+        backend.sum_up();
         backend
     }
 
@@ -154,14 +155,4 @@ fn registry(suite: &Suite) -> Result<Vec<Rule>, String> {
         Some(id) => Err(format!("there is no rule `{id}`")),
         None => Ok(registry),
     }
-}
-
-/// A repeated name gets `-2`, `-3` and so on.
-pub(super) fn distinct(plain: Vec<String>) -> Vec<String> {
-    let distinct =
-        |(at, name): (usize, &String)| match plain[..at].iter().filter(|it| *it == name).count() {
-            0 => name.clone(),
-            earlier => format!("{name}-{}", earlier + 1),
-        };
-    plain.iter().enumerate().map(distinct).collect()
 }

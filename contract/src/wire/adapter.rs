@@ -71,6 +71,11 @@ impl Adapter {
         self.channel.kill();
     }
 
+    /// What it wrote for one rule says nothing about the next.
+    pub(crate) fn forget_stderr(&self) {
+        self.channel.forget_stderr();
+    }
+
     pub(crate) fn is_alive(&self) -> bool {
         self.channel.is_alive()
     }

@@ -157,6 +157,10 @@ impl Channel {
         self.shared.break_down(Breakdown::Garbled, cause)
     }
 
+    pub fn forget_stderr(&self) {
+        self.shared.stderr.locked().clear();
+    }
+
     pub fn is_alive(&self) -> bool {
         self.shared.requests.locked().broken.is_none()
     }

@@ -6,7 +6,10 @@ use serde_json::Value as Json;
 use super::VERSION;
 pub(crate) use crate::layer::table::result;
 use crate::layer::{Call, Reply};
+use crate::text::shortened;
 use crate::{Capability, Claims, Error, ErrorKind, Payload, UnknownName};
+
+const STACK_LINES: usize = 30;
 
 /// The part of any message that says what it is.
 #[derive(Deserialize)]
@@ -27,8 +30,21 @@ pub(crate) struct WireError {
 impl From<WireError> for Error {
     fn from(error: WireError) -> Self {
         let kind = error.data["kind"].as_str().and_then(ErrorKind::named);
+        let stack = error.data["stack"].as_str().map(outline);
+        let location = error.data["location"].as_str().map(|it| shortened(it, 200));
         Self::new(kind.unwrap_or(ErrorKind::Io), error.message.as_ref().map_or("", Payload::as_str))
+            .with_exception((stack, location))
     }
+}
+
+/// The start and the end of a long stack. Which of them is the innermost depends on the language.
+fn outline(stack: &str) -> String {
+    let mut lines: Vec<_> = stack.trim_end().lines().map(|it| shortened(it, 200)).collect();
+    if lines.len() > STACK_LINES {
+        let hidden = STACK_LINES / 2..lines.len() - STACK_LINES / 2;
+        lines.splice(hidden.clone(), [format!("… {} more", hidden.len())]);
+    }
+    lines.join("\n")
 }
 
 /// The result of `initialize`.

@@ -17,6 +17,9 @@ pub(crate) use serve::answer_all;
 pub use serve::serve;
 pub(crate) use traced::{TracedAdapter, Untraced};
 
+/// Set for an adapter that is started to explain a failure.
+const DIAGNOSE: &str = "SESSIONPROOF_DIAGNOSE";
+
 /// The protocol version that this release speaks.
 pub(crate) const VERSION: u64 = 1;
 

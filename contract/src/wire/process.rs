@@ -55,6 +55,13 @@ impl Launch {
         command
     }
 
+    /// The same command, asked for what only a failure needs: source lines and versions.
+    pub fn diagnosing(&self) -> Self {
+        let mut launch = self.clone();
+        launch.env.push((super::DIAGNOSE.into(), Some("1".into())));
+        launch
+    }
+
     pub fn cannot_start(&self, cause: impl std::fmt::Display) -> Error {
         Error::broken(
             Breakdown::NotStarted,

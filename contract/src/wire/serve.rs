@@ -19,6 +19,9 @@ use crate::{Backend, Error, ErrorKind, Place, SessionRepo};
 /// # Errors
 /// If stdin or stdout fails, or a line is longer than 256 MiB.
 pub fn serve(backend: &dyn Backend) -> io::Result<()> {
+    if std::env::var_os(super::DIAGNOSE).is_some() {
+        sessionproof_faults::tell_source_lines();
+    }
     answer_all(backend, io::stdin().lock(), rpc::take_stdout()?)
 }
 

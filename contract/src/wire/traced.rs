@@ -20,6 +20,8 @@ pub(crate) struct TracedAdapter {
     pub recorder: Recorder,
     /// One of its calls was made to fail, which it may not have got over.
     pub suffered_faults: Arc<AtomicBool>,
+    /// It was asked for the source line of each call.
+    pub tells_lines: bool,
 }
 
 /// Why there is no traced adapter.
@@ -50,7 +52,7 @@ impl TracedAdapter {
             Some(call) => Untraced::NotMeasured(NotMeasured::Refused(call)),
             None => Untraced::Broken(error),
         })?;
-        Ok(Self { adapter, recorder, suffered_faults: Arc::default() })
+        Ok(Self { adapter, recorder, suffered_faults: Arc::default(), tells_lines: false })
     }
 }
 

@@ -81,7 +81,9 @@ impl Tracer {
     }
 
     pub fn mark(&self, mark: u64) {
-        self.current().session.iter_mut().for_each(|session| session.mark(mark, false));
+        let mut state = self.current();
+        state.notes.forget_kinds();
+        state.session.iter_mut().for_each(|session| session.mark(mark, false));
     }
 
     pub fn mark_reply(&self, mark: u64) {

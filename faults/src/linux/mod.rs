@@ -8,6 +8,7 @@ mod filter;
 mod folder;
 mod handle;
 mod mappings;
+mod own_lines;
 mod ptrace;
 mod session;
 mod sparse;
@@ -19,6 +20,7 @@ pub use std::os::unix::fs::symlink;
 
 pub use self::{
     handle::Tracer,
+    own_lines::tell_source_lines,
     sparse::read_sparse,
     spawn::{probe, spawn},
 };

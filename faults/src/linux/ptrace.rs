@@ -183,6 +183,12 @@ pub fn reap() -> Option<(pid_t, c_int)> {
     (tid > 0).then_some((tid, status))
 }
 
+/// The signal arrives once the thread is resumed.
+pub fn signal_thread(tid: pid_t, signal: c_int) {
+    // SAFETY: takes no pointer.
+    unsafe { libc::syscall(libc::SYS_tkill, tid as c_long, signal as c_long) };
+}
+
 /// Kills the whole process that this thread belongs to.
 pub fn kill(tid: pid_t) {
     // SAFETY: takes no pointer.

@@ -62,6 +62,10 @@ impl UnsyncedData {
         self.steps.push(Step { event, change, len_before, len_after });
     }
 
+    pub fn holds(&self, event: usize) -> bool {
+        self.steps.first().is_some_and(|oldest| oldest.event <= event)
+    }
+
     /// The pages that wait to be written.
     pub fn dirty_pages(&self) -> impl Iterator<Item = u64> {
         self.steps.iter().flat_map(|step| units(step.change.range(), PAGE))

@@ -76,6 +76,10 @@ impl Disk {
             Some(Event::Mark(_)) => Change::None,
             Some(Event::Call(call)) => call.change.clone(),
         };
+        for node in self.recording.0.added_syncs.get(&self.point).cloned().unwrap_or_default() {
+            self.write_back(node);
+            self.commit(node, Scope::Inode);
+        }
         match change {
             Change::None => {}
             Change::Data(node, change) => self.change_data(node, change),
@@ -180,6 +184,11 @@ impl Disk {
         if let Some(last) = self.journal.committed_by(node, scope) {
             self.names.sync(node, last, self.model, &mut self.durable);
         }
+    }
+
+    /// Whether no sync has covered this event's change to a file, or to a name in a folder.
+    pub(super) fn is_at_risk(&self, event: usize, node: NodeId) -> bool {
+        self.names.holds(event) || self.data.get(&node).is_some_and(|data| data.holds(event))
     }
 
     pub fn live_nodes(&self) -> &[Node] {

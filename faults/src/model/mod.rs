@@ -4,6 +4,7 @@ mod attributes;
 mod content;
 mod data;
 mod disk;
+mod gaps;
 mod journal;
 mod names;
 mod sequel;
@@ -15,12 +16,14 @@ use std::{collections::BTreeMap, ffi::OsString, fmt, ops::Range, path::PathBuf, 
 
 pub use self::{
     attributes::Attributes,
+    gaps::{Exposure, SyncGap},
     state::{CrashState, Fate, Unsynced},
     states::{Crashes, States},
 };
 pub(crate) use self::{
     content::{Content, PAGE},
     disk::Disk,
+    gaps::find as find_gaps,
     journal::Scope,
     sequel::join,
     tree::Tree,

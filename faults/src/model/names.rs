@@ -44,6 +44,10 @@ impl UnsyncedNames {
         self.0.is_empty()
     }
 
+    pub fn holds(&self, event: usize) -> bool {
+        self.0.contains_key(&event)
+    }
+
     /// The nodes that these changes give a name.
     pub fn named(&self) -> impl Iterator<Item = NodeId> {
         self.0.values().flat_map(|step| &step.bindings).filter_map(|binding| binding.node)

@@ -1,21 +1,36 @@
 //! A first known-failures file.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::Result;
-use sessionproof::report::Report;
+use sessionproof::cli::Failure;
+use sessionproof::report::{Outcome, Report, RuleResult};
 
 pub fn render(report: &Report) -> Result<String> {
     let mut text = String::from(
         "# Rules that are expected to fail. One that passes fails the run, so remove it once it is fixed.\n\
+         # One that fails for a cause that its line does not name fails the run too.\n\
          # Each comment says what the rule demands: replace it with why this store differs.\n",
     );
     for backend in &report.backends {
         let prefix =
             if report.backends.len() > 1 { format!("{}::", backend.name) } else { String::new() };
         for result in backend.results.iter().filter(|result| result.outcome.is_broken()) {
-            writeln!(text, "{prefix}{}  # {}: {}", result.rule, result.level, result.summary)?;
+            let RuleResult { rule, level, summary, .. } = result;
+            writeln!(text, "{prefix}{rule}{}  # {level}: {summary}", causes(result))?;
         }
     }
     Ok(text)
+}
+
+fn causes(result: &RuleResult) -> String {
+    let failures: Vec<_> = Failure::all_of(result).collect();
+    // A rule that is listed for any cause is not searched for its causes.
+    let is_unexamined = |it: &Failure| it.outcome() == Outcome::KnownFailure && it.diagnosis().is_none();
+    let ids: BTreeSet<_> = failures.iter().map(Failure::cause_id).collect();
+    if failures.iter().all(is_unexamined) || ids.contains("") {
+        return String::new();
+    }
+    format!("  cause={}", Vec::from_iter(ids).join(","))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use sessionproof::cli::printable;
-use sessionproof::report::{BackendReport, Outcome, Report, RuleResult};
+use sessionproof::report::{BackendReport, Outcome, Report};
 
 use super::words;
 
@@ -42,9 +42,7 @@ fn blocks(report: &Report) -> Vec<String> {
             .to_owned(),
     );
     blocks.extend(report.backends.iter().map(table_row));
-    blocks.extend(
-        words::findings(report).into_iter().map(|(backend, result)| finding(backend, result)),
-    );
+    blocks.extend(words::items(report).iter().map(finding));
     blocks.extend(report.backends.iter().flat_map(remarks));
     blocks
 }
@@ -64,17 +62,23 @@ fn table_row(backend: &BackendReport) -> String {
     )
 }
 
-fn finding(backend: &BackendReport, result: &RuleResult) -> String {
-    let mut evidence = fenced(&result.detail);
-    if !result.outcome.fails_the_run() {
+fn finding(item: &words::Item) -> String {
+    let (result, outcome) = (item.shown.result, item.shown.outcome());
+    let mut evidence = fenced(&item.shown.text());
+    if !outcome.fails_the_run() {
         evidence = folded("History", &evidence);
     }
+    let (rule, summary) =
+        (format!("{} {}", plain(&result.rule), words::outcome(outcome)), sentence(&result.summary));
+    let (heading, summary) = match item.title() {
+        Some(title) => (plain(title), format!("{rule}: {summary}")),
+        None => (rule, summary),
+    };
+    let facts = item.location().map(|it| format!("At {it}")).into_iter().chain(item.reach());
     format!(
-        "\n### {}: {} {}\n\n{} ({}, {})\n\n{evidence}",
-        plain(&backend.name),
-        plain(&result.rule),
-        words::outcome(result.outcome),
-        sentence(&result.summary),
+        "\n### {}: {heading}\n\n{}{summary} ({}, {})\n\n{evidence}",
+        plain(&item.backend.name),
+        facts.map(|it| format!("{}.\n\n", plain(&it))).collect::<String>(),
         words::tags(result),
         plain(&result.source),
     )

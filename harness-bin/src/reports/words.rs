@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
+use sessionproof::cli::{Failure, Finding};
 pub use sessionproof::cli::{counted, outcome, run_verdict, selection, tally};
 use sessionproof::report::{
     BackendReport, DurabilityReport, Outcome, Report, RuleResult, SkipReason,
@@ -59,15 +60,43 @@ pub fn skip_kind(result: &RuleResult) -> &'static str {
     result.skip_reason.map_or("", SkipReason::name)
 }
 
-/// The results that need a reader: those that fail the run, safety first, then the known failures.
-pub fn findings(report: &Report) -> Vec<(&BackendReport, &RuleResult)> {
-    let all =
-        report.backends.iter().flat_map(|it| it.results.iter().map(move |result| (it, result)));
-    let mut findings: Vec<_> = all.filter(|(_, result)| is_finding(result)).collect();
-    findings.sort_by_key(|(_, result)| {
-        (!result.outcome.fails_the_run(), result.level != Level::Safety)
+/// What needs a reader: a cause, or a rule that passed unexpectedly.
+pub struct Item<'a> {
+    pub backend: &'a BackendReport,
+    pub shown: Failure<'a>,
+    pub finding: Option<Finding<'a>>,
+}
+
+impl Item<'_> {
+    /// The cause's title, if it was derived.
+    pub fn title(&self) -> Option<&str> {
+        self.shown.diagnosis().map(|it| it.title.as_str())
+    }
+
+    pub fn location(&self) -> Option<&str> {
+        self.finding.as_ref()?.cause.location.as_deref()
+    }
+
+    pub fn reach(&self) -> Option<String> {
+        self.finding.as_ref()?.reach()
+    }
+}
+
+/// What fails the run comes first, safety before convention, and then the known failures.
+pub fn items(report: &Report) -> Vec<Item<'_>> {
+    let mut items = Vec::new();
+    for backend in &report.backends {
+        for finding in sessionproof::cli::findings(&backend.results) {
+            items.push(Item { backend, shown: finding.shown(), finding: Some(finding) });
+        }
+        for result in backend.results.iter().filter(|it| it.outcome == Outcome::UnexpectedPass) {
+            items.push(Item { backend, shown: Failure { result, evidence: None }, finding: None });
+        }
+    }
+    items.sort_by_key(|it| {
+        (!it.shown.outcome().fails_the_run(), it.shown.result.level != Level::Safety)
     });
-    findings
+    items
 }
 
 pub fn is_finding(result: &RuleResult) -> bool {

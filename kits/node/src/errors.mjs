@@ -1,8 +1,12 @@
 /** @import { Adapter, ErrorKind } from "./index.mjs" */
 import { inspect } from "node:util";
+import { describe } from "./diagnosis.mjs";
 import { RpcError } from "./rpc.mjs";
 
 const KINDS = "not_found already_exists invalid conflict busy corrupt unsupported io".split(" ");
+// These are mostly the right answer, so they are not worth the time that a stack takes.
+const ROUTINE = ["not_found", "already_exists", "conflict", "busy"];
+const NO_STACK = { stack: undefined, location: undefined };
 
 export class StoreError extends Error {
   /** @param {ErrorKind} kind @param {string} [message] @param {ErrorOptions} [options] */
@@ -21,9 +25,9 @@ export function toRpcError(thrown, adapter) {
   if (thrown instanceof RpcError) return thrown;
   const error = thrown instanceof Error ? thrown : new Error(inspect(thrown));
   const kind = error instanceof StoreError ? error.kind : adapter.errorKind?.(error);
-  // An error nobody expected may be a mistake in the adapter, which its stack would show.
-  if (!kind) console.error(error);
+  const { stack, location } = ROUTINE.includes(kind ?? "io") ? NO_STACK : describe(error);
   // The harness reads UTF-8, which has no lone surrogates.
-  const message = Buffer.from(error.message).toString();
-  return new RpcError(-32000, message, { kind: kind ?? "io" });
+  const encodable = (/** @type {string | undefined} */ text) => text && Buffer.from(text).toString();
+  const data = { kind: kind ?? "io", stack: encodable(stack), location: encodable(location) };
+  return new RpcError(-32000, encodable(error.message) ?? "", data);
 }

@@ -1,6 +1,7 @@
 /** @import { Adapter } from "./index.mjs" */
 import { writeStdout } from "./stdout.mjs";
 import { checkedClaims } from "./claims.mjs";
+import { isDiagnosing, tellSourceLines, versions } from "./diagnosis.mjs";
 import { StoreError, toRpcError } from "./errors.mjs";
 import { methods } from "./methods.mjs";
 import { codec } from "./payloads.mjs";
@@ -27,7 +28,9 @@ function dispatcher(adapter) {
 
   return async (method, params) => {
     const place = { dir: params.dir, namespace: params.namespace };
-    if (method === "initialize") return { protocol: 1, ...claims };
+    if (method === "initialize") {
+      return { protocol: 1, ...claims, ...(isDiagnosing && { versions: versions() }) };
+    }
     if (method === "destroy") return call("destroy", place).then(() => ({}));
     if (method === "connect") {
       const conn = String(++connected);
@@ -54,6 +57,7 @@ function dispatcher(adapter) {
 /** @param {Adapter<any, any>} adapter @returns {Promise<never>} */
 export async function serve(adapter) {
   const dispatch = dispatcher(adapter);
+  if (isDiagnosing) await tellSourceLines();
   await listen(process.stdin, writeStdout, (method, params) =>
     dispatch(method, params).catch((thrown) => {
       throw toRpcError(thrown, adapter);

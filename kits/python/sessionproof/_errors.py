@@ -1,15 +1,17 @@
 """The kinds of error, and how an exception reaches the harness."""
 
-import traceback
 from collections.abc import Callable
 from typing import Literal, get_args
 
+from ._diagnosis import describe
 from ._rpc import RpcError
 
 ErrorKind = Literal[
     "not_found", "already_exists", "invalid", "conflict", "busy", "corrupt", "unsupported", "io"
 ]
 Classifier = Callable[[Exception], ErrorKind | None]
+# These are mostly the right answer, so they are not worth the time that a stack takes.
+_ROUTINE = ("not_found", "already_exists", "conflict", "busy")
 
 
 def check_choice(field: str, value: str, choices: object) -> None:
@@ -31,9 +33,8 @@ def to_rpc_error(error: Exception, error_kind: Classifier | None) -> RpcError:
     if isinstance(error, RpcError):
         return error
     if isinstance(error, StoreError):
-        return RpcError(-32000, str(error), error.kind)
-    kind = error_kind(error) if error_kind else None
-    if kind is None:
-        # An error nobody expected may be a mistake in the adapter, which its traceback would show.
-        traceback.print_exception(error)
-    return RpcError(-32000, f"{type(error).__name__}: {error}", kind or "io")
+        kind, message = error.kind, str(error)
+    else:
+        classified = error_kind(error) if error_kind else None
+        kind, message = classified or "io", f"{type(error).__name__}: {error}"
+    return RpcError(-32000, message, kind, {} if kind in _ROUTINE else describe(error))

@@ -12,11 +12,17 @@ Handler = Callable[[str, dict[str, Any]], Awaitable[object]]
 class RpcError(Exception):
     """A failure that is sent as the JSON-RPC error object."""
 
-    def __init__(self, code: int, message: str, kind: str = "io") -> None:
+    def __init__(
+        self, code: int, message: str, kind: str = "io", more: dict[str, str | None] | None = None
+    ) -> None:
         super().__init__(message)
-        # The harness reads UTF-8, which has no lone surrogates.
-        message = message.encode(errors="backslashreplace").decode()
-        self.body = {"code": code, "message": message, "data": {"kind": kind}}
+        data = {name: _encodable(text) for name, text in (more or {}).items() if text}
+        self.body = {"code": code, "message": _encodable(message), "data": {"kind": kind, **data}}
+
+
+def _encodable(text: str) -> str:
+    """The harness reads UTF-8, which has no lone surrogates."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _parse(line: bytes) -> dict[str, Any]:

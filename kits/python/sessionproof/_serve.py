@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ._claims import check_adapter
+from ._diagnosis import is_diagnosing, tell_source_lines, versions
 from ._errors import Classifier, StoreError, check_choice, to_rpc_error
 from ._methods import Translator, find
 from ._operations import Capability
@@ -121,8 +122,12 @@ def serve(
     check_choice("durability", durability, Durability)
     check_choice("writers", writers, Writers)
     check_adapter(adapter, declared, payloads)
-    claims = {"name": name, "durability": durability, "writers": writers, "capabilities": declared}
+    claims: Row = {"name": name, "durability": durability, "writers": writers}
+    claims["capabilities"] = declared
     translator = Translator(Codec(parsed=payloads == "values"), has_receipts="seq" in declared)
+    if is_diagnosing():
+        claims["versions"] = versions()
+        tell_source_lines()
     dispatcher = _Dispatcher(adapter, claims, translator, error_kind)
     # Not sys.stdin: Python aborts if it shuts down while a thread is reading that.
     requests = os.fdopen(os.dup(0), "rb")

@@ -138,7 +138,7 @@ impl Stage<'_> {
     }
 
     pub fn unexpected(&self, error: &Error) -> Stop {
-        self.history.fail(format!("Expected ok. {}", said(error)))
+        self.history.fail(format!("Expected ok. {}", said(error))).raised(error)
     }
 
     fn end_as<T>(

@@ -2,8 +2,8 @@
 
 use sessionproof_faults::Crashes;
 
-use super::examine::{examine, shrink};
-use super::explain::conclude;
+use super::examine::{Choice, examine};
+use super::investigate::investigate;
 use super::sample::sample;
 use super::script::Script;
 use super::workers::Working;
@@ -51,13 +51,11 @@ pub(super) fn crash_each(
 ) -> Verdict {
     let _working = Working::start();
     let (power, seed, quota) = (cause.power(cx), cx.run.rng().u64(..), cause.share(cx) * shares);
-    for script in scripts {
-        examine(cx, &script, &|it| sample(it, power, seed, quota)).map_err(|finding| {
-            conclude(
-                cx,
-                shrink(cx, &script, &|it| sample(it, power, seed, STATES_WHILE_SHRINKING), finding),
-            )
-        })?;
+    let choice: &Choice = &|it| sample(it, power, seed, quota);
+    let narrow: &Choice = &|it| sample(it, power, seed, STATES_WHILE_SHRINKING);
+    for (at, script) in scripts.iter().enumerate() {
+        examine(cx, script, choice)
+            .map_err(|finding| investigate(cx, finding, &scripts[at..], choice, narrow))?;
     }
     cause.passed(cx);
     Ok(())

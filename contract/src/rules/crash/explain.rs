@@ -1,11 +1,14 @@
 //! A crash, in words.
 
+use std::path::Path;
+
 use sessionproof_faults::{Call, CallKind, CrashState, Event, Fate, Unsynced};
 
+use super::causes::failed_calls::glossed_over;
 use super::judge::Finding;
 use super::recorded::{Recorded, Stage};
-use crate::harness::{Context, History, Stop};
-use crate::report::{Moment, MomentKind};
+use crate::harness::{Context, Failure, History, Stop};
+use crate::report::{Evidence, Harm, Moment, MomentKind};
 use crate::text::{counted, shortened};
 
 const MOST_MOMENTS: usize = 30;
@@ -38,8 +41,9 @@ fn cause(recorded: &Recorded, state: &CrashState) -> String {
 pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop {
     let events = recorded.recording.events();
     let fault = injected(&events[..state.point()]);
+    let (harm, loss) = stop.failure().map(|it| loss(&it.evidence, recorded, state)).unzip();
     let lines =
-        [fault, dropped_pages(recorded, state), crash_point("Crash point", recorded, state)]
+        [Vec::from_iter(loss.flatten()), fault, dropped_pages(recorded, state), crash_point("Crash point", recorded, state)]
             .concat();
 
     let cut_write = state.unsynced().iter().any(|change| change.event == state.point());
@@ -54,19 +58,54 @@ pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop
         }
         _ => cause(recorded, state),
     };
-    timeline.push(Moment { kind: MomentKind::Cut, label, lost: false });
+    timeline.push(Moment { kind: MomentKind::Cut, label, lost: false, location: None });
     let survival_tested = match state.power_loss() {
         Some(_) => Some(crate::Durability::Power),
         None => (state.point() < events.len()).then_some(crate::Durability::Process),
     };
     let stop = stop.amend(|failure| failure.survival_tested = survival_tested);
-    stop.explained(lines.join("\n")).amend(|failure| failure.evidence.timeline = timeline)
+    stop.explained(lines.join("\n")).amend(|Failure { evidence, .. }| {
+        (evidence.timeline, evidence.harm) = (timeline, harm.unwrap_or_default());
+    })
+}
+
+/// The acknowledged entries that the last step shows to be gone, or out of reach.
+fn loss(evidence: &Evidence, recorded: &Recorded, state: &CrashState) -> (Harm, Option<String>) {
+    let [at_first, now] = [&recorded.stages[0], recorded.stage_of(state)].map(|stage| {
+        let mut model = stage.known.model.clone();
+        model.recovered();
+        model
+    });
+    let last = evidence.history.last().map_or("", |it| &it.text);
+    let (title, sessions) = match last.split(' ').collect::<Vec<_>>()[..] {
+        ["entries", session] => ("Lost", vec![session]),
+        ["connect"] => ("Out of reach", now.sessions().collect()),
+        _ => return (Harm::Other, None),
+    };
+    let is_gone = |id: &str| {
+        let lacks = |line: &String| line.split(' ').take(2).eq(["-", id]);
+        evidence.diff.is_empty() || evidence.diff.iter().any(lacks)
+    };
+    let (mut harm, mut lost) = (Harm::Other, Vec::new());
+    for session in sessions {
+        for entry in now.certain_entries(session).filter(|it| is_gone(&it.id)) {
+            let is_old = at_first.certain_entries(session).any(|it| it.id == entry.id);
+            harm = harm.max(if is_old { Harm::LosesOldData } else { Harm::LosesNewData });
+            lost.push(entry.id.as_str());
+        }
+    }
+    let (verb, list) = (if lost.len() == 1 { "was" } else { "were" }, lost.join(", "));
+    let sentence = format!("{title}: {}, which {verb} acknowledged.", shortened(&list, 80));
+    (harm, (!lost.is_empty()).then_some(sentence))
 }
 
 /// Adds the fault and the timeline to a failure of the recorded process itself.
 pub(super) fn wrong_answer(stop: Stop, events: &[Event], stages: &[Stage]) -> Stop {
     let stop = stop.explained(injected(events).concat());
-    stop.amend(|failure| failure.evidence.timeline = timeline(events, stages, &[]))
+    stop.amend(|failure| {
+        failure.evidence.timeline = timeline(events, stages, &[]);
+        failure.suspicion = glossed_over(events, stages);
+    })
 }
 
 /// Adds what an earlier crash left, which the store was recovering from.
@@ -146,7 +185,8 @@ fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Mo
             Event::Call(call) => (kind(call), label(call)),
             _ => continue,
         };
-        moments.push(Moment { kind, label, lost });
+        let location = if let Event::Call(call) = event { call.location() } else { None };
+        moments.push(Moment { kind, label, lost, location: location.map(str::to_owned) });
     }
     // The injected fault and the lost changes explain the failure, so they are dropped last.
     while moments.len() > MOST_MOMENTS {
@@ -168,17 +208,32 @@ fn kind(call: &Call) -> MomentKind {
 }
 
 fn label(call: &impl ToString) -> String {
-    shortened(&call.to_string(), LABEL_CHARS)
+    shortened(&without_long_hashes(&call.to_string()), LABEL_CHARS)
+}
+
+pub(super) fn brief(path: &Path) -> String {
+    label(&path.display())
+}
+
+/// Stores name their files by hashes, whose start is enough to tell them apart.
+fn without_long_hashes(text: &str) -> String {
+    let brief = |piece: &str| {
+        let digits = piece.bytes().take_while(u8::is_ascii_hexdigit).count();
+        if digits < 24 { piece.to_owned() } else { format!("{}…{}", &piece[..8], &piece[digits..]) }
+    };
+    text.split_inclusive(|c: char| !c.is_ascii_hexdigit()).map(brief).collect()
 }
 
 /// Ends the rule, and leaves the folder of a failure's crash state if someone will look at it.
 pub(super) fn conclude(cx: &Context, Finding { stop, crash }: Finding) -> Stop {
-    let Some((state, _)) = crash else { return stop };
+    let is_known = |it: &Failure| cx.run.knows(&it.evidence.cause_id(&cx.run.rule_id));
+    let is_known = stop.failure().is_some_and(is_known);
+    let Some(state) = crash else { return stop };
     let stop = match &stop {
         Stop::Fail(failure) if failure.intermittent => stop,
         _ => stop.explained("A new process at the original path confirmed this."),
     };
-    let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !cx.run.expected_to_fail)
+    let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !is_known)
     else {
         return stop;
     };

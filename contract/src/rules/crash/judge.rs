@@ -14,9 +14,10 @@ use super::sample::Sample;
 use super::storage::storage;
 use super::{explain, workers};
 use crate::harness::{Context, Driver, Reach, Scratch, Stop, Verdict};
+use crate::report::{Diagnosis, Harm};
 use crate::store::Breakdown;
 use crate::sync::Locked;
-use crate::{Capability, ErrorKind};
+use crate::{Capability, Durability, ErrorKind};
 
 /// How long a quick check retries `busy`. A lock file that holds the id of the recorded process
 /// stays locked for as long as that process lives.
@@ -56,8 +57,7 @@ impl Precautions {
 /// A way to end a rule, and the crash state that led to it, if one did.
 pub(super) struct Finding {
     pub stop: Stop,
-    /// The state, and the position of the step in which it arose.
-    pub crash: Option<(Box<CrashState>, usize)>,
+    pub crash: Option<Box<CrashState>>,
 }
 
 impl From<Stop> for Finding {
@@ -78,10 +78,10 @@ pub(super) fn judge<'r>(
 ) -> Result<(), Finding> {
     for _ in 0..MOST_PASSES {
         let precautions = precautions(cx);
-        let Err(finding) = judge_quickly(cx, recorded, states(), precautions, true) else {
+        let Err(finding) = judge_quickly(cx, recorded, states(), precautions) else {
             return Ok(());
         };
-        let Some((state, _)) = &finding.crash else { return Err(finding) };
+        let Some(state) = &finding.crash else { return Err(finding) };
         let left_the_copy =
             !precautions.original_path && !storage(cx).is_empty(&recorded.scratch)?;
         let repeats =
@@ -110,25 +110,29 @@ pub(super) fn judge<'r>(
 }
 
 /// Judges the states in a process that stays up. A failure is not yet confirmed.
-pub(super) fn judge_quickly(
+fn judge_quickly(
     cx: &Context,
     recorded: &Recorded,
     sample: Sample,
     precautions: Precautions,
-    counted: bool,
 ) -> Result<(), Finding> {
-    if precautions.dead_writer {
-        (recorded.kill_writer)();
-    }
-    // A store that follows an absolute path must not find the uncrashed files there.
-    storage(cx).erase(&recorded.scratch)?;
+    prepare(cx, recorded, precautions)?;
     let shareable = if precautions.original_path { 0 } else { sample.count };
     workers::try_each(cx, shareable, sample.states, |cx, state| {
-        if counted && cx.store.state::<CrashMemo>().judged.locked().insert(state.content_hash()) {
+        if cx.store.state::<CrashMemo>().judged.locked().insert(state.content_hash()) {
             cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
         }
         check_quickly(cx, recorded, &state, precautions)
     })
+}
+
+/// Comes before any quick check of a recording's states.
+pub(super) fn prepare(cx: &Context, recorded: &Recorded, precautions: Precautions) -> Verdict {
+    if precautions.dead_writer {
+        (recorded.kill_writer)();
+    }
+    // A store that follows an absolute path must not find the uncrashed files there.
+    storage(cx).erase(&recorded.scratch)
 }
 
 /// Each state gets a path of its own if it can, or a cache that is keyed by path could hide a loss.
@@ -165,7 +169,7 @@ fn check(
     verdict.map_err(|stop| match stop {
         Stop::Fail(_) => Finding {
             stop: explain::crash(stop, recorded, state),
-            crash: Some((Box::new(state.clone()), stage.step)),
+            crash: Some(Box::new(state.clone())),
         },
         _ => stop.into(),
     })
@@ -209,6 +213,23 @@ impl Finding {
     pub fn is_busy(&self) -> bool {
         let Stop::Fail(failure) = &self.stop else { return false };
         failure.evidence.history.last().is_some_and(|it| it.outcome == ErrorKind::Busy.name())
+    }
+
+    pub fn harm(&self) -> Harm {
+        self.stop.failure().map(|it| it.evidence.harm).unwrap_or_default()
+    }
+
+    pub fn survival_tested(&self) -> Option<Durability> {
+        self.stop.failure()?.survival_tested
+    }
+
+    pub fn suspicion(&self) -> Option<Diagnosis> {
+        self.stop.failure()?.suspicion.clone()
+    }
+
+    /// Whether it is no failure, or one that takes long to repeat.
+    pub fn is_costly(&self) -> bool {
+        !self.is_failure() || self.is_hang() || self.is_busy()
     }
 
     /// Whether each repeat would take the whole time limit.

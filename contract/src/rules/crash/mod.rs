@@ -1,12 +1,14 @@
 //! Process crashes, power loss and failing I/O: the rules of `specs/crashes.md`.
 //!
 //! A workload's script is recorded, a sample of its crash states is judged, and a failure is
-//! confirmed, shrunk and explained.
+//! confirmed, traced to its causes, shrunk and explained.
 
+mod causes;
 mod crashes;
 pub(super) mod edits;
 mod examine;
 mod explain;
+mod investigate;
 mod judge;
 mod kill;
 mod litter;
@@ -18,8 +20,10 @@ mod sample;
 mod script;
 mod second_crash;
 mod second_writer;
+mod shrink;
 mod storage;
 mod strikes;
+mod trials;
 mod workers;
 mod workloads;
 

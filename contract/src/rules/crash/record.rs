@@ -36,16 +36,14 @@ pub(super) struct Attempt {
 
 /// Runs the script at a new place. After a wrong answer, it runs again in a new process.
 pub(super) fn record(cx: &Context, script: &Script) -> Verdict<Recorded> {
-    let patience = cx.run.settings.timeout;
-    let attempt =
-        |is_last| record_from(cx, &|| set_up(cx, script), script, Attempt { patience, is_last });
     let was_harmed = storage(cx).has_suffered_faults(cx)?;
-    let first = match attempt(false) {
+    let first = match record_once(cx, script) {
         Err(stop @ Stop::Fail(_)) if stop.breakdown() != Some(Breakdown::TimedOut) => stop,
         other => return other,
     };
     storage(cx).renew_writer(cx)?;
-    let recorded = attempt(true)?;
+    let last = Attempt { patience: cx.run.settings.timeout, is_last: true };
+    let recorded = record_from(cx, &|| set_up(cx, script), script, last)?;
     if !was_harmed {
         return Err(first.intermittent());
     }
@@ -55,6 +53,12 @@ pub(super) fn record(cx: &Context, script: &Script) -> Verdict<Recorded> {
         cx.run.rule_id
     ));
     Ok(recorded)
+}
+
+/// Runs the script at a new place. A wrong answer is not confirmed.
+pub(super) fn record_once(cx: &Context, script: &Script) -> Verdict<Recorded> {
+    let attempt = Attempt { patience: cx.run.settings.timeout, is_last: false };
+    record_from(cx, &|| set_up(cx, script), script, attempt)
 }
 
 fn set_up(cx: &Context, script: &Script) -> Verdict<Start> {

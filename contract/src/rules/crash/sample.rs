@@ -7,7 +7,7 @@ use sessionproof_faults::{CallKind, CrashState, Crashes, Event};
 use super::recorded::Recorded;
 
 /// A state is its contents and its stage: after an acknowledgement, more is due of the same bytes.
-type Key = (Option<u64>, u128);
+pub(super) type Key = (Option<u64>, u128);
 
 /// States to judge, in order of crash point. They are made one at a time, since they can be large.
 pub(super) struct Sample<'r> {
@@ -80,7 +80,7 @@ fn candidates(recorded: &Recorded, crashes: Crashes) -> impl Iterator<Item = Cra
     })
 }
 
-fn key(state: &CrashState) -> Key {
+pub(super) fn key(state: &CrashState) -> Key {
     (state.marks().next_back(), state.content_hash())
 }
 

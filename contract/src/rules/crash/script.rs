@@ -96,6 +96,17 @@ impl Script {
         self
     }
 
+    /// The strike, and the position of its step.
+    pub fn strike(&self) -> Option<(usize, Strike)> {
+        self.steps.iter().enumerate().find_map(|(position, step)| Some((position, step.strike?)))
+    }
+
+    pub fn without_strike(&self) -> Self {
+        let mut script = self.clone();
+        script.steps.iter_mut().for_each(|step| step.strike = None);
+        script
+    }
+
     /// The sessions that the judged steps change; `s1` if there are none.
     pub fn sessions(&self) -> Vec<String> {
         let named: BTreeSet<_> =

@@ -3,11 +3,14 @@
 use sessionproof_faults::{CallKind, CrashState, Event};
 
 use super::crashes::Cause;
-use super::explain::{conclude, earlier_crash};
-use super::judge::{Finding, Precautions, judge, precautions, rebuild};
+use super::examine::Choice;
+use super::explain::earlier_crash;
+use super::investigate::{investigate, investigate_recording};
+use super::judge::{Finding, Precautions, check_quickly, judge, precautions, rebuild};
 use super::record::{Attempt, Starter, record, record_from};
 use super::recorded::Recorded;
 use super::sample::{sample, spread};
+use super::script::Script;
 use super::storage::storage;
 use super::workers::Working;
 use super::workloads;
@@ -15,15 +18,17 @@ use crate::Capability;
 use crate::harness::{Context, Verdict};
 
 const MOST_FIRST_CRASHES: usize = 40;
+const FIRST_STATES: usize = 40;
 const LOSSES_FOR_EACH: usize = 80;
 
 /// Crashes the store again, in the same way, while it recovers from the first crash.
 pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
     let _working = Working::start();
-    let first = record(cx, &workloads::before_recovery(cx))?;
+    let script = workloads::before_recovery(cx);
+    let first = record(cx, &script)?;
     storage(cx).erase(&first.scratch)?;
     for state in states_to_recover_from(cx, cause, &first) {
-        crash_again(cx, cause, cause.share(cx) / 4, &first, &state, |start, attempt| {
+        crash_again(cx, cause, cause.share(cx) / 4, (&script, &first), &state, |start, attempt| {
             record_from(cx, start, &workloads::recovery(cx, "s1"), attempt)
         })?;
     }
@@ -51,7 +56,7 @@ pub(super) fn power_after_crash(cx: &Context) -> Verdict {
             follow_ups.push(workloads::going_on(cx, &session));
         }
         for follow_up in follow_ups {
-            crash_again(cx, Cause::Power, LOSSES_FOR_EACH, &first, &state, |start, attempt| {
+            crash_again(cx, Cause::Power, LOSSES_FOR_EACH, (&script, &first), &state, |start, attempt| {
                 let unsettled = || {
                     let mut start = start()?;
                     start.known.model.unsettle();
@@ -72,15 +77,19 @@ fn crash_again(
     cx: &Context,
     cause: Cause,
     quota: usize,
-    first: &Recorded,
+    (script, first): (&Script, &Recorded),
     state: &CrashState,
     go_on: impl Fn(&Starter, Attempt) -> Verdict<Recorded>,
 ) -> Verdict {
-    let attempt = |precautions: Precautions, is_last| -> Result<(), Finding> {
+    let choice: &Choice = &|it| sample(it, cause.power(cx), cx.run.rng().u64(..), quota);
+    let record = |precautions: Precautions, is_last| {
         let start =
             || rebuild(cx, first, state, precautions.original_path.then_some(&first.scratch));
-        let second = go_on(&start, Attempt { patience: precautions.patience(cx), is_last })?;
-        judge(cx, &second, || sample(&second, cause.power(cx), cx.run.rng().u64(..), quota))
+        go_on(&start, Attempt { patience: precautions.patience(cx), is_last })
+    };
+    let attempt = |precautions: Precautions, is_last| -> Result<(), Finding> {
+        let second = record(precautions, is_last)?;
+        judge(cx, &second, || choice(&second))
     };
     if precautions(cx).dead_writer {
         (first.kill_writer)();
@@ -103,7 +112,14 @@ fn crash_again(
         }
     });
     confirmed.map_err(|Finding { stop, crash }| {
-        conclude(cx, Finding { stop: earlier_crash(stop, first, state), crash })
+        let finding = Finding { stop, crash };
+        if !finding.is_costly() && check_quickly(cx, first, state, precautions(cx)).is_err() {
+            // The first crash was enough.
+            let all: &Choice = &|it| sample(it, cause.power(cx), 0, FIRST_STATES);
+            return investigate(cx, finding, std::slice::from_ref(script), all, all);
+        }
+        let stop = investigate_recording(cx, finding, || record(precautions(cx), false), choice);
+        earlier_crash(stop, first, state)
     })
 }
 
@@ -111,7 +127,7 @@ fn crash_again(
 fn states_to_recover_from(cx: &Context, cause: Cause, first: &Recorded) -> Vec<CrashState> {
     let each = cx.run.samples(2, 10);
     // Not the user's seed, so that a list of known failures holds for every seed.
-    let in_flight = sample(first, cause.power(cx), 0, 40)
+    let in_flight = sample(first, cause.power(cx), 0, FIRST_STATES)
         .states
         .filter(|it| first.stage_of(it).outcome.is_none());
     let (whole, harmed) = in_flight.partition(|state| state.unsynced().is_empty());

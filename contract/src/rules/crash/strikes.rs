@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sessionproof_faults::{CallKind, CrashState, Crashes, DiskModel, Event, Fault};
 
-use super::examine::{examine, shrink};
-use super::explain::conclude;
+use super::examine::{Choice, examine};
+use super::investigate::investigate;
 use super::judge::Finding;
 use super::record::record;
 use super::recorded::Recorded;
@@ -61,14 +61,15 @@ pub(super) fn strike_each(cx: &Context, scripts: Vec<Script>) -> Verdict {
             }
             scripts.push(going_on(cx, struck, position));
         }
-        let tried = try_each(cx, scripts.len(), scripts.into_iter(), |cx, script| {
-            let examined = examine(cx, &script, &|it| aftermath(cx, it));
-            let recorded = examined.map_err(|finding| Box::new((script, finding)))?;
+        let tried = try_each(cx, scripts.len(), scripts.iter().enumerate(), |cx, (at, script)| {
+            let examined = examine(cx, script, &|it| aftermath(cx, it));
+            let recorded = examined.map_err(|finding| (at, finding))?;
             struck_runs.fetch_add(usize::from(first_fault(&recorded).is_some()), Ordering::Relaxed);
             Ok(())
         });
-        tried.map_err(|failed: Box<(Script, Finding)>| {
-            conclude(cx, shrink(cx, &failed.0, &|it| aftermath(cx, it), failed.1))
+        tried.map_err(|(at, finding): (usize, Finding)| {
+            let choice: &Choice = &|it| aftermath(cx, it);
+            investigate(cx, finding, &scripts[at..], choice, choice)
         })?;
     }
     let faults = struck_runs.into_inner();
@@ -153,7 +154,7 @@ fn reopened_at_once(cx: &Context, mut script: Script, position: usize) -> Script
 /// The crash states that are judged after a fault. Which they are depends on the claimed durability.
 fn aftermath<'r>(cx: &Context, recorded: &'r Recorded) -> Sample<'r> {
     let (recording, durability) = (&recorded.recording, cx.claims().durability);
-    let fault = first_fault(recorded).unwrap_or(recording.end());
+    let fault = first_fault(recorded).unwrap_or(0);
     // SQLite ignores a failed folder sync on purpose, and on ext4 it loses nothing by that.
     let excused = recording.calls().any(|call| call.injected().is_some() && call.is_folder_sync());
     let model = if excused { DiskModel::Ext4 } else { cx.run.settings.disk_model.simulated() };

@@ -1,6 +1,6 @@
 //! Lets calls on the folder run one at a time, so that the recorded order is the real one.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use libc::pid_t;
 
@@ -28,6 +28,14 @@ pub struct Waiting {
     pub fault: Option<Fault>,
     /// Set once a slow disk has made it wait.
     pub slowed: Option<Slowed>,
+    origin: Origin,
+}
+
+/// What becomes known of a call while it waits.
+#[derive(Default)]
+struct Origin {
+    location: Option<Arc<str>>,
+    outrun_by_a_reply: bool,
 }
 
 pub struct Running {
@@ -46,9 +54,10 @@ impl State {
                 let _ = ptrace::fail_call(tid, errno);
                 ptrace::resume(tid, Resume::Freely);
             }
+            Ok(syscall) if self.take_note(tid, syscall) => ptrace::resume(tid, Resume::Freely),
             Ok(syscall) => {
-                let waiting =
-                    self.try_start(Waiting { tid, syscall, held: None, fault: None, slowed: None });
+                let (held, fault, slowed, origin) = Default::default();
+                let waiting = self.try_start(Waiting { tid, syscall, held, fault, slowed, origin });
                 self.waiting.extend(waiting);
             }
             Err(error) => {
@@ -94,6 +103,7 @@ impl State {
             Decoded::Reply if !(must_wait && session.folder.mappings.any()) => {
                 session.look_at_mappings();
                 session.note_reply();
+                self.waiting.iter_mut().for_each(|it| it.origin.outrun_by_a_reply = true);
                 ptrace::resume(tid, Resume::Freely);
                 return None;
             }
@@ -106,6 +116,9 @@ impl State {
             }
             Decoded::Idle => {}
             Decoded::Inside(mut call, effect) => {
+                let Origin { location, outrun_by_a_reply } = &mut waiting.origin;
+                *location = location.take().or_else(|| self.notes.location(tid, call.kind));
+                (call.location, call.outrun_by_a_reply) = (location.clone(), *outrun_by_a_reply);
                 if let Some(hold) = waiting.fault.is_none().then(|| session.holder(&call)).flatten()
                 {
                     waiting.held = Some((hold, *call));
@@ -130,6 +143,7 @@ impl State {
                         let errno = if fault == Fault::Io { libc::EIO } else { libc::ENOSPC };
                         if ptrace::fail_call(tid, errno).is_ok() {
                             (call.errno, call.change) = (Some(errno), effect.failure());
+                            self.notes.ask_about(tid, &call);
                             session.record(*call);
                         }
                         ptrace::resume(tid, Resume::Freely);
@@ -176,6 +190,7 @@ impl State {
             }
             Err(_) => (call.errno, call.change) = (Some(-result as i32), effect.failure()),
         }
+        self.notes.ask_about(tid, &call);
         session.record(*call);
     }
 }

@@ -1,6 +1,7 @@
 //! The tracer thread: takes each stop of each tracee, and keeps track of which are alive.
 
 mod calls;
+mod notes;
 mod slow;
 
 use std::{
@@ -51,6 +52,7 @@ pub struct State {
     pub paused: bool,
     pub waiting: Vec<Waiting>,
     running: BTreeMap<pid_t, Running>,
+    pub notes: notes::Notes,
 }
 
 impl Shared {

@@ -4,6 +4,8 @@ mod ladder;
 mod matrix;
 mod timeline;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use askama::Template;
 use sessionproof::cli::printable;
@@ -25,17 +27,20 @@ struct Page<'a> {
 }
 
 struct Finding<'a> {
-    backend: &'a BackendReport,
-    result: &'a RuleResult,
-    anchor: String,
+    item: words::Item<'a>,
+    /// Those of the rules that it is the first to explain.
+    anchors: Vec<String>,
     open: bool,
 }
 
 pub fn render(report: &Report) -> Result<String> {
-    let mut findings = Vec::new();
-    for (backend, result) in words::findings(report) {
-        let open = findings.len() < OPEN_FINDINGS && result.outcome.fails_the_run();
-        findings.push(Finding { backend, result, anchor: anchor(report, backend, result), open });
+    let (mut findings, mut anchored) = (Vec::new(), HashSet::new());
+    for item in words::items(report) {
+        let open = findings.len() < OPEN_FINDINGS && item.shown.outcome().fails_the_run();
+        let failures = item.finding.iter().flat_map(|it| &it.failures).chain([&item.shown]);
+        let all = failures.map(|it| anchor(report, item.backend, it.result));
+        let anchors = all.filter(|it| anchored.insert(it.clone())).collect();
+        findings.push(Finding { item, anchors, open });
     }
     Ok(printable(&Page { report, findings, groups: matrix::groups(report) }.render()?))
 }
