@@ -22,6 +22,7 @@ pub const NODE: &[(&str, &str)] = kit!("node", "src":
     "methods.mjs",
     "operations.mjs",
     "payloads.mjs",
+    "place.mjs",
     "rpc.mjs",
     "stdout.mjs",
     "testing.d.mts",

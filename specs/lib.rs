@@ -28,6 +28,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "crashes.md",
     "interrupted-edits.md",
     "upgrades.md",
+    "servers.md",
     "corpus.md",
     "hosts.md",
 ];

@@ -2,10 +2,22 @@
 
 use std::io::BufRead;
 
-/// Escapes what a terminal would act on or hide, but for line breaks.
+/// Starts each password that the harness makes. Hexadecimal digits follow.
+pub(crate) const SECRET_PREFIX: &str = "spsecret";
+
+/// A store's error may quote its URL, or part of it.
+fn without_passwords(text: &str) -> String {
+    let mut parts = text.split(SECRET_PREFIX);
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |shown, it| {
+        shown + "***" + it.trim_start_matches(|c: char| c.is_ascii_hexdigit())
+    })
+}
+
+/// Escapes what a terminal would act on or hide, but for line breaks, and masks passwords.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
+    for c in without_passwords(text).chars() {
         let hidden = matches!(c, '\u{a0}' | '\u{300}'..='\u{36f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
         if hidden || (c.is_control() && c != '\n') {
             shown.push_str(&format!("\\u{:04x}", u32::from(c)));
@@ -18,6 +30,7 @@ pub fn printable(text: &str) -> String {
 
 /// At most `limit` characters on one line: the start and the end of the text.
 pub(crate) fn shortened(text: &str, limit: usize) -> String {
+    let text = &without_passwords(text);
     let kept = if text.chars().nth(limit).is_none() {
         text.to_owned()
     } else {
@@ -72,4 +85,16 @@ pub(crate) fn distinct(plain: Vec<String>) -> Vec<String> {
             earlier => format!("{name}-{}", earlier + 1),
         };
     plain.iter().enumerate().map(distinct).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{SECRET_PREFIX, printable, shortened};
+
+    #[test]
+    fn a_password_is_masked_before_its_text_is_cut() {
+        let url = format!("redis://default:{SECRET_PREFIX}0123456789abcdef@127.0.0.1");
+        assert_eq!(printable(&url), "redis://default:***@127.0.0.1");
+        assert!((10..60).all(|limit| !shortened(&url, limit).contains("ef@")));
+    }
 }

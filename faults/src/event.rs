@@ -38,6 +38,10 @@ pub enum CallKind {
     Link,
     /// Changes a mode or an extended attribute.
     Attributes,
+    /// Opens, reads, lists or looks up. Only [`hold_any`](crate::Recorder::hold_any) sees these.
+    Read,
+    /// Takes or gives up a file lock. Only [`hold_any`](crate::Recorder::hold_any) sees these.
+    Lock,
 }
 
 /// A call on the recorded folder.

@@ -2,7 +2,8 @@
 //!
 //! A [`Recorder`] traces a process and logs what it does to one folder. A pure disk model turns
 //! that [`Recording`] into every [`CrashState`] worth trying, and you judge each one. The recorder
-//! can also make calls fail ([`Injection`]) or wait ([`Hold`]).
+//! can also make calls fail ([`Injection`]) or wait ([`Hold`]). A [`Relay`] does the same to the
+//! turns of a TCP connection.
 //!
 //! # Example
 //!
@@ -143,6 +144,7 @@ mod platform;
 mod process_tree;
 mod recorder;
 mod recording;
+mod relay;
 mod sparse_file;
 
 #[doc(hidden)]
@@ -156,5 +158,6 @@ pub use self::{
     model::{Attributes, CrashState, Crashes, DiskModel, Exposure, Fate, States, SyncGap, Unsynced},
     recorder::{Hold, NOTE_DESCRIPTOR, Recorder, Traced, available, tell_source_lines},
     recording::Recording,
+    relay::{LinkFault, Relay, Turn},
     sparse_file::SparseFile,
 };

@@ -15,7 +15,7 @@ pub fn probe() -> Result<(), NotMeasured> {
     Err(NotMeasured::NotLinux)
 }
 
-pub fn spawn(_: Command) -> Result<Traced, SpawnError> {
+pub fn spawn(_: Command, _: bool) -> Result<Traced, SpawnError> {
     Err(NotMeasured::NotLinux.into())
 }
 
@@ -67,6 +67,9 @@ impl Tracer {
         match *self {}
     }
     pub fn hold(&self, _: Predicate) -> u64 {
+        match *self {}
+    }
+    pub fn hold_any(&self, _: &Path, _: Predicate) -> u64 {
         match *self {}
     }
     pub fn wait_held(&self, _: u64, _: Duration) -> Option<Call> {

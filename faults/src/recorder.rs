@@ -55,7 +55,14 @@ impl Recorder {
     /// standard streams piped. Nothing is recorded until [`begin`](Self::begin).
     pub fn spawn(command: Command) -> Result<Traced, SpawnError> {
         available()?;
-        platform::spawn(command)
+        platform::spawn(command, false)
+    }
+
+    /// As [`spawn`](Self::spawn), but the process also stops at its reads and locks, for
+    /// [`hold_any`](Self::hold_any). It runs slower for that.
+    pub fn spawn_seeing_reads(command: Command) -> Result<Traced, SpawnError> {
+        available()?;
+        platform::spawn(command, true)
     }
 
     /// The id of the process, and of its group.
@@ -127,6 +134,18 @@ impl Recorder {
     /// `matches` runs on the tracer's thread, and must not use the recorder.
     pub fn hold(&self, matches: impl FnMut(&Call) -> bool + Send + 'static) -> Hold {
         Hold { id: self.0.hold(Box::new(matches)), recorder: self.clone(), fault: None }
+    }
+
+    /// As [`hold`](Self::hold), for every call under `folder`, which must be a canonical path. It
+    /// needs no recording, and replaces an earlier hold of this kind. A call has only its kind and
+    /// its path. Reads and locks are seen after [`spawn_seeing_reads`](Self::spawn_seeing_reads).
+    pub fn hold_any(
+        &self,
+        folder: impl AsRef<Path>,
+        matches: impl FnMut(&Call) -> bool + Send + 'static,
+    ) -> Hold {
+        let id = self.0.hold_any(folder.as_ref(), Box::new(matches));
+        Hold { id, recorder: self.clone(), fault: None }
     }
 
     /// How the process ended, or `None` if it still runs after `timeout`, which may be zero.

@@ -11,15 +11,45 @@ use sessionproof_postgres::Postgres;
 use sessionproof_sqlite::Sqlite;
 use sessionproof_write_behind::WriteBehind;
 
+use crate::servers::Servers;
+
 pub const DEFAULTS: &[&str] = &["memory", "jsonl", "sqlite"];
 
 const URL_VARIABLE: &str = "SESSIONPROOF_POSTGRES_URL";
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Server {
     /// The server for the postgres backend: postgresql://USER:PASSWORD@HOST/DATABASE
     #[arg(long, value_name = "URL", env = URL_VARIABLE, hide_env_values = true)]
     postgres_url: Option<String>,
+    /// The run's options name the server, so the URL's own address is not to be tried.
+    #[arg(skip)]
+    is_named_by_places: bool,
+    /// The run starts a preset that is not PostgreSQL.
+    #[arg(skip)]
+    is_of_another_kind: bool,
+}
+
+impl Server {
+    /// The same, in a run with these options.
+    pub fn given(&self, servers: &Servers) -> Self {
+        // A preset's URL replaces this one. It suits a command whose server asks for no password.
+        let stand_in = servers.to_start.as_ref().map(|_| "postgres://postgres@127.0.0.1/postgres");
+        Self {
+            postgres_url: self.url().or(stand_in).map(str::to_owned),
+            is_named_by_places: servers.to_repeat().is_some(),
+            is_of_another_kind: servers.preset().is_some_and(|name| name != "postgres"),
+        }
+    }
+
+    /// The `HOST:PORT` in the URL, if it has exactly one.
+    pub fn address(&self) -> Option<String> {
+        postgres(self).ok()?.address()
+    }
+
+    fn url(&self) -> Option<&str> {
+        self.postgres_url.as_deref().filter(|url| !url.is_empty())
+    }
 }
 
 type Factory = fn(&Server) -> Result<Arc<dyn Backend>>;
@@ -63,7 +93,7 @@ fn specimen(name: &str) -> Result<Arc<dyn Backend>> {
 /// As [`named`], but a server that cannot be used is an error now, and not a failure of every rule.
 pub fn ready(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
     let backend = named(name, server)?;
-    if name == "postgres" {
+    if name == "postgres" && !server.is_named_by_places {
         let place = Place::new(std::env::temp_dir(), format!("sp_{:032x}", fastrand::u128(..)));
         let tried = backend.connect(&place).map(drop).and_then(|()| backend.destroy(&place));
         tried.map_err(|cause| anyhow!("cannot use the server: {}", cause.message()))?;
@@ -72,9 +102,10 @@ pub fn ready(name: &str, server: &Server) -> Result<Arc<dyn Backend>> {
 }
 
 fn postgres(server: &Server) -> Result<Postgres> {
-    let url = server.postgres_url.as_deref().filter(|url| !url.is_empty()).with_context(|| {
+    anyhow::ensure!(!server.is_of_another_kind, "the postgres backend needs --server postgres");
+    let url = server.url().with_context(|| {
         format!(
-            "the postgres backend needs a server: pass --postgres-url \
+            "the postgres backend needs a server: pass --server postgres, or --postgres-url \
              postgresql://USER:PASSWORD@HOST/DATABASE, or set {URL_VARIABLE}"
         )
     })?;

@@ -27,9 +27,9 @@ pub struct Arguments {
 
 pub fn run(Arguments { subjects, options }: &Arguments) -> Result<u8> {
     let reports = options.reserve_reports(subjects.files())?;
-    let mut suite = Suite::new();
+    let (mut suite, server) = (Suite::new(), subjects.server.given(&options.servers));
     for name in &subjects.names(DEFAULTS) {
-        suite = suite.host(named(name, |name| backends::ready(name, &subjects.server))?);
+        suite = suite.host(named(name, |name| backends::ready(name, &server))?);
     }
     suite = subjects.adapter().iter().fold(suite, Suite::host_adapter);
     options.run(reports, suite, "host", subjects.words(DEFAULTS))

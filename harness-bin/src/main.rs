@@ -12,6 +12,7 @@ mod reports;
 mod rules;
 mod run;
 mod selftest;
+mod servers;
 mod subjects;
 
 use std::path::PathBuf;
@@ -53,6 +54,9 @@ enum Cli {
     },
     /// Check the rules themselves, on stores and runtimes with one known defect each
     Selftest(selftest::Arguments),
+    /// Be the small server of the self-test
+    #[command(hide = true)]
+    ListServer { dir: PathBuf, port: u16, keeps: String },
     /// Time a store's operations at two sizes, and point out cost that outgrows the data
     Bench(bench::Arguments),
     /// List the rules
@@ -91,6 +95,10 @@ fn execute(cli: Cli) -> Result<u8> {
         Cli::Serve { backend, host: true, server } => host::serve(&backend, &server)?,
         Cli::Serve { backend, host: false, server } => {
             sessionproof::serve(&*backends::named(&backend, &server)?)?
+        }
+        Cli::ListServer { dir, port, keeps } => {
+            let listener = std::net::TcpListener::bind(("127.0.0.1", port))?;
+            sessionproof_broken::list_server(&dir, listener, &keeps)?
         }
         Cli::Init { lang, dir } => init::run(lang, &dir)?,
         Cli::Rules { json } => rules::list(json)?,

@@ -11,6 +11,7 @@ use sessionproof::{DiskModel, Durability, Level, Suite};
 
 use crate::progress::Progress;
 use crate::reports::{Reports, Reserved};
+use crate::servers::Servers;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -62,6 +63,8 @@ pub struct Options {
     /// How many rules run at once [default: twice the cores, at most 8]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub servers: Servers,
     #[command(flatten)]
     reports: Reports,
 }
@@ -138,6 +141,7 @@ impl Options {
         suite = self.corpus.iter().fold(suite, Suite::corpus);
         suite = self.spec.iter().fold(suite, Suite::spec);
         suite = self.jobs.into_iter().fold(suite, Suite::jobs);
+        suite = self.servers.configure(suite);
         suite.thorough(self.thorough).quick(self.quick).keep_crash_states(std::env::temp_dir())
     }
 
@@ -149,6 +153,7 @@ impl Options {
         valued.extend(self.disk_model.map(|model| ("--disk-model", model.to_string())));
         valued.extend(self.corpus.iter().map(|file| ("--corpus", file.display().to_string())));
         valued.extend(self.spec.iter().map(|file| ("--spec", file.display().to_string())));
+        valued.extend(self.servers.to_repeat());
         let words = valued.into_iter().flat_map(|(option, value)| [option.to_owned(), value]);
         let switches = [self.thorough.then_some("--thorough"), self.quick.then_some("--quick")];
         words.chain(switches.into_iter().flatten().map(str::to_owned)).collect()

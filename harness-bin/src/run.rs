@@ -77,12 +77,16 @@ impl Releases {
 
 pub fn run(Arguments { subjects, options, releases }: &Arguments) -> Result<u8> {
     let reports = options.reserve_reports([subjects.files(), releases.files()].concat())?;
-    let (mut suite, server) = (Suite::new(), &subjects.server);
+    let (mut suite, server) = (Suite::new(), &subjects.server.given(&options.servers));
     for name in &subjects.names(DEFAULTS) {
         suite = suite
             .backend_served_by(backends::ready(name, server)?, &backends::serving(name, server)?);
     }
     suite = subjects.adapter().iter().fold(suite, Suite::adapter);
+    // An adapter has a server of its own. The options replace this one, if they name another.
+    if subjects.adapter().is_none() && subjects.names(DEFAULTS).iter().any(|it| it == "postgres") {
+        suite = server.address().into_iter().fold(suite, Suite::upstream);
+    }
     let targets =
         subjects.words(DEFAULTS).into_iter().map(|it| [releases.words_to_repeat(), it].concat());
     options.run(reports, releases.configure(suite), "run", targets.collect())

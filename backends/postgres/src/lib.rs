@@ -60,6 +60,14 @@ impl Postgres {
         Ok(Self { server: Server::new(url)?, clock: Arc::new(SystemClock) })
     }
 
+    /// The server's `HOST:PORT`, if the URL names exactly one that is reached over TCP.
+    ///
+    /// A [`Place`] with a `url`, or with a `host` and a `port`, overrides where the store connects.
+    /// So with this as the upstream of a suite, the store goes through the suite's relay.
+    pub fn address(&self) -> Option<String> {
+        self.server.address()
+    }
+
     /// Sets the source of commit timestamps.
     #[must_use]
     pub fn clock(mut self, clock: Arc<dyn Clock>) -> Self {
@@ -95,11 +103,12 @@ impl Backend for Postgres {
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        let connection = Connection::open(self.server.clone(), Schema::of(&place.namespace)?)?;
+        let connection =
+            Connection::open(self.server.for_place(place)?, Schema::of(&place.namespace)?)?;
         Ok(Box::new(Repo::new(connection, place, Arc::clone(&self.clock))))
     }
 
     fn destroy(&self, place: &Place) -> Result<()> {
-        Schema::of(&place.namespace)?.destroy(&mut self.server.connect()?)
+        Schema::of(&place.namespace)?.destroy(&mut self.server.for_place(place)?.connect()?)
     }
 }

@@ -6,16 +6,17 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use postgres::config::SslMode;
+use postgres::config::{Host, SslMode};
 use postgres::error::SqlState;
 use postgres::{Client, Config, NoTls};
-use sessionproof_core::{Error, ErrorKind, Result};
+use sessionproof_core::{Error, ErrorKind, Place, Result};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::error::{connect_failed, failed};
 use crate::tls;
 use crate::url::{self, Target};
 
+const DEFAULT_PORT: u16 = 5432;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Every statement is a walk along one index. Left to choose, the planner would go by the size
@@ -49,6 +50,26 @@ impl Server {
         }
         let tls = tls::connector(&trust)?;
         Ok(Self { config, tls, lock_timeout: Duration::from_secs(5) })
+    }
+
+    pub fn address(&self) -> Option<String> {
+        let host = match (self.config.get_hostaddrs(), self.config.get_hosts()) {
+            ([address], _) => address.to_string(),
+            ([], [Host::Tcp(name)]) => name.clone(),
+            _ => return None,
+        };
+        Some(format!("{host}:{}", self.config.get_ports().first().unwrap_or(&DEFAULT_PORT)))
+    }
+
+    /// The server that the place names, or else this one.
+    pub fn for_place(&self, place: &Place) -> Result<Self> {
+        Ok(match (&place.url, &place.host, place.port) {
+            (Some(url), ..) => Self { lock_timeout: self.lock_timeout, ..Self::new(url)? },
+            (None, Some(host), Some(port)) => {
+                Self { config: redirected(&self.config, host, port), ..self.clone() }
+            }
+            _ => self.clone(),
+        })
     }
 
     pub fn connect(&self) -> Result<Client> {
@@ -86,6 +107,33 @@ impl Server {
             set => set.map(|()| client).map_err(failed),
         }
     }
+}
+
+/// The same settings for another address. The library cannot remove a host or a port.
+fn redirected(old: &Config, host: &str, port: u16) -> Config {
+    let mut new = Config::new();
+    match (old.get_hosts(), host.parse()) {
+        // The certificate must still be for the URL's host.
+        ([Host::Tcp(name)], Ok(address)) => new.host(name).hostaddr(address),
+        _ => new.host(host),
+    };
+    new.port(port)
+        .ssl_mode(old.get_ssl_mode())
+        .ssl_negotiation(old.get_ssl_negotiation())
+        .channel_binding(old.get_channel_binding())
+        .target_session_attrs(old.get_target_session_attrs())
+        .keepalives(old.get_keepalives())
+        .keepalives_idle(old.get_keepalives_idle());
+    old.get_user().map(|it| new.user(it));
+    old.get_password().map(|it| new.password(it));
+    old.get_dbname().map(|it| new.dbname(it));
+    old.get_options().map(|it| new.options(it));
+    old.get_application_name().map(|it| new.application_name(it));
+    old.get_connect_timeout().map(|it| new.connect_timeout(*it));
+    old.get_tcp_user_timeout().map(|it| new.tcp_user_timeout(*it));
+    old.get_keepalives_interval().map(|it| new.keepalives_interval(it));
+    old.get_keepalives_retries().map(|it| new.keepalives_retries(it));
+    new
 }
 
 /// TLS failed, or the server may admit this user only without it.

@@ -10,7 +10,7 @@ use super::{
 use crate::layer::{Call, Reply};
 
 /// Where a store keeps its data. Connecting to a place again reaches the same data.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Place {
     /// An existing folder, perhaps empty or a copy of another. A file store keeps everything here.
@@ -20,6 +20,26 @@ pub struct Place {
     /// Whose sessions a connection reaches, under the claim `owners`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// Where a `server` store connects, if the run has a server. It may differ for each connection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The port that goes with [`host`](Self::host).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
+    /// The same address with a user and a password, if the server is one of the presets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+}
+
+/// Leaves out the URL, which holds a password.
+impl std::fmt::Debug for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (f.debug_struct("Place").field("dir", &self.dir).field("namespace", &self.namespace))
+            .field("owner", &self.owner)
+            .field("host", &self.host)
+            .field("port", &self.port)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Place {
@@ -28,7 +48,8 @@ impl Place {
 
     /// A folder and a namespace.
     pub fn new(dir: impl Into<PathBuf>, namespace: impl Into<String>) -> Self {
-        Self { dir: dir.into(), namespace: namespace.into(), owner: None }
+        let (dir, namespace) = (dir.into(), namespace.into());
+        Self { dir, namespace, owner: None, host: None, port: None, url: None }
     }
 
     /// The same place, as this owner sees it (`owners`).

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::server::Server;
 use super::{Run, Stop, Verdict};
 use crate::ErrorKind;
 use crate::machine::Stopwatch;
 use crate::store::Breakdown;
+use crate::sync::Locked;
 
 /// A pause this long can outlast a store's own limits, such as its wait for a lock.
 const HARMFUL_PAUSE: Duration = Duration::from_secs(1);
@@ -16,6 +19,26 @@ const HARMFUL_PAUSE: Duration = Duration::from_secs(1);
 const NO_SPACE: &[&str] = &["no space left", "enospc", "disk is full", "quota exceeded"];
 const NO_DESCRIPTORS: &[&str] = &["too many open files", "emfile", "enfile:"];
 const NO_SERVER: &[&str] = &["connection refused", "econnrefused"];
+const LOST_SERVER: &[&str] = &[
+    "broken pipe",
+    "cannot connect",
+    "closed the connection",
+    "connection closed",
+    "connection is closed",
+    "connection reset",
+    "connection terminated",
+    "econnreset",
+    "epipe",
+    "error communicating",
+    "hung up",
+    "is loading",
+    "shutting down",
+    "socket closed",
+    "starting up",
+    "terminating connection",
+    "timed out",
+    "timeout",
+];
 
 /// Runs a rule, and turns what the machine caused into [`Stop::Trouble`]. If the folder in memory
 /// fills up, the rule runs again in the temporary folder.
@@ -46,13 +69,38 @@ fn full_folder(run: &Run, stop: &Stop) -> Option<PathBuf> {
     run.space.full_folder(mentions(stop, NO_SPACE) && !was_injected)
 }
 
-/// Whether the server of a store or host has worked in this run.
+/// The server of a store or host, and whether it has worked in this run.
 #[derive(Default)]
-pub(crate) struct ServerWatch(AtomicBool);
+pub(crate) struct ServerWatch {
+    has_worked: AtomicBool,
+    given: Mutex<Option<Arc<Server>>>,
+}
 
 impl ServerWatch {
+    /// The server that the user chose for the run, if there is one.
+    pub fn given(&self) -> Option<Arc<Server>> {
+        self.given.locked().clone()
+    }
+
+    pub(super) fn replace(&self, server: Option<Arc<Server>>) -> Option<Arc<Server>> {
+        std::mem::replace(&mut self.given.locked(), server)
+    }
+
     pub fn took_a_write(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.has_worked.store(true, Ordering::Relaxed);
+    }
+
+    /// The stop, unless the server was away for a moment: the store says that it lost its
+    /// connection, and does not when the rule is repeated. That is never a pass.
+    pub fn unless_it_was_down(&self, stop: Stop, repeat: impl FnOnce() -> Verdict) -> Stop {
+        let lost_it =
+            stop.is_a_failed_call() && (mentions(&stop, NO_SERVER) || mentions(&stop, LOST_SERVER));
+        if lost_it && !matches!(repeat(), Err(Stop::Fail(_))) {
+            let cause = "the server was away for a moment: the store lost its connection or \
+                         gave up waiting, and did not when the rule was repeated";
+            return trouble(cause, &stop);
+        }
+        stop
     }
 
     /// The stop, unless the server is to blame. `probe` makes the plainest write at a new place.
@@ -60,7 +108,7 @@ impl ServerWatch {
         if matches!(stop, Stop::Trouble(_)) {
             return stop;
         }
-        let has_worked = self.0.load(Ordering::Relaxed);
+        let has_worked = self.has_worked.load(Ordering::Relaxed);
         match probe() {
             Err(now) if has_worked && (ends_in_an_error(&now) || is_hang(&now)) => {
                 trouble("the server went away: even a new connection to a new place fails", &now)
@@ -68,6 +116,13 @@ impl ServerWatch {
             Err(now) if mentions(&now, NO_SERVER) => trouble("cannot reach the server", &now),
             _ => stop,
         }
+    }
+}
+
+impl Stop {
+    /// Whether a call failed outright, and no rows differ.
+    pub fn is_a_failed_call(&self) -> bool {
+        ends_in_an_error(self) && matches!(self, Self::Fail(it) if it.evidence.diff.is_empty())
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::server::{PrivateServer, Server};
 use super::watch::Watch;
 use super::{Depth, DiskModel, Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
 use crate::cleanup::Cleanup;
@@ -202,6 +203,29 @@ impl<'r> Context<'r> {
         Ok(())
     }
 
+    /// A new process under the recorder, which can also be held at its reads and locks.
+    pub fn traced_with_its_reads(&self) -> Verdict<TracedAdapter> {
+        started_traced(self.store.start_seeing_reads())
+    }
+
+    /// The run's server. Do not keep it: a thread that hangs must not keep it running.
+    pub fn server(&self) -> Verdict<Arc<Server>> {
+        let missing = || super::Stop::Trouble("the run has no server".to_owned());
+        self.store.holdings.server.given().ok_or_else(missing)
+    }
+
+    /// A place with a server of its own, which has not started. Its data goes with the place.
+    pub fn scratch_with_a_server(&self) -> Verdict<(Arc<Scratch>, Arc<PrivateServer>)> {
+        let server = Arc::new(self.server()?.another()?);
+        let doomed = Arc::clone(&server);
+        let erase = move |_: &Place| doomed.erase();
+        let mut scratch =
+            self.store.holdings.scratch(self.run, &std::env::temp_dir(), Depth::Shallow, erase)?;
+        self.server()?.point_through(&mut scratch.place, &server.relay);
+        scratch.server = Some(Arc::clone(&server));
+        Ok((Arc::new(scratch), server))
+    }
+
     pub fn scratch(&self) -> Verdict<Arc<Scratch>> {
         self.scratch_in(&std::env::temp_dir(), Depth::Deep)
     }
@@ -284,15 +308,17 @@ fn destroy(store: &Store, watch: &Watch, place: &Place) {
     if !store.claims.has(Capability::Server) {
         return;
     }
-    let destroyed = store.lease().and_then(|reach| {
-        let destroyed = match &reach {
-            Reach::InProcess(backend) => {
-                watch.during("destroy", &History::default(), || backend.destroy(place))
-            }
-            Reach::Process(adapter) => crate::Backend::destroy(adapter, place),
-        };
-        store.release(reach);
-        destroyed
-    });
-    store.holdings.destroyed(destroyed);
+    let destroy = || {
+        store.lease().and_then(|reach| {
+            let destroyed = match &reach {
+                Reach::InProcess(backend) => {
+                    watch.during("destroy", &History::default(), || backend.destroy(place))
+                }
+                Reach::Process(adapter) => crate::Backend::destroy(adapter, place),
+            };
+            store.release(reach);
+            destroyed
+        })
+    };
+    store.holdings.destroy(place, destroy);
 }

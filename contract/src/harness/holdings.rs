@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::blame::ServerWatch;
 use super::scratch::ScratchRoot;
+use super::server::Server;
 use super::{Depth, Run, Scratch, Verdict};
+use crate::cleanup::Cleanup;
 use crate::sync::Locked;
 use crate::{Place, Result};
 
@@ -51,9 +53,31 @@ pub(crate) struct Holdings {
     notes: Mutex<BTreeSet<String>>,
     /// Kept until the processes have ended, since those may still write there.
     roots: Mutex<Vec<Arc<ScratchRoot>>>,
+    /// The namespaces for which `destroy` has failed, or has not returned.
+    left: Arc<Mutex<BTreeSet<String>>>,
+    /// Names them if the run is interrupted, and so gives no report.
+    last_word: Mutex<Option<Cleanup>>,
+}
+
+fn leftovers(left: &Mutex<BTreeSet<String>>) -> Option<String> {
+    let left = Vec::from_iter(std::mem::take(&mut *left.locked()));
+    let names = left.join(", ");
+    (!left.is_empty()).then(|| {
+        format!("`destroy` failed, so these namespaces may be left on the server: {names}")
+    })
 }
 
 impl Holdings {
+    /// Makes each new place name this server, until [`finish`](Self::finish).
+    pub fn use_server(&self, server: Option<Arc<Server>>) {
+        if server.as_ref().is_some_and(|server| !server.is_started()) {
+            let left = Arc::clone(&self.left);
+            let tell = move || leftovers(&left).iter().for_each(|it| eprintln!("warning: {it}"));
+            *self.last_word.locked() = Some(Cleanup::last(tell));
+        }
+        self.server.replace(server);
+    }
+
     pub fn note(&self, note: String) {
         self.notes.locked().insert(note);
     }
@@ -67,15 +91,21 @@ impl Holdings {
         destroy: impl FnOnce(&Place) + Send + 'static,
     ) -> Verdict<Scratch> {
         let (space, folder) = (Arc::clone(&run.space), parent.to_owned());
+        let server = self.server.given().as_ref().map_or_else(Weak::new, Arc::downgrade);
+        let point = move |place: &mut Place| server.upgrade().iter().for_each(|it| it.point(place));
+        let point_again = point.clone();
         let made = self.keep_root(parent).and_then(|()| {
             Scratch::new(parent, depth, move |place| {
                 space.look_at(&folder);
-                destroy(place);
+                let mut place = place.clone();
+                point_again(&mut place);
+                destroy(&place);
             })
         });
-        let scratch = made.map_err(|cause| {
+        let mut scratch = made.map_err(|cause| {
             super::Stop::Trouble(format!("cannot make a folder in {}: {cause}", parent.display()))
         })?;
+        point(&mut scratch.place);
         run.watch.adopt(&scratch.cleanup);
         Ok(scratch)
     }
@@ -88,19 +118,24 @@ impl Holdings {
         Ok(())
     }
 
-    /// Takes the outcome of removing a place's data from a server.
-    pub fn destroyed(&self, outcome: Result<()>) {
-        if let Err(error) = outcome {
-            self.note(format!(
-                "`destroy` failed ({}), so namespaces named `sp_…` may be left on the server",
-                error.kind()
-            ));
+    /// Removes a place's data from a server, and remembers its name unless that succeeds.
+    pub fn destroy(&self, place: &Place, destroy: impl FnOnce() -> Result<()>) {
+        self.left.locked().insert(place.namespace.clone());
+        if destroy().is_ok() {
+            self.left.locked().remove(&place.namespace);
         }
     }
 
-    /// Sweeps the scratch folders, and gives the remarks. The processes must have ended.
+    /// Sweeps the scratch folders, lets go of the server, and gives the remarks. The processes must
+    /// have ended.
     pub fn finish(&self) -> Vec<String> {
         self.roots.locked().clear();
+        match (self.server.replace(None), leftovers(&self.left)) {
+            (Some(server), Some(_)) if server.is_started() => {
+                self.note("`destroy` failed".to_owned())
+            }
+            (_, note) => note.into_iter().for_each(|note| self.note(note)),
+        }
         self.notes.locked().iter().cloned().collect()
     }
 }

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use sessionproof_faults::Relay;
+
 use super::{Context, History, Reach, Scratch, Stop, Verdict};
 use crate::cleanup::halt_if_interrupted;
 use crate::layer::{Call, Reply};
@@ -20,13 +22,16 @@ pub(crate) struct Link<'c> {
     pub owner: String,
     /// How long `busy` is retried.
     pub patience: Duration,
+    /// It connects through this, and not straight to the run's server.
+    pub relay: Option<Arc<Relay>>,
 }
 
 impl<'c> Link<'c> {
     /// A link that is not connected yet.
     pub fn new(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Self {
         let owner = Place::DEFAULT_OWNER.to_owned();
-        Self { cx, history, owner, repo: None, reach, scratch, patience: cx.run.settings.timeout }
+        let patience = cx.run.settings.timeout;
+        Self { cx, history, owner, repo: None, reach, scratch, patience, relay: None }
     }
 
     pub fn open(
@@ -52,10 +57,35 @@ impl<'c> Link<'c> {
         self.close();
         let mut place = self.scratch.place.clone();
         place.owner = self.cx.can(Capability::Owners).then(|| self.owner.clone());
+        if let (Some(relay), Ok(server)) = (&self.relay, self.cx.server()) {
+            server.point_through(&mut place, relay);
+        }
+        if let Some(server) = &self.scratch.server {
+            server.recover().map_err(Error::io)?;
+        }
+        self.await_the_server();
         let repo =
             self.patiently(|| self.watched("connect", || self.reach.backend().connect(&place)))?;
         self.repo = Some(repo);
         Ok(())
+    }
+
+    /// A server may open its port before it can answer. Only the store can ask it, and does so at a
+    /// spare place, so that no call of the rule is repeated.
+    fn await_the_server(&self) {
+        let warm_up = match &self.scratch.server {
+            Some(server) => server.warm_up(),
+            None => self.cx.server().ok().and_then(|server| server.warm_up()),
+        };
+        let Some(warm_up) = warm_up.filter(|_| self.cx.can(Capability::Server)) else { return };
+        warm_up.wait_until(|| {
+            let mut spare = self.scratch.place.clone();
+            spare.namespace = format!("sp_{:032x}", fastrand::u128(..));
+            spare.owner = self.cx.can(Capability::Owners).then(|| self.owner.clone());
+            let read =
+                self.watched("connect", || self.reach.backend().connect(&spare)?.entries("s1"));
+            !read.is_err_and(|error| error.kind() == ErrorKind::Io && error.breakdown().is_none())
+        });
     }
 
     /// Makes a call, again and again while the store is `busy`. `text` is how a history shows it.

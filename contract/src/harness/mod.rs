@@ -13,6 +13,7 @@ mod holdings;
 mod link;
 mod pages;
 mod scratch;
+pub(crate) mod server;
 mod stop;
 mod store;
 mod temp_place;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::{fs, io};
 
 use super::Verdict;
+use super::server::PrivateServer;
 use crate::Place;
 use crate::cleanup::{Cleanup, halt_if_interrupted};
 use crate::sync::Locked;
@@ -52,6 +53,8 @@ pub(crate) struct Scratch {
     pub place: Place,
     /// Holds this place alone, and whatever escapes from it.
     pub root: PathBuf,
+    /// The server that this place has to itself, if it has one.
+    pub server: Option<Arc<PrivateServer>>,
     pub(super) cleanup: Cleanup,
 }
 
@@ -80,7 +83,7 @@ impl Scratch {
             remove(&folder);
             drop(shared);
         });
-        Ok(Self { place, root, cleanup })
+        Ok(Self { place, root, server: None, cleanup })
     }
 
     /// Removes all that the place's folder holds.

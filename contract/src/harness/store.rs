@@ -143,8 +143,14 @@ impl Store {
     pub fn start_traced(&self, tells_lines: bool) -> Result<TracedAdapter, Untraced> {
         let plain = self.command().map_err(Untraced::Broken)?;
         let launch = if tells_lines { &plain.diagnosing() } else { plain };
-        let traced = TracedAdapter::launch(launch, self.start_up(), self.timeout)?;
+        let traced = TracedAdapter::launch(launch, false, self.start_up(), self.timeout)?;
         Ok(TracedAdapter { tells_lines, ..traced })
+    }
+
+    /// A traced process that can be held at its reads and locks too.
+    pub fn start_seeing_reads(&self) -> Result<TracedAdapter, Untraced> {
+        let launch = self.command().map_err(Untraced::Broken)?;
+        TracedAdapter::launch(launch, true, self.start_up(), self.timeout)
     }
 
     pub fn release_traced(&self, traced: TracedAdapter) {

@@ -102,7 +102,7 @@ impl Context<'_> {
         }
         let (process, store) = (self.new_process()?, Arc::clone(self.store));
         let reach = Reach::Process(process.clone());
-        let destroy = move |place: &Place| store.holdings.destroyed(process.destroy(place));
+        let destroy = move |place: &Place| store.holdings.destroy(place, || process.destroy(place));
         let scratch =
             self.store.holdings.scratch(self.run, &env::temp_dir(), Depth::Shallow, destroy)?;
         self.driver_at(reach, Arc::new(scratch))

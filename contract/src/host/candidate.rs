@@ -20,7 +20,7 @@ pub(crate) struct Candidate {
     /// The claims that are tested: those declared, at the durability that the user asked for.
     pub claims: HostClaims,
     pub declared_durability: Durability,
-    pub(super) holdings: Holdings,
+    pub holdings: Holdings,
     /// Whether a host under the recorder keeps data outside its folder, once that is known.
     pub(super) keeps_data_outside: OnceLock<bool>,
     home: Home,
@@ -96,13 +96,15 @@ impl Candidate {
         if !self.claims.has(Feature::Server) {
             return;
         }
-        let destroyed = self.lease().and_then(|lease| {
-            let destroyed =
-                watch.during("destroy", &History::default(), || lease.runtime.destroy(place));
-            self.release(lease);
-            destroyed
-        });
-        self.holdings.destroyed(destroyed);
+        let destroy = || {
+            self.lease().and_then(|lease| {
+                let destroyed =
+                    watch.during("destroy", &History::default(), || lease.runtime.destroy(place));
+                self.release(lease);
+                destroyed
+            })
+        };
+        self.holdings.destroy(place, destroy);
     }
 
     /// Ends its processes, sweeps the scratch folders, and gives the remarks.

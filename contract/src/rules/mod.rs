@@ -14,7 +14,9 @@ mod generated;
 mod ids;
 mod large_log;
 mod log_file;
+mod net;
 mod on_disk;
+mod operations;
 mod ordered;
 mod owners;
 mod paging;
@@ -38,6 +40,7 @@ const TABLES: &[Table] = &[
     concurrency::RULES,
     concurrency::edits::RULES,
     concurrency::overlap::RULES,
+    concurrency::scheduled::RULES,
     conventions::RULES,
     corpus::RULES,
     crash::RULES,
@@ -48,6 +51,7 @@ const TABLES: &[Table] = &[
     generated::RULES,
     ids::RULES,
     large_log::RULES,
+    net::RULES,
     ordered::RULES,
     owners::RULES,
     paging::RULES,
@@ -65,6 +69,7 @@ pub(crate) const MAY_GO_UNEXERCISED: &[&str] = &[
     "commit.refusal-is-whole",
     "tail.header",
     "fault.connect",
+    "net.stall",
     "damage.reported",
     "damage.rescuable",
     "damage.contained",
@@ -72,6 +77,12 @@ pub(crate) const MAY_GO_UNEXERCISED: &[&str] = &[
     "age.expiry",
     "age.deleted-leave-nothing",
 ];
+
+/// Whether a rule that needs the recorder can do its work on a server's folder.
+pub(crate) fn can_crash_a_server(rule: &Rule) -> bool {
+    rule.level == crate::Level::Safety
+        && ["crash.", "power."].iter().any(|it| rule.id.starts_with(it))
+}
 
 fn functions() -> impl Iterator<Item = (&'static str, Check)> {
     TABLES.iter().copied().flatten().copied()

@@ -8,6 +8,12 @@ use crate::{Capability, Durability, Writers};
 pub(crate) const RECORDER: &str = "recorder";
 /// The harness can start the store in a process of its own.
 pub(crate) const NEW_PROCESS: &str = "new-process";
+/// The store claims `server`, and the user gave a server to put a relay before.
+pub(crate) const RELAY: &str = "relay";
+/// The store claims `server`, and the harness can start and kill that server.
+pub(crate) const OWN_SERVER: &str = "own-server";
+/// The harness can hold a writer: at the relay, or else under the recorder.
+pub(crate) const HOLDS: &str = "holds";
 /// The user gave a corpus.
 pub(crate) const CORPUS: &str = "corpus";
 /// The user gave an earlier release, or its frozen data.
@@ -23,7 +29,9 @@ pub(crate) fn is_claim(name: &str) -> bool {
 }
 
 pub(super) fn is_known(name: &str) -> bool {
-    is_claim(name) || [RECORDER, NEW_PROCESS, CORPUS, EARLIER_RELEASE, THOROUGH].contains(&name)
+    is_claim(name)
+        || [RECORDER, NEW_PROCESS, RELAY, OWN_SERVER, HOLDS, CORPUS, EARLIER_RELEASE, THOROUGH]
+            .contains(&name)
 }
 
 /// What a step needs by its nature, so that no call is made that the claims do not cover.

@@ -24,6 +24,7 @@ use releases::Releases;
 use subject::Source;
 
 use crate::harness::Settings;
+use crate::harness::server::{Choice, ServerSource};
 use crate::host::Runtime;
 use crate::report::{Report, RuleResult, Selection, Share};
 use crate::{Backend, DiskModel, Durability, Level};
@@ -41,6 +42,7 @@ type Interrupted = dyn Fn(&Report) + Send + Sync;
 pub struct Suite {
     sources: Vec<Source>,
     releases: Releases,
+    server: Option<ServerSource>,
     settings: Settings,
     selection: Selection,
     durability: Option<Durability>,
@@ -70,6 +72,7 @@ impl Suite {
         Self {
             sources: Vec::new(),
             releases: Releases::default(),
+            server: None,
             settings: Settings::default(),
             selection: Selection::default(),
             durability: None,
@@ -147,6 +150,23 @@ impl Suite {
     /// Under [`main`](Self::main), `SESSIONPROOF_FREEZE=FOLDER cargo test` does the same.
     pub fn freeze(mut self, folder: impl Into<PathBuf>) -> Self {
         self.releases.freeze_into = Some(folder.into());
+        self
+    }
+
+    /// Has the run start a server, which it may kill. Each [`Place`](crate::Place) then names it.
+    ///
+    /// `postgres`, `redis` and `mongodb` are presets, and words after one go to the server. Text that
+    /// holds `{port}` is a command, split as a shell would: it must stay in the foreground, keep its
+    /// data in `{dir}`, and listen on 127.0.0.1. It replaces an [`upstream`](Self::upstream).
+    pub fn server(mut self, preset_or_command: impl Into<String>) -> Self {
+        self.server = Some(ServerSource::new(Choice::Start(preset_or_command.into())));
+        self
+    }
+
+    /// Uses the server that runs at `HOST:PORT`. Each [`Place`](crate::Place) then names it, or a
+    /// relay to it. The run cuts only its own links, and never stops the server.
+    pub fn upstream(mut self, address: impl Into<String>) -> Self {
+        self.server = Some(ServerSource::new(Choice::Upstream(address.into())));
         self
     }
 

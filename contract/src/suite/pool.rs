@@ -30,7 +30,10 @@ pub(super) fn run(plan: Plan) -> Result<Report, String> {
     });
     // The long rules go first, so that short ones fill the gaps.
     let mut queue: Vec<usize> = (0..plan.jobs.len()).collect();
-    queue.sort_by_key(|job| !plan.jobs[*job].rule.has_need(needs::RECORDER));
+    queue.sort_by_key(|job| {
+        let long = [needs::RELAY, needs::HOLDS, needs::OWN_SERVER, needs::RECORDER];
+        long.iter().position(|need| plan.jobs[*job].rule.has_need(need)).unwrap_or(long.len())
+    });
     let ran = try_map(queue.into_iter(), width(&plan.suite), |job| {
         let ended = plan.jobs[job].run(&plan);
         // What an interrupt does to a rule says nothing about the store.

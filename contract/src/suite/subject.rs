@@ -34,20 +34,31 @@ impl Source {
 
     fn start(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
         let timeout = suite.settings.timeout;
+        let server = suite.server.as_ref().map(|source| source.open(timeout)).transpose()?;
+        let tested = |host: Candidate| -> Arc<dyn Subject> {
+            host.holdings.use_server(server.clone());
+            Arc::new(host.tested_at(suite.durability))
+        };
         let mut store = match self {
             Self::Host(runtime, launch) => {
                 let host = Candidate::of(runtime.clone(), launch.clone(), timeout);
-                return Ok(Arc::new(host.tested_at(suite.durability)));
+                return Ok(tested(host));
             }
             Self::HostAdapter(launch) => {
                 let host = Candidate::behind(launch.clone(), timeout)
                     .map_err(|it| it.message().to_owned())?;
-                return Ok(Arc::new(host.tested_at(suite.durability)));
+                return Ok(tested(host));
             }
             Self::Backend(..) | Self::Adapter(_) => self.start_store(timeout)?,
         };
         store.claims.durability = suite.durability.unwrap_or(store.declared_durability);
-        Ok(suite.releases.attach(store, &suite.settings)?)
+        store.holdings.use_server(server.clone());
+        if server.is_some() && !store.claims.has(Capability::Server) {
+            store.holdings.note("it does not claim `server`, so it was not tested with one".into());
+        }
+        let store = suite.releases.attach(store, &suite.settings)?;
+        store.earlier_releases.iter().for_each(|it| it.holdings.use_server(server.clone()));
+        Ok(store)
     }
 
     pub fn start_store(&self, timeout: Duration) -> Result<Store, String> {
@@ -181,7 +192,10 @@ impl Subject for Store {
             .claims
             .has(Capability::Server)
         {
-            true => cx.unless_the_server_is_down(stop),
+            true => (self.holdings.server)
+                .unless_it_was_down(cx.unless_the_server_is_down(stop), || {
+                    crate::rules::check(&cx, rule)
+                }),
             false if works_on_the_folder => cx.unless_the_data_is_elsewhere(stop),
             false => stop,
         })
@@ -210,6 +224,8 @@ impl Subject for Store {
         if let Ok(capability) = need.parse::<Capability>() {
             let mut chain = [capability].into_iter().chain(capability.prerequisite());
             chain.find(|it| !self.claims.has(*it)).map(|it| format!("the claim `{it}`"))
+        } else if [needs::RELAY, needs::OWN_SERVER].contains(&need) {
+            self.missing_claim(Capability::Server.name())
         } else {
             (need == Writers::Many.name() && self.claims.writers != Writers::Many)
                 .then(|| "writers `many`".to_owned())
@@ -218,9 +234,21 @@ impl Subject for Store {
 
     fn obstacle(&self, rule: &Rule) -> Option<Skip> {
         let out_of_reach = |text| SkipReason::OutOfReach.because(text);
-        let traced = rule.has_need(needs::RECORDER);
-        if traced && self.claims.has(Capability::Server) {
-            Some(out_of_reach("the data lives on a server, out of the recorder's sight"))
+        let (is_remote, server) =
+            (self.claims.has(Capability::Server), self.holdings.server.given());
+        let can_kill_it = server.as_ref().is_some_and(|server| server.is_started());
+        let is_held = rule.has_need(needs::HOLDS);
+        let traced = rule.has_need(needs::RECORDER) || (is_held && !is_remote);
+        if server.is_none() && (rule.has_need(needs::RELAY) || (is_held && is_remote)) {
+            Some(SkipReason::NeedsInput.because("needs --server or --upstream"))
+        } else if rule.has_need(needs::OWN_SERVER) && !can_kill_it {
+            Some(SkipReason::NeedsInput.because("needs --server"))
+        } else if traced && is_remote && !crate::rules::can_crash_a_server(rule) {
+            Some(out_of_reach("the data lives on a server, whose files this rule does not look at"))
+        } else if traced && is_remote && !can_kill_it {
+            Some(out_of_reach(
+                "the data lives on a server, out of the recorder's sight without --server",
+            ))
         } else if (traced || rule.has_need(needs::NEW_PROCESS)) && self.launch.is_none() {
             Some(out_of_reach("the store has no command that serves it in another process"))
         } else if traced {

@@ -11,7 +11,7 @@ mod traced;
 
 pub use adapter::Adapter;
 pub(crate) use channel::Channel;
-pub(crate) use process::{Launch, Spawned};
+pub(crate) use process::{Launch, Process, Spawned};
 #[cfg(fuzzing)]
 pub(crate) use serve::answer_all;
 pub use serve::serve;

@@ -19,6 +19,8 @@ pub(crate) struct Launch {
     args: Vec<OsString>,
     env: Vec<(OsString, Option<OsString>)>,
     dir: Option<std::path::PathBuf>,
+    /// A user id and a group id.
+    user: Option<(u32, u32)>,
 }
 
 impl From<&Command> for Launch {
@@ -31,11 +33,16 @@ impl From<&Command> for Launch {
                 .map(|(key, value)| (key.into(), value.map(Into::into)))
                 .collect(),
             dir: command.get_current_dir().map(Into::into),
+            user: None,
         }
     }
 }
 
 impl Launch {
+    pub fn run_as(self, user: Option<(u32, u32)>) -> Self {
+        Self { user, ..self }
+    }
+
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command
@@ -51,6 +58,11 @@ impl Launch {
         }
         if let Some(dir) = &self.dir {
             command.current_dir(dir);
+        }
+        #[cfg(unix)]
+        if let Some((user, group)) = self.user {
+            use std::os::unix::process::CommandExt;
+            command.uid(user).gid(group);
         }
         command
     }
@@ -101,6 +113,21 @@ pub(crate) trait Process: Send + Sync {
 
     /// Ends it and all that it started, and waits for that.
     fn kill(&self);
+
+    /// Sends it a signal, and says whether that could be tried.
+    fn signal(&self, number: i32) -> bool;
+}
+
+/// The process must not have been reaped, or its id may be a stranger's.
+pub(super) fn send_signal(process: u32, number: i32) -> bool {
+    #[cfg(unix)]
+    if let Some(process) = rustix::process::Pid::from_raw(process.cast_signed())
+        && let Some(signal) = rustix::process::Signal::from_named_raw(number)
+    {
+        return rustix::process::kill_process(process, signal).is_ok();
+    }
+    let _ = (process, number);
+    false
 }
 
 /// A process that was just started, and its pipes.
@@ -154,6 +181,11 @@ impl Process for Mutex<sessionproof_faults::ProcessTree> {
     fn kill(&self) {
         self.locked().kill();
     }
+
+    fn signal(&self, number: i32) -> bool {
+        self.locked().signal(number);
+        true
+    }
 }
 
 /// A process and its process group.
@@ -170,6 +202,11 @@ impl Process for Group {
 
     fn wait(&self, limit: Duration) -> Option<String> {
         await_exit(limit, || self.child.locked().try_wait().ok()?)
+    }
+
+    fn signal(&self, number: i32) -> bool {
+        let mut child = self.child.locked();
+        matches!(child.try_wait(), Ok(None)) && send_signal(child.id(), number)
     }
 
     fn kill(&self) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use sessionproof_faults::{NotMeasured, Recorder, SpawnError, Traced};
 
-use super::process::{Process, Spawned};
+use super::process::{Process, Spawned, send_signal};
 use super::{Adapter, Launch};
 use crate::Error;
 
@@ -36,11 +36,12 @@ pub(crate) enum Untraced {
 impl TracedAdapter {
     pub fn launch(
         launch: &Launch,
+        sees_reads: bool,
         start_up: Duration,
         timeout: Duration,
     ) -> Result<Self, Untraced> {
-        let Traced { recorder, stdin, stdout, stderr, .. } = match Recorder::spawn(launch.command())
-        {
+        let spawn = if sees_reads { Recorder::spawn_seeing_reads } else { Recorder::spawn };
+        let Traced { recorder, stdin, stdout, stderr, .. } = match spawn(launch.command()) {
             Ok(traced) => traced,
             Err(SpawnError::NotMeasured(reason)) => return Err(Untraced::NotMeasured(reason)),
             Err(cause) => return Err(Untraced::Broken(launch.cannot_start(cause))),
@@ -63,6 +64,10 @@ impl Process for Recorder {
 
     fn wait(&self, limit: Duration) -> Option<String> {
         Recorder::wait(self, limit).map(|status| status.to_string())
+    }
+
+    fn signal(&self, number: i32) -> bool {
+        Recorder::wait(self, Duration::ZERO).is_none() && send_signal(self.pid(), number)
     }
 
     fn kill(&self) {

@@ -84,7 +84,7 @@ const LEGACY: &[c_long] = &[
 #[cfg(target_arch = "aarch64")]
 const LEGACY: &[c_long] = &[];
 
-pub fn program() -> Vec<sock_filter> {
+pub fn program(also_stopped: &[c_long]) -> Vec<sock_filter> {
     let op = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };
     let load = |offset| op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, 0, 0);
     // The low half of an argument in `seccomp_data`, on a little-endian processor.
@@ -101,7 +101,7 @@ pub fn program() -> Vec<sock_filter> {
         program.push(equals(number as u32, 0, body.len() as u8));
         program.extend_from_slice(body);
     };
-    for number in STOPPED.iter().chain(LEGACY) {
+    for number in STOPPED.iter().chain(LEGACY).chain(also_stopped) {
         on(*number, &[stop]);
     }
     on(libc::SYS_openat, &[load_argument(2), has_any(CHANGING_OPEN, 0, 1), stop, allow]);

@@ -14,7 +14,7 @@ use std::{
 use super::{
     session::Session,
     tracee::Tracee,
-    tracer::{Shared, State},
+    tracer::{Gate, Shared, State},
 };
 use crate::{Call, Fault, Injection, NotMeasured, Recording, inject::Predicate};
 
@@ -121,6 +121,12 @@ impl Tracer {
         id
     }
 
+    pub fn hold_any(&self, folder: &Path, matches: Predicate) -> u64 {
+        let hold = self.holds.fetch_add(1, Ordering::Relaxed);
+        self.shared.lock().gate = Some(Gate { hold, folder: folder.to_owned(), matches });
+        hold
+    }
+
     pub fn wait_held(&self, id: u64, timeout: Duration) -> Option<Call> {
         let held = |state: &State| {
             let mut held = state.waiting.iter().filter_map(|waiting| waiting.held.as_ref());
@@ -133,6 +139,7 @@ impl Tracer {
 
     pub fn end_hold(&self, id: u64, fault: Option<Fault>) {
         let mut state = self.shared.lock();
+        state.gate.take_if(|gate| gate.hold == id);
         if let Some(session) = &mut state.session {
             session.holds.remove(&id);
         }

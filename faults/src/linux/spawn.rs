@@ -18,14 +18,14 @@ use super::{
     Tracer, filter,
     folder::inode,
     ptrace::{self, Resume},
-    tracer::Shared,
+    tracer::{LOOKS, Shared},
 };
 use crate::{NotMeasured, Recorder, SpawnError, Traced};
 
-pub fn spawn(mut command: Command) -> Result<Traced, SpawnError> {
+pub fn spawn(mut command: Command, sees_reads: bool) -> Result<Traced, SpawnError> {
     let (tracer_end, child_end) = UnixStream::pair()?;
     let tracer_fd = tracer_end.as_raw_fd();
-    let program = filter::program();
+    let program = filter::program(if sees_reads { LOOKS } else { &[] });
     let wait_for_tracer = move || {
         // SAFETY: this closes the child's copy, so that it sees the end if the parent dies.
         unsafe { libc::close(tracer_fd) };
@@ -122,7 +122,7 @@ fn denied(error: io::Error) -> NotMeasured {
 pub fn probe() -> Result<(), NotMeasured> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", "echo"]);
-    let traced = spawn(command).map_err(|error| match error {
+    let traced = spawn(command, false).map_err(|error| match error {
         SpawnError::NotMeasured(reason) => reason,
         SpawnError::Io(error) => NotMeasured::CannotTrace(format!(
             "cannot start /bin/sh under a seccomp filter: {error}"

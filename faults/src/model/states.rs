@@ -48,6 +48,11 @@ impl Crashes {
         Self { power: Some(model), ..Self::process() }
     }
 
+    /// The disk that loses power, if one does.
+    pub fn disk_model(self) -> Option<DiskModel> {
+        self.power
+    }
+
     /// The same recording, settings and seed give the same states in the same order. Default: 0.
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {

@@ -72,6 +72,17 @@ impl ProcessTree {
         self.status
     }
 
+    /// Sends a signal to the command's own process, and to any orphan of the tree.
+    pub fn signal(&mut self, number: c_int) {
+        if matches!(self.keeper.try_wait(), Ok(None)) {
+            let keeper = self.keeper.id().cast_signed();
+            // A stopped keeper reaps no child, so no id passes to a stranger.
+            signal(keeper, libc::SIGSTOP);
+            children(keeper).into_iter().for_each(|process| signal(process, number));
+            signal(keeper, libc::SIGCONT);
+        }
+    }
+
     /// Kills every process of the tree, and waits until all are gone. None of them gets to see
     /// another die, so none can save its work.
     pub fn kill(&mut self) {

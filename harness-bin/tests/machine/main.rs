@@ -6,6 +6,8 @@ mod processes;
 #[allow(dead_code)]
 #[path = "../cli/rig.rs"]
 mod rig;
+#[cfg(target_os = "linux")]
+mod servers;
 mod stores;
 #[cfg(target_os = "linux")]
 mod trouble;
@@ -16,7 +18,7 @@ use libtest_mimic::{Arguments, Completion, Trial};
 type Test = (&'static str, fn() -> Result<(), &'static str>);
 
 #[cfg(target_os = "linux")]
-const TESTS: &[&[Test]] = &[processes::TESTS, trouble::TESTS];
+const TESTS: &[&[Test]] = &[processes::TESTS, servers::TESTS, trouble::TESTS];
 #[cfg(not(target_os = "linux"))]
 const TESTS: &[&[Test]] = &[];
 

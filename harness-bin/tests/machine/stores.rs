@@ -96,6 +96,9 @@ impl Backend for Kind {
     }
 
     fn destroy(&self, place: &Place) -> Result<()> {
+        if self.0 == "server-keeps-namespaces" {
+            return Err(Error::io("permission denied"));
+        }
         match fs::remove_dir_all(&place.namespace) {
             Err(cause) if cause.kind() != NotFound => Err(cause.into()),
             _ => Ok(()),
@@ -149,6 +152,8 @@ impl SessionRepo for Connection {
             loop {
                 std::thread::park();
             }
+        } else if self.kind == "server-blinks" && fs::create_dir("blinked").is_ok() {
+            return Err(Error::io("Connection reset by peer"));
         } else if self.kind == "waits-and-fails" {
             return Err(Error::io("the lease has expired"));
         }

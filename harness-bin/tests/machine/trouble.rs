@@ -68,9 +68,11 @@ fn full_temporary_folder() -> Result<(), &'static str> {
 }
 
 fn server_down() -> Result<(), &'static str> {
-    for (kind, cause) in
-        [("server-dies", "the server went away"), ("server-absent", "cannot reach the server")]
-    {
+    for (kind, cause) in [
+        ("server-dies", "the server went away"),
+        ("server-absent", "cannot reach the server"),
+        ("server-blinks", "the server was away for a moment"),
+    ] {
         let rig = Rig::new();
         rig.run(&format!("run --rule log.order -- {}", adapter(kind))).expect(2, &[cause]);
         assert_eq!(rig.scratch_folders(), 0);

@@ -3,6 +3,7 @@ import { writeStdout } from "./stdout.mjs";
 import { checkChoice } from "./claims.mjs";
 import { StoreError, toRpcError } from "./errors.mjs";
 import { harness } from "./host-harness.mjs";
+import { placeOf } from "./place.mjs";
 import { listen, RpcError } from "./rpc.mjs";
 
 /** @type {Record<Feature, (keyof HostAdapter<unknown>)[]>} */
@@ -82,12 +83,11 @@ function dispatcher(adapter, request) {
   const instances = new Map();
 
   /** @param {Record<string, any>} params */
-  async function start({ host, dir, namespace, cap, now }) {
+  async function start({ host, cap, now, ...place }) {
     const clock = { now };
     /** @type {World} */
     const world = {
-      dir,
-      namespace,
+      ...placeOf({ ...place, host: place.serverHost }),
       cap: cap ?? undefined,
       now: () => clock.now,
       model: (session, messages) => request("model", { host, session, messages }),
@@ -104,7 +104,7 @@ function dispatcher(adapter, request) {
     }
     if (method === "start") return start(params);
     if (method === "destroy") {
-      await adapter.destroy?.({ dir: params.dir, namespace: params.namespace });
+      await adapter.destroy?.(placeOf(params));
       return {};
     }
     if (!Object.hasOwn(METHODS, method)) {

@@ -58,6 +58,11 @@ export interface Place {
   namespace: string;
   /** Whose sessions the connection reaches, under `owners`. */
   owner?: string;
+  /** Where to connect, with `--server` or `--upstream`. It may differ for each connection. */
+  host?: string;
+  port?: number;
+  /** The same address with a user and a password, if the server is a preset. */
+  url?: string;
 }
 
 /** One record of a log. A store that claims `seq` adds `seq` and `timestamp`. */

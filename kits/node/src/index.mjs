@@ -5,6 +5,7 @@ import { isDiagnosing, tellSourceLines, versions } from "./diagnosis.mjs";
 import { StoreError, toRpcError } from "./errors.mjs";
 import { methods } from "./methods.mjs";
 import { codec } from "./payloads.mjs";
+import { placeOf } from "./place.mjs";
 import { listen, RpcError } from "./rpc.mjs";
 
 export { StoreError };
@@ -27,15 +28,14 @@ function dispatcher(adapter) {
   };
 
   return async (method, params) => {
-    const place = { dir: params.dir, namespace: params.namespace };
     if (method === "initialize") {
       return { protocol: 1, ...claims, ...(isDiagnosing && { versions: versions() }) };
     }
-    if (method === "destroy") return call("destroy", place).then(() => ({}));
+    if (method === "destroy") return call("destroy", placeOf(params)).then(() => ({}));
     if (method === "connect") {
       const conn = String(++connected);
-      const owned = "owner" in params ? { ...place, owner: params.owner } : place;
-      connections.set(conn, { store: await call("connect", owned), last: Promise.resolve() });
+      const place = placeOf(params);
+      connections.set(conn, { store: await call("connect", place), last: Promise.resolve() });
       return { conn };
     }
     const answer = find(method, params);

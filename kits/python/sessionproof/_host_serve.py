@@ -8,7 +8,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from ._errors import Classifier, StoreError, check_choice, to_rpc_error
@@ -17,7 +16,7 @@ from ._host_world import Harness, World
 from ._payloads import Row
 from ._rpc import RpcError, listen
 from ._stdout import take_stdout
-from ._types import Durability, Place
+from ._types import Durability, place_of
 
 # Far more than the calls that any rule has open at once.
 _THREADS = 32
@@ -107,7 +106,7 @@ class _Dispatcher:
             if method == "start":
                 await self._start(params)
             elif method == "destroy":
-                await _call(self._adapter.destroy, Place(Path(params["dir"]), params["namespace"]))
+                await _call(self._adapter.destroy, place_of(params))
             else:
                 return await self._on_instance(method, params)
             return {}

@@ -65,6 +65,9 @@ class World:
     Attributes:
         dir: The folder to keep everything in.
         namespace: What a `server` host keys its data by instead.
+        host: Where such a host connects, with `--server` or `--upstream`.
+        port: The port that goes with `host`.
+        url: The same address with a user and a password, if the server is a preset.
         cap: The most sessions that the place may hold, under `admission`.
         now: The time in milliseconds since the Unix epoch, which only the harness moves.
     """
@@ -74,6 +77,9 @@ class World:
         self._host = params["host"]
         self.dir = Path(params["dir"])
         self.namespace: str = params["namespace"]
+        self.host: str | None = params.get("serverHost")
+        self.port: int | None = params.get("port")
+        self.url: str | None = params.get("url")
         self.cap: int | None = params.get("cap")
         self.now: int = params["now"]
 

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NoReturn
 
 from ._claims import check_adapter
@@ -19,7 +18,7 @@ from ._payloads import Codec, Row
 from ._rpc import RpcError
 from ._runner import Runner
 from ._stdout import take_stdout
-from ._types import Durability, Payloads, Place, Writers
+from ._types import Durability, Payloads, Place, Writers, place_of
 
 
 @dataclass
@@ -27,10 +26,6 @@ class _Connection:
     store: object
     # An asyncio lock is fair, so requests take their turns in the order they arrived.
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-
-def _place(params: Row) -> Place:
-    return Place(Path(params["dir"]), params["namespace"], params.get("owner"))
 
 
 class _Dispatcher:
@@ -50,9 +45,9 @@ class _Dispatcher:
             if method == "initialize":
                 return {"protocol": 1, **self._claims}
             if method == "connect":
-                return await self._connect(_place(params))
+                return await self._connect(place_of(params))
             if method == "destroy":
-                await self._call(self._adapter, "destroy", _place(params))
+                await self._call(self._adapter, "destroy", place_of(params))
                 return {}
             return await self._on_connection(method, params)
         except Exception as error:

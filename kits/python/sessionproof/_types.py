@@ -3,7 +3,7 @@
 A `payload` is a parsed JSON value, or a `str` of JSON text under `payloads="text"`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -20,6 +20,16 @@ class Place:
     namespace: str
     owner: str | None = None
     """Whose sessions the connection reaches, under `owners`."""
+    host: str | None = None
+    """Where to connect, with `--server` or `--upstream`. It may differ for each connection."""
+    port: int | None = None
+    url: str | None = field(default=None, repr=False)
+    """The same address with a user and a password, if the server is a preset."""
+
+
+def place_of(params: dict[str, Any]) -> Place:
+    optional = {name: params.get(name) for name in ("owner", "host", "port", "url")}
+    return Place(Path(params["dir"]), params["namespace"], **optional)
 
 
 class _Numbered(TypedDict, total=False):

@@ -59,11 +59,13 @@ pub struct Specimen {
     name: String,
     subject: Subject,
     earlier_releases: Vec<Specimen>,
+    /// What its list server keeps, if it needs one.
+    pub(crate) server: Option<&'static str>,
 }
 
 impl Specimen {
     fn new(name: String, subject: Subject) -> Self {
-        Self { name, subject, earlier_releases: Vec::new() }
+        Self { name, subject, earlier_releases: Vec::new(), server: None }
     }
 
     /// Gives it an earlier release, called `sound/NAME`. Add the oldest first.
@@ -94,10 +96,18 @@ impl Specimen {
         if let Subject::Host(runtime, _) = &self.subject { Some(runtime.clone()) } else { None }
     }
 
-    /// A suite with this as its only subject. `serving` offers it in another process.
+    /// A suite with this as its only subject. `serving` offers it in another process, and its
+    /// program runs [`list_server`](crate::list_server) when given `list-server DIR PORT KEEPS`.
     pub fn suite(&self, serving: &Command) -> Suite {
         match &self.subject {
-            Subject::Store(backend) => Suite::new().backend_served_by(self.named(backend), serving),
+            Subject::Store(backend) => {
+                let program = serving.get_program().to_string_lossy();
+                let program = shlex::try_quote(&program).unwrap_or_default();
+                let server =
+                    self.server.map(|it| format!("{program} list-server {{dir}} {{port}} {it}"));
+                let suite = Suite::new().backend_served_by(self.named(backend), serving);
+                server.into_iter().fold(suite, Suite::server)
+            }
             Subject::Host(runtime, limit) => {
                 limit.iter().copied().fold(Suite::new().host(runtime.clone()), Suite::timeout)
             }

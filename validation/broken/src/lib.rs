@@ -8,16 +8,19 @@
 mod defect;
 mod disk;
 mod hosts;
+mod net;
 mod store;
 
 use std::sync::LazyLock;
 
 pub use defect::{Defect, Specimen};
+pub use net::list_server;
 
 /// A transcript for the rules that need a corpus.
 pub const CORPUS: &str = include_str!("corpus.jsonl");
 
-const TABLES: &[fn() -> Vec<Defect>] = &[store::defects, disk::defects, hosts::defects];
+const TABLES: &[fn() -> Vec<Defect>] =
+    &[store::defects, disk::defects, net::defects, hosts::defects];
 
 /// The whole catalogue.
 pub fn defects() -> &'static [Defect] {

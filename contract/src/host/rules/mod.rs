@@ -50,11 +50,14 @@ pub(crate) fn check(candidate: Arc<Candidate>, rule: &Rule, run: &Run) -> Verdic
     if let Some(obstacle) = candidate.obstacle(rule) {
         return Err(Stop::NotMeasured(obstacle));
     }
-    function(&Context::new(run, Arc::clone(&candidate))).map_err(|stop| {
+    let check = || function(&Context::new(run, Arc::clone(&candidate)));
+    check().map_err(|stop| {
         if !candidate.claims.has(Feature::Server) {
             return stop;
         }
-        candidate.holdings.server.unless_it_is_down(stop, || aside.play(|stage| stage.warm_up()))
+        let server = &candidate.holdings.server;
+        let stop = server.unless_it_is_down(stop, || aside.play(|stage| stage.warm_up()));
+        server.unless_it_was_down(stop, check)
     })
 }
 

@@ -142,6 +142,8 @@ impl Runtime for HostAdapter {
         let id = format!("h{:016x}", fastrand::u64(..));
         let mut params = serde_json::to_value(&setup.place)?;
         params["cap"] = json!(setup.cap);
+        // `host` is taken by the id of the instance.
+        setup.place.host.iter().for_each(|host| params["serverHost"] = json!(host));
         self.worlds.locked().insert(id.clone(), setup.clone());
         let remote = Remote { adapter: self.clone(), id, setup };
         remote.tell("start", params)?;

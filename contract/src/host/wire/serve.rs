@@ -147,7 +147,8 @@ impl Server {
         }
     }
 
-    fn start(&self, place: Place, params: &Json) -> Result<()> {
+    fn start(&self, mut place: Place, params: &Json) -> Result<()> {
+        place.host = params["serverHost"].as_str().map(str::to_owned);
         let id: String = field(params, "host")?;
         let world = Arc::new(World { harness: Arc::clone(&self.harness), host: id.clone() });
         let clock = Arc::new(ManualClock::at(field(params, "now")?));

@@ -11,6 +11,15 @@ type Read = (String, Call, Result<Reply>);
 /// Reads the sessions, and leaves the driver's model in a state that explains them.
 pub(super) fn judge(driver: &mut Driver, operations: &[Operation], sessions: &[String]) -> Verdict {
     show(&driver.link.history, operations.iter().filter(|it| it.call.is_write()));
+    find_an_order(driver, operations, sessions)
+}
+
+/// As [`judge`], for a race that the history already shows.
+pub(super) fn find_an_order(
+    driver: &mut Driver,
+    operations: &[Operation],
+    sessions: &[String],
+) -> Verdict {
     let mut reads = Vec::new();
     for (text, call) in sessions.iter().flat_map(|id| driver.reads_of(id)).collect::<Vec<_>>() {
         let result = driver.link.call(&text, &call)?;

@@ -1,9 +1,12 @@
 //! Several connections at once: recorded first, and judged afterwards.
 
+mod brake;
 pub(super) mod edits;
+mod forced;
 mod linearize;
 pub(super) mod overlap;
 mod race;
+pub(super) mod scheduled;
 mod shared_log;
 
 use race::{Operation, Racers};

@@ -30,6 +30,7 @@ fn cause(recorded: &Recorded, state: &CrashState) -> String {
     let stage = recorded.stage_of(state);
     match state.power_loss() {
         Some(model) => format!("power failed (disk model {model})"),
+        None if recorded.ration.is_some() => "the server died".to_owned(),
         None if stage.text == "disconnect" && stage.outcome.is_some() => {
             "the process ended".to_owned()
         }
@@ -237,15 +238,16 @@ pub(super) fn conclude(cx: &Context, Finding { stop, crash }: Finding) -> Stop {
     else {
         return stop;
     };
+    let whose = if cx.can(crate::Capability::Server) { "server" } else { "store" };
     let prefix = format!("sessionproof-{}-", cx.run.rule_id);
     let built = crate::harness::private_folder(&prefix, parent).and_then(|folder| {
         state.build(&folder)?;
         Ok(folder.keep())
     });
     stop.explained(match built {
-        Ok(folder) => format!("The store's folder, as the crash left it: {}", folder.display()),
+        Ok(folder) => format!("The {whose}'s folder, as the crash left it: {}", folder.display()),
         Err(cause) => {
-            format!("The store's folder could not be kept in {}: {cause}", parent.display())
+            format!("The {whose}'s folder could not be kept in {}: {cause}", parent.display())
         }
     })
 }

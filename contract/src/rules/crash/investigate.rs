@@ -14,6 +14,7 @@ use super::record::{record, record_once};
 use super::recorded::Recorded;
 use super::script::Script;
 use super::shrink::shrink;
+use super::storage::storage;
 use super::trials::{Failing, Trials};
 use crate::harness::{Context, Stop, Verdict};
 use crate::report::{Diagnosis, Harm};
@@ -58,7 +59,8 @@ pub(super) fn investigate_recording(
 }
 
 fn report(cx: &Context, first: Finding, narrow: &Choice, find: impl FnOnce() -> Vec<Case>) -> Stop {
-    if first.is_costly() || first.is_intermittent() || cx.run.expected_to_fail {
+    let is_costly = first.is_costly() || storage(cx).ration(cx).is_some_and(|it| it.is_heavy);
+    if is_costly || first.is_intermittent() || cx.run.expected_to_fail {
         return conclude(cx, first);
     }
     cx.ask_for_source_lines();

@@ -182,7 +182,8 @@ pub(super) fn rebuild(
     state: &CrashState,
     at: Option<&Arc<Scratch>>,
 ) -> Verdict<Start> {
-    let scratch = at.cloned().map_or_else(|| storage(cx).new_place(cx), Ok)?;
+    let scratch =
+        at.cloned().map_or_else(|| storage(cx).place_for_a_state(cx, &recorded.scratch), Ok)?;
     storage(cx).restore(state, &scratch)?;
     let mut known = recorded.stage_of(state).known.clone();
     known.model.recovered();

@@ -20,6 +20,7 @@ mod sample;
 mod script;
 mod second_crash;
 mod second_writer;
+mod server_folder;
 mod shrink;
 mod storage;
 mod strikes;

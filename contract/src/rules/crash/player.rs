@@ -43,7 +43,9 @@ impl<'a> Player<'a> {
             self.position = position;
             if let Some(recorder) = self.recorder {
                 // On a fast disk, a sync would finish before an answer that does not wait for it.
-                recorder.slow_disk(step.judged && !injects);
+                // That wait ends when the process rests, which a server never does.
+                let is_server = self.driver.link.scratch.server.is_some();
+                recorder.slow_disk(step.judged && !injects && !is_server);
                 step.strike.into_iter().for_each(|strike| self.arm(recorder, strike));
             }
             self.perform(step)?;

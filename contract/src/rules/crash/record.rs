@@ -96,7 +96,12 @@ pub(super) fn record_from(
     let driver = first_start.driver(cx, tap.reach, attempt.patience);
     let mut player = Player::new(driver, Some(&tap.recorder), script);
     let mut played = player.play();
-    let recording = tap.recorder.finish();
+    let ration = storage(cx).ration(cx);
+    // A server that is known to get the requests, and writes nothing, keeps nothing.
+    let recording = match (ration.map(|_| tap.recorder.snapshot()), tap.recorder.finish()) {
+        (Some(unchanged), Err(NotMeasured::NoActivity)) => unchanged,
+        (_, finished) => finished,
+    };
     tap.suffered_faults.fetch_or(player.is_struck(), Ordering::SeqCst);
     if let (Ok(()), Ok(recording), Some(session)) = (&played, &recording, &script.second_writer) {
         played = second_writer::check(&player, recording, session);
@@ -126,6 +131,7 @@ pub(super) fn record_from(
         sessions: script.sessions(),
         is_long: script.is_long,
         ends_connected: script.second_writer.is_some(),
+        ration,
         history,
         scratch,
         kill_writer: tap.kill_writer,

@@ -18,6 +18,8 @@ pub(super) struct Recorded {
     pub is_long: bool,
     /// The script has no closing `disconnect`.
     pub ends_connected: bool,
+    /// Set if the recorded process is a server.
+    pub ration: Option<super::server_folder::Ration>,
     pub history: History,
     /// Where it was made.
     pub scratch: Arc<Scratch>,

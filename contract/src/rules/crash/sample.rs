@@ -29,6 +29,9 @@ pub(super) fn sample(
     seed: u64,
     quota: usize,
 ) -> Sample<'_> {
+    if let Some(ration) = recorded.ration {
+        return super::server_folder::sample(recorded, ration, power, seed, quota);
+    }
     let crashes = power.unwrap_or_else(Crashes::process).seed(seed);
     let mut rng = fastrand::Rng::with_seed(seed);
     let (mut essential, mut extremes) = (Vec::new(), Vec::new());

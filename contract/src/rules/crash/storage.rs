@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use sessionproof_faults::{CrashState, Recorder};
 
+use super::server_folder::{Ration, ServerFolder};
+use crate::Capability;
 use crate::cleanup::halt_if_interrupted;
 use crate::harness::{Context, Depth, Reach, Scratch, Verdict};
 
@@ -12,6 +14,16 @@ use crate::harness::{Context, Depth, Reach, Scratch, Verdict};
 pub(super) trait Storage: Sync {
     /// A place with no data.
     fn new_place(&self, cx: &Context) -> Verdict<Arc<Scratch>>;
+
+    /// A place to restore a crash state of `original` at.
+    fn place_for_a_state(&self, cx: &Context, _original: &Scratch) -> Verdict<Arc<Scratch>> {
+        self.new_place(cx)
+    }
+
+    /// The limits on crash states, if each costs the start of a server.
+    fn ration(&self, _: &Context) -> Option<Ration> {
+        None
+    }
 
     /// Starts to record what happens to the data of a place.
     fn record(&self, cx: &Context, place: &Scratch) -> Verdict<Tap>;
@@ -43,8 +55,8 @@ pub(super) struct Tap {
     pub kill_writer: Box<dyn Fn() + Send + Sync>,
 }
 
-pub(super) fn storage(_: &Context) -> &'static dyn Storage {
-    &OwnFolder
+pub(super) fn storage(cx: &Context) -> &'static dyn Storage {
+    if cx.can(Capability::Server) { &ServerFolder } else { &OwnFolder }
 }
 
 /// The store's own process writes its files, in the folder of the place.

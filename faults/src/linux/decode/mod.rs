@@ -52,7 +52,7 @@ pub fn decode(folder: &mut Folder, stdout: Inode, tracee: Tracee, syscall: Sysca
 }
 
 /// Rewrites a call that only x86-64 has as its `…at` form.
-fn modern(syscall: Syscall) -> Syscall {
+pub fn modern(syscall: Syscall) -> Syscall {
     #[cfg(target_arch = "x86_64")]
     {
         const CWD: u64 = libc::AT_FDCWD as u64;

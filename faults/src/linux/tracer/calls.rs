@@ -56,8 +56,11 @@ impl State {
             }
             Ok(syscall) if self.take_note(tid, syscall) => ptrace::resume(tid, Resume::Freely),
             Ok(syscall) => {
-                let (held, fault, slowed, origin) = Default::default();
-                let waiting = self.try_start(Waiting { tid, syscall, held, fault, slowed, origin });
+                let gate = self.gate.as_mut();
+                let held = gate.and_then(|it| Some((it.hold, it.stops(Tracee(tid), syscall)?)));
+                let waiting = Waiting { tid, syscall, held, fault: None, slowed: None, origin: Default::default() };
+                let waiting =
+                    if waiting.held.is_some() { Some(waiting) } else { self.try_start(waiting) };
                 self.waiting.extend(waiting);
             }
             Err(error) => {

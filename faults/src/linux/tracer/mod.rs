@@ -1,6 +1,7 @@
 //! The tracer thread: takes each stop of each tracee, and keeps track of which are alive.
 
 mod calls;
+mod gate;
 mod notes;
 mod slow;
 
@@ -15,6 +16,7 @@ use std::{
 use libc::{c_int, pid_t};
 
 use self::calls::{Running, Waiting};
+pub use self::gate::{Gate, LOOKS};
 use super::{
     folder::Inode,
     ptrace::{self, Resume},
@@ -48,6 +50,7 @@ pub struct State {
     /// A slowed call has used up its wait, so the process may never rest.
     restless: bool,
     pub session: Option<Session>,
+    pub gate: Option<Gate>,
     /// While set, no call on the folder starts.
     pub paused: bool,
     pub waiting: Vec<Waiting>,

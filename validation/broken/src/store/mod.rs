@@ -15,6 +15,7 @@ mod payloads;
 mod plant;
 mod restart;
 mod scans;
+mod scheduled;
 mod server;
 mod state;
 mod tail;
@@ -36,6 +37,7 @@ pub(crate) fn defects() -> Vec<Defect> {
         state::defects,
         scans::defects,
         concurrency::defects,
+        scheduled::defects,
         generated::defects,
         edits::defects,
         conventions::defects,

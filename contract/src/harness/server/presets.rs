@@ -1,0 +1,134 @@
+//! What the harness knows of PostgreSQL, Redis and MongoDB.
+
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+/// In each text, `{dir}` is the data folder, `{port}` the port, `{secrets}` the file that holds
+/// `secrets`, and `{password}` the password. No argument has the last: other users can see those.
+pub(super) struct Preset {
+    pub name: &'static str,
+    /// The server's program, under each name that it goes by.
+    pub programs: &'static [&'static str],
+    pub arguments: &'static str,
+    /// A program beside the server that fills a new data folder, and its arguments.
+    pub initialiser: Option<(&'static str, &'static str)>,
+    pub secrets: &'static str,
+    pub url: &'static str,
+    pub install: &'static str,
+    /// If it refuses to run as root, the accounts to try.
+    pub accounts: &'static [&'static str],
+    /// A file that names a dead process, whose id may since have gone to another.
+    pub stale_file: Option<&'static str>,
+    /// Ends it at once, but lets it give back what `SIGKILL` would leak, such as shared memory.
+    pub stop_signal: Option<i32>,
+    pub checksums_its_log: bool,
+    /// Takes the data folder, the address and the password. It is asked once the port is open.
+    pub is_ready: fn(&Path, SocketAddr, &str) -> bool,
+}
+
+const SIGQUIT: i32 = 3;
+
+pub(super) const PRESETS: &[Preset] = &[
+    Preset {
+        name: "postgres",
+        programs: &["postgres"],
+        arguments: "-D {dir} -p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= \
+                    -c fsync=on -c synchronous_commit=on -c full_page_writes=on \
+                    -c shared_buffers=16MB -c max_connections=150",
+        // The password is random, so a slow hash would protect nothing, and slow every login.
+        initialiser: Some((
+            "initdb",
+            "--pgdata {dir} --username sessionproof --pwfile {secrets} --auth md5 \
+             --encoding UTF8 --locale C --wal-segsize 1 --no-sync",
+        )),
+        secrets: "{password}\n",
+        url: "postgresql://sessionproof:{password}@127.0.0.1:{port}/postgres",
+        install: "PostgreSQL (`apt-get install postgresql`, or `postgresql` from conda-forge)",
+        accounts: &["postgres", "nobody"],
+        stale_file: Some("postmaster.pid"),
+        stop_signal: Some(SIGQUIT),
+        checksums_its_log: true,
+        is_ready: |folder, _, _| {
+            let status = fs::read_to_string(folder.join("postmaster.pid")).unwrap_or_default();
+            status.lines().any(|line| line.trim() == "ready")
+        },
+    },
+    Preset {
+        name: "redis",
+        programs: &["redis-server", "valkey-server"],
+        arguments: "{secrets} --dir {dir} --port {port} --bind 127.0.0.1 \
+                    --appendonly yes --appendfsync always",
+        initialiser: None,
+        secrets: "requirepass {password}\nsave \"\"\n",
+        url: "redis://default:{password}@127.0.0.1:{port}/0",
+        install: "Redis (`apt-get install redis-server`, or `redis-server` from conda-forge)",
+        accounts: &[],
+        stale_file: None,
+        stop_signal: None,
+        checksums_its_log: false,
+        is_ready: |_, address, password| redis_has_loaded(address, password).unwrap_or(false),
+    },
+    Preset {
+        name: "mongodb",
+        programs: &["mongod"],
+        arguments: "--dbpath {dir} --port {port} --bind_ip 127.0.0.1 --nounixsocket \
+                    --keyFile {secrets} --setParameter enableLocalhostAuthBypass=false \
+                    --setParameter diagnosticDataCollectionEnabled=false \
+                    --wiredTigerCacheSizeGB 0.25 \
+                    --wiredTigerEngineConfigString log=(file_max=2MB,prealloc=false)",
+        initialiser: None,
+        secrets: "{password}\n",
+        // The key file's own account is the only one that can be had without a client program.
+        url: "mongodb://__system:{password}@127.0.0.1:{port}/\
+              ?authSource=local&directConnection=true&journal=true",
+        install: "MongoDB (`mongodb` from conda-forge, or `mongodb-org-server` from its makers)",
+        accounts: &[],
+        stale_file: None,
+        stop_signal: None,
+        checksums_its_log: true,
+        is_ready: |_, _, _| true,
+    },
+];
+
+fn redis_has_loaded(address: SocketAddr, password: &str) -> std::io::Result<bool> {
+    let (mut link, mut replies) = (TcpStream::connect(address)?, String::new());
+    link.set_read_timeout(Some(Duration::from_secs(1)))?;
+    link.write_all(format!("AUTH {password}\r\nPING\r\nQUIT\r\n").as_bytes())?;
+    link.read_to_string(&mut replies)?;
+    Ok(replies.contains("+PONG"))
+}
+
+impl Preset {
+    /// The server's program: on the `PATH`, or where packages keep it off the `PATH`.
+    pub fn find(&self) -> Option<PathBuf> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let folders: Vec<_> = env::split_paths(&path).chain(versioned_folders(self.name)).collect();
+        let is_whole = |program: &PathBuf| {
+            let beside = |(name, _)| {
+                program.canonicalize().is_ok_and(|it| it.with_file_name(name).is_file())
+            };
+            program.is_file() && self.initialiser.is_none_or(beside)
+        };
+        let mut candidates =
+            self.programs.iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
+        std::path::absolute(candidates.find(is_whole)?).ok()
+    }
+}
+
+/// Debian's `/usr/lib/postgresql/15/bin` and Red Hat's `/usr/pgsql-15/bin`, the newest first.
+fn versioned_folders(preset: &str) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let layouts = [("/usr/lib/postgresql", ""), ("/usr", "pgsql-")];
+    for (parent, prefix) in layouts.into_iter().filter(|_| preset == "postgres") {
+        for item in fs::read_dir(parent).into_iter().flatten().flatten() {
+            let name = item.file_name();
+            let version = name.to_str().and_then(|it| it.strip_prefix(prefix)?.parse::<u32>().ok());
+            found.extend(version.map(|version| (version, item.path().join("bin"))));
+        }
+    }
+    found.sort();
+    found.into_iter().rev().map(|(_, folder)| folder).collect()
+}
