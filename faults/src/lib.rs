@@ -155,7 +155,9 @@ pub use self::{
     error::{NotMeasured, SpawnError},
     event::{Call, CallKind, Event},
     inject::{Fault, Injection},
-    model::{Attributes, CrashState, Crashes, DiskModel, Exposure, Fate, States, SyncGap, Unsynced},
+    model::{
+        Attributes, CrashState, Crashes, DiskModel, Exposure, Fate, States, SyncGap, Unsynced,
+    },
     recorder::{Hold, NOTE_DESCRIPTOR, Recorder, Traced, available, tell_source_lines},
     recording::Recording,
     relay::{LinkFault, Relay, Turn},

@@ -1,4 +1,8 @@
-use std::{collections::{BTreeMap, BTreeSet}, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+};
 
 use crate::{
     Call, CrashState, Crashes, DiskModel, Event, NotMeasured, States, SyncGap,

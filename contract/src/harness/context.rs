@@ -182,7 +182,8 @@ impl<'r> Context<'r> {
         match &*traced {
             Some(usual) if usual.adapter.is_alive() => Ok(usual.clone()),
             _ => {
-                let leased = self.store.lease_traced(self.wants_source_lines.load(Ordering::Relaxed));
+                let leased =
+                    self.store.lease_traced(self.wants_source_lines.load(Ordering::Relaxed));
                 Ok(traced.insert(started_traced(leased)?).clone())
             }
         }

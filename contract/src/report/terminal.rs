@@ -119,7 +119,10 @@ impl fmt::Display for BackendReport {
             self.results.iter().filter(|it| !matches!(it.outcome, Outcome::Pass | Outcome::Skip))
         {
             let once = if result.intermittent { ", intermittent" } else { "" };
-            by_outcome.entry((result.outcome.name(), result.level, once)).or_default().push(&result.rule);
+            by_outcome
+                .entry((result.outcome.name(), result.level, once))
+                .or_default()
+                .push(&result.rule);
         }
         for ((outcome, level, once), rules) in by_outcome {
             let line = wrapped(&format!("{outcome} {} ({level}{once})", rules.join(", ")));
@@ -142,7 +145,8 @@ impl fmt::Display for Report {
                     writeln!(f, "{}", finding.text(&backend.name))?;
                 }
             }
-            for result in backend.results.iter().filter(|it| it.outcome == Outcome::UnexpectedPass) {
+            for result in backend.results.iter().filter(|it| it.outcome == Outcome::UnexpectedPass)
+            {
                 writeln!(f, "{}", result.failure_text(&backend.name))?;
             }
         }

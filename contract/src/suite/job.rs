@@ -176,7 +176,8 @@ impl Job {
         // work. A recording has been searched for the usual causes already.
         let Evidence { history, timeline, stack, .. } = &failure.evidence;
         let never_worked = history.iter().all(|it| it.outcome == ErrorKind::Io.name());
-        let threw = stack.is_some() && history.last().is_some_and(|it| it.outcome == ErrorKind::Io.name());
+        let threw =
+            stack.is_some() && history.last().is_some_and(|it| it.outcome == ErrorKind::Io.name());
         let typical = failure.breakdown.is_none()
             && (history.is_empty() || !never_worked)
             && !threw

@@ -37,7 +37,8 @@ fn note(text: &str) {
 }
 
 fn is_outside_the_standard_library(line: &str) -> bool {
-    line.contains(".rs:") && !["/rustc/", "/rust/deps/", "/rustlib/"].iter().any(|it| line.contains(it))
+    line.contains(".rs:")
+        && !["/rustc/", "/rust/deps/", "/rustlib/"].iter().any(|it| line.contains(it))
 }
 
 /// The innermost line of the program's own crates, or else of a dependency.

@@ -27,7 +27,8 @@ pub fn render(report: &Report) -> Result<String> {
 fn causes(result: &RuleResult) -> String {
     let failures: Vec<_> = Failure::all_of(result).collect();
     // A rule that is listed for any cause is not searched for its causes.
-    let is_unexamined = |it: &Failure| it.outcome() == Outcome::KnownFailure && it.diagnosis().is_none();
+    let is_unexamined =
+        |it: &Failure| it.outcome() == Outcome::KnownFailure && it.diagnosis().is_none();
     let ids: BTreeSet<_> = failures.iter().map(Failure::cause_id).collect();
     if failures.iter().all(is_unexamined) || ids.contains("") {
         return String::new();

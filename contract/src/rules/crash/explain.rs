@@ -43,9 +43,13 @@ pub(super) fn crash(stop: Stop, recorded: &Recorded, state: &CrashState) -> Stop
     let events = recorded.recording.events();
     let fault = injected(&events[..state.point()]);
     let (harm, loss) = stop.failure().map(|it| loss(&it.evidence, recorded, state)).unzip();
-    let lines =
-        [Vec::from_iter(loss.flatten()), fault, dropped_pages(recorded, state), crash_point("Crash point", recorded, state)]
-            .concat();
+    let lines = [
+        Vec::from_iter(loss.flatten()),
+        fault,
+        dropped_pages(recorded, state),
+        crash_point("Crash point", recorded, state),
+    ]
+    .concat();
 
     let cut_write = state.unsynced().iter().any(|change| change.event == state.point());
     let mut timeline = timeline(
@@ -220,7 +224,11 @@ pub(super) fn brief(path: &Path) -> String {
 fn without_long_hashes(text: &str) -> String {
     let brief = |piece: &str| {
         let digits = piece.bytes().take_while(u8::is_ascii_hexdigit).count();
-        if digits < 24 { piece.to_owned() } else { format!("{}…{}", &piece[..8], &piece[digits..]) }
+        if digits < 24 {
+            piece.to_owned()
+        } else {
+            format!("{}…{}", &piece[..8], &piece[digits..])
+        }
     };
     text.split_inclusive(|c: char| !c.is_ascii_hexdigit()).map(brief).collect()
 }
@@ -234,8 +242,7 @@ pub(super) fn conclude(cx: &Context, Finding { stop, crash }: Finding) -> Stop {
         Stop::Fail(failure) if failure.intermittent => stop,
         _ => stop.explained("A new process at the original path confirmed this."),
     };
-    let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !is_known)
-    else {
+    let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !is_known) else {
         return stop;
     };
     let whose = if cx.can(crate::Capability::Server) { "server" } else { "store" };

@@ -114,7 +114,10 @@ pub(super) fn cases(cx: &Context, script: &Script, choice: &Choice) -> Verdict<V
         }
         seen => seen,
     };
-    found.iter_mut().filter(|it| unexplained(it)).for_each(|it| it.diagnosis.clone_from(&diagnosis));
+    found
+        .iter_mut()
+        .filter(|it| unexplained(it))
+        .for_each(|it| it.diagnosis.clone_from(&diagnosis));
     Ok(found)
 }
 
@@ -148,7 +151,8 @@ fn crash_cases(
 impl Failing {
     /// The most harmful comes first, and then the plainest.
     fn rank(&self) -> impl Ord + use<> {
-        let in_part = |it: &sessionproof_faults::Unsynced| !matches!(it.fate, Fate::Kept | Fate::Lost);
+        let in_part =
+            |it: &sessionproof_faults::Unsynced| !matches!(it.fate, Fate::Kept | Fate::Lost);
         let is_torn = self.state.unsynced().iter().any(in_part);
         (Reverse(self.harm), self.state.power_loss().is_some(), is_torn, self.state.point())
     }

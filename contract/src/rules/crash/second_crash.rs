@@ -28,9 +28,14 @@ pub(super) fn recovery(cx: &Context, cause: Cause) -> Verdict {
     let first = record(cx, &script)?;
     storage(cx).erase(&first.scratch)?;
     for state in states_to_recover_from(cx, cause, &first) {
-        crash_again(cx, cause, cause.share(cx) / 4, (&script, &first), &state, |start, attempt| {
-            record_from(cx, start, &workloads::recovery(cx, "s1"), attempt)
-        })?;
+        crash_again(
+            cx,
+            cause,
+            cause.share(cx) / 4,
+            (&script, &first),
+            &state,
+            |start, attempt| record_from(cx, start, &workloads::recovery(cx, "s1"), attempt),
+        )?;
     }
     cause.passed(cx);
     Ok(())
@@ -56,16 +61,23 @@ pub(super) fn power_after_crash(cx: &Context) -> Verdict {
             follow_ups.push(workloads::going_on(cx, &session));
         }
         for follow_up in follow_ups {
-            crash_again(cx, Cause::Power, LOSSES_FOR_EACH, (&script, &first), &state, |start, attempt| {
-                let unsettled = || {
-                    let mut start = start()?;
-                    start.known.model.unsettle();
-                    Ok(start)
-                };
-                let second = record_from(cx, &unsettled, &follow_up, attempt)?;
-                let recording = second.recording.following(&first.recording, point)?;
-                Ok(Recorded { recording, ..second })
-            })?;
+            crash_again(
+                cx,
+                Cause::Power,
+                LOSSES_FOR_EACH,
+                (&script, &first),
+                &state,
+                |start, attempt| {
+                    let unsettled = || {
+                        let mut start = start()?;
+                        start.known.model.unsettle();
+                        Ok(start)
+                    };
+                    let second = record_from(cx, &unsettled, &follow_up, attempt)?;
+                    let recording = second.recording.following(&first.recording, point)?;
+                    Ok(Recorded { recording, ..second })
+                },
+            )?;
         }
     }
     Cause::Power.passed(cx);

@@ -58,7 +58,14 @@ impl State {
             Ok(syscall) => {
                 let gate = self.gate.as_mut();
                 let held = gate.and_then(|it| Some((it.hold, it.stops(Tracee(tid), syscall)?)));
-                let waiting = Waiting { tid, syscall, held, fault: None, slowed: None, origin: Default::default() };
+                let waiting = Waiting {
+                    tid,
+                    syscall,
+                    held,
+                    fault: None,
+                    slowed: None,
+                    origin: Default::default(),
+                };
                 let waiting =
                     if waiting.held.is_some() { Some(waiting) } else { self.try_start(waiting) };
                 self.waiting.extend(waiting);

@@ -25,7 +25,8 @@ pub(in crate::rules::crash) fn glossed_over(
     }
     let last = calls.iter().rposition(|call| is_struck(call))?;
     let (call, name) = (calls[last], named(calls[last]));
-    let again = calls[last + 1..].iter().find(|it| (it.kind(), it.path()) == (call.kind(), call.path()));
+    let again =
+        calls[last + 1..].iter().find(|it| (it.kind(), it.path()) == (call.kind(), call.path()));
     let diagnosis = match (call.error(), again) {
         (Some(_), None) => {
             let title = format!("A request is acknowledged although its {} failed.", noun(call));

@@ -54,7 +54,12 @@ fn window(trials: &mut Trials, point: usize) -> Verdict<Option<Diagnosis>> {
     })
 }
 
-fn between_calls(first: &Call, within: &[Event], last: &Call, later: &[Event]) -> Option<Diagnosis> {
+fn between_calls(
+    first: &Call,
+    within: &[Event],
+    last: &Call,
+    later: &[Event],
+) -> Option<Diagnosis> {
     use CallKind::{Create, Link, Mkdir, Rename, Truncate, Unlink, Write};
     let path = first.target().unwrap_or(first.path());
     let removes = |call: &Call| matches!(call.kind(), Rename | Unlink) && call.path() == path;

@@ -16,7 +16,9 @@ fn named(call: &Call) -> String {
 }
 
 fn noun(call: &Call) -> &'static str {
-    use sessionproof_faults::CallKind::{Create, Link, Mkdir, Rename, Sync, Truncate, Unlink, Write};
+    use sessionproof_faults::CallKind::{
+        Create, Link, Mkdir, Rename, Sync, Truncate, Unlink, Write,
+    };
     match call.kind() {
         Write => "write",
         Sync => "sync",
