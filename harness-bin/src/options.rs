@@ -63,6 +63,9 @@ pub struct Options {
     /// How many rules run at once [default: twice the cores, at most 8]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Write a folder for each cause under this one, fit to attach to a bug report
+    #[arg(long, value_name = "DIR")]
+    bug_reports: Option<PathBuf>,
     #[command(flatten)]
     pub servers: Servers,
     #[command(flatten)]
@@ -141,6 +144,7 @@ impl Options {
         suite = self.corpus.iter().fold(suite, Suite::corpus);
         suite = self.spec.iter().fold(suite, Suite::spec);
         suite = self.jobs.into_iter().fold(suite, Suite::jobs);
+        suite = self.bug_reports.iter().fold(suite, Suite::bug_reports);
         suite = self.servers.configure(suite);
         suite.thorough(self.thorough).quick(self.quick).keep_crash_states(std::env::temp_dir())
     }

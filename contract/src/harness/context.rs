@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     pub disk_model: DiskModel,
     /// Where a failed crash state is left for the user.
     pub crash_folders: Option<PathBuf>,
+    /// Where each cause gets a folder.
+    pub bug_reports: Option<PathBuf>,
 }
 
 impl Default for Settings {
@@ -40,6 +42,7 @@ impl Default for Settings {
             corpora: Vec::new(),
             disk_model: DiskModel::Posix,
             crash_folders: None,
+            bug_reports: None,
         }
     }
 }

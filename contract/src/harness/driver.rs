@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::audit::Touched;
 use super::link::{outcome, said};
+use super::transcript::Exchange;
 use super::{Link, Reach, Stop, Verdict};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Model, Tolerance, diff};
@@ -190,7 +191,7 @@ impl<'c> Driver<'c> {
         let stop = match mismatch {
             Mismatch::Expected(due) => {
                 history.step(text, outcome(result));
-                history.fail(format!("Expected {due}."))
+                history.wrong_answer(format!("Expected {due}."))
             }
             Mismatch::Rows { expected, actual } => {
                 history.step(text, if result.is_ok() { "differs" } else { outcome(result) });
@@ -202,7 +203,7 @@ impl<'c> Driver<'c> {
                     }
                     _ => "",
                 };
-                history.fail(legend).amend(|failure| failure.evidence.diff = lines)
+                history.wrong_answer(legend).amend(|failure| failure.evidence.diff = lines)
             }
         };
         match result {
@@ -226,7 +227,7 @@ impl<'c> Driver<'c> {
 
     pub fn reconnect(&mut self) -> Verdict {
         self.disconnect()?;
-        self.link.history.note("reconnected");
+        self.link.history.note_a_connection("reconnected");
         self.link.connect()
     }
 
@@ -242,7 +243,7 @@ impl<'c> Driver<'c> {
 
     pub fn connect_as(&mut self, owner: &str) -> Verdict {
         self.disconnect()?;
-        self.link.history.note(format!("connected as the owner {}", word(owner)));
+        self.link.history.note_a_connection(format!("connected as the owner {}", word(owner)));
         if !self.link.cx.is_durable() {
             // They may have gone with the connection.
             let sessions: Vec<_> = self.known.model.sessions().map(str::to_owned).collect();
@@ -257,7 +258,7 @@ impl<'c> Driver<'c> {
 
     fn restart(&mut self) -> Verdict {
         self.disconnect()?;
-        self.link.history.note("disconnected, and connected from a new process");
+        self.link.history.note_a_connection("disconnected, and connected from a new process");
         self.link.reach = Reach::Process(self.link.cx.new_process()?);
         self.link.connect()
     }
@@ -268,10 +269,11 @@ impl<'c> Driver<'c> {
             return Err(Stop::Trouble("only a store in a process of its own can be killed".into()));
         };
         adapter.kill();
+        self.link.transcribe(&Exchange::Kill);
         self.others.clear();
         self.link.close();
         self.known.model.recovered();
-        self.link.history.note("killed, and connected from a new process");
+        self.link.history.note_a_connection("killed, and connected from a new process");
         self.link.reach = Reach::Process(self.link.cx.new_process()?);
         self.link.connect()
     }
@@ -282,7 +284,7 @@ impl<'c> Driver<'c> {
         }
         self.settle()?;
         let Link { cx, history, reach, scratch, .. } = &self.link;
-        history.note(format!("on connection {name}"));
+        history.note_a_connection(format!("on connection {name}"));
         let next = match self.others.remove(&name) {
             Some(link) => link,
             None => Link::open(cx, reach.clone(), scratch.clone(), history.clone())?,

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::transcript::{Exchange, Transcript};
 use super::{Failure, Stop};
 use crate::report::{Evidence, Happening};
 use crate::sync::Locked;
@@ -19,6 +20,7 @@ pub(crate) struct History(Arc<Mutex<Record>>);
 struct Record {
     happenings: Vec<Happening>,
     steps: usize,
+    transcript: Transcript,
 }
 
 impl History {
@@ -36,11 +38,25 @@ impl History {
     pub fn up_to(&self, length: usize) -> Self {
         let happenings = self.0.locked().happenings[..length].to_vec();
         let steps = happenings.iter().rev().find_map(|it| it.number).unwrap_or(0);
-        Self(Arc::new(Mutex::new(Record { happenings, steps })))
+        Self(Arc::new(Mutex::new(Record { happenings, steps, ..Record::default() })))
+    }
+
+    /// What follows can be repeated from the folder that a crash left.
+    pub fn start_the_transcript_again(&self) {
+        self.0.locked().transcript = Transcript::default();
+    }
+
+    pub(super) fn transcribe(&self, exchange: &Exchange) {
+        self.0.locked().transcript.add(exchange);
+    }
+
+    pub(super) fn spoil_the_transcript(&self) {
+        self.0.locked().transcript.spoil();
     }
 
     pub fn step(&self, text: &str, outcome: &str) {
         let mut record = self.0.locked();
+        record.transcript.expect_latest(text);
         record.steps += 1;
         let number = Some(record.steps);
         record.happenings.push(Happening {
@@ -52,6 +68,12 @@ impl History {
 
     /// Something the harness did between steps.
     pub fn note(&self, text: impl Into<String>) {
+        self.spoil_the_transcript();
+        self.note_a_connection(text);
+    }
+
+    /// A note on connections and processes, which the transcript holds too.
+    pub(super) fn note_a_connection(&self, text: impl Into<String>) {
         self.0.locked().happenings.push(Happening::note(text.into()));
     }
 
@@ -71,6 +93,12 @@ impl History {
         }
         let evidence = Evidence { history, explanation: explanation.into(), ..Evidence::default() };
         Stop::Fail(Box::new(Failure { evidence, ..Failure::default() }))
+    }
+
+    /// Fails, for the answer to the latest step.
+    pub(super) fn wrong_answer(&self, explanation: impl Into<String>) -> Stop {
+        let transcript = self.0.locked().transcript.lines();
+        self.fail(explanation).amend(|failure| failure.evidence.exhibits.transcript = transcript)
     }
 
     /// Records a step that got no answer at all, and fails.

@@ -1,10 +1,12 @@
 //! One connection, with no judgement of its answers.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use sessionproof_faults::Relay;
 
+use super::transcript::Exchange;
 use super::{Context, History, Reach, Scratch, Stop, Verdict};
 use crate::cleanup::halt_if_interrupted;
 use crate::layer::{Call, Reply};
@@ -12,10 +14,14 @@ use crate::machine::Stopwatch;
 use crate::text::shortened;
 use crate::{Capability, Error, ErrorKind, Place, Result, SessionRepo};
 
+static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
+
 pub(crate) struct Link<'c> {
     pub cx: &'c Context<'c>,
     pub history: History,
     repo: Option<Box<dyn SessionRepo>>,
+    /// Tells its latest connection from every other.
+    number: u64,
     pub reach: Reach,
     pub scratch: Arc<Scratch>,
     /// Whom it connects as, under the claim `owners`.
@@ -31,7 +37,7 @@ impl<'c> Link<'c> {
     pub fn new(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Self {
         let owner = Place::DEFAULT_OWNER.to_owned();
         let patience = cx.run.settings.timeout;
-        Self { cx, history, owner, repo: None, reach, scratch, patience, relay: None }
+        Self { cx, history, owner, repo: None, number: 0, reach, scratch, patience, relay: None }
     }
 
     pub fn open(
@@ -65,8 +71,12 @@ impl<'c> Link<'c> {
         }
         self.await_the_server();
         let repo =
-            self.patiently(|| self.watched("connect", || self.reach.backend().connect(&place)))?;
-        self.repo = Some(repo);
+            self.patiently(|| self.watched("connect", || self.reach.backend().connect(&place)));
+        self.number = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
+        let process = if let Reach::Process(it) = &self.reach { it.identity() } else { 0 };
+        let (link, answer) = (self.number, repo.as_ref().map(drop));
+        self.transcribe(&Exchange::Connect { link, process, place: &place, answer });
+        self.repo = Some(repo?);
         Ok(())
     }
 
@@ -103,6 +113,7 @@ impl<'c> Link<'c> {
         let disconnects = matches!(call, Call::Disconnect {});
         let result = if disconnects { attempt() } else { self.patiently(attempt) };
         self.repo = Some(repo);
+        self.transcribe(&Exchange::Call { link: self.number, text, call, answer: &result });
         if disconnects {
             self.close();
         }
@@ -124,6 +135,7 @@ impl<'c> Link<'c> {
     pub fn pipeline(&mut self, text: &str, calls: &[Call]) -> Verdict<Vec<Result<Reply>>> {
         let mut repo =
             self.repo.take().ok_or_else(|| self.history.fail("The store is not connected."))?;
+        self.history.spoil_the_transcript();
         let results = self.watched(text, || Ok(repo.pipeline(calls)));
         self.repo = Some(repo);
         let results = results.map_err(|error| self.failed(text, &error))?;
@@ -152,7 +164,7 @@ impl<'c> Link<'c> {
             return self.history.broke_down(text, error);
         }
         self.history.step(text, error.kind().name());
-        self.history.fail(format!("Expected ok. {}", said(error))).raised(error)
+        self.history.wrong_answer(format!("Expected ok. {}", said(error))).raised(error)
     }
 
     /// Drops the connection, without a `disconnect` of its own.
@@ -163,6 +175,13 @@ impl<'c> Link<'c> {
                 drop(repo);
                 Ok(())
             });
+        }
+    }
+
+    pub(super) fn transcribe(&self, exchange: &Exchange) {
+        // The script could not start the server, and a place on one may hold a password.
+        if self.cx.run.settings.bug_reports.is_some() && !self.cx.can(Capability::Server) {
+            self.history.transcribe(exchange);
         }
     }
 

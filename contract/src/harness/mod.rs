@@ -17,6 +17,7 @@ pub(crate) mod server;
 mod stop;
 mod store;
 mod temp_place;
+mod transcript;
 mod watch;
 mod whereabouts;
 

@@ -134,6 +134,7 @@ fn belongs(failure: &Failure, group: &[Failure]) -> bool {
     match (failure.diagnosis(), group[0].diagnosis()) {
         (Some(own), Some(first)) => own.key() == first.key() || own.key() == (&first.id, None),
         (Some(_), None) => false,
+        (None, _) if failure.outcome() != group[0].outcome() => false,
         (None, _) => failure.symptom().is_some_and(|own| group[0].symptom() == Some(own)),
     }
 }

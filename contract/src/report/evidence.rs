@@ -1,8 +1,10 @@
 //! What a failure looked like.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sessionproof_faults::CrashState;
 
 use super::{Diagnosis, Harm};
 use crate::store::named;
@@ -36,6 +38,22 @@ pub struct Evidence {
     pub known: bool,
     #[serde(default)]
     pub(crate) harm: Harm,
+    #[serde(skip)]
+    pub(crate) exhibits: Exhibits,
+}
+
+/// What a bug report holds beside the text.
+#[derive(Clone, Default)]
+pub(crate) struct Exhibits {
+    pub crash: Option<Arc<CrashState>>,
+    /// Lines of JSON that `replay.py` can repeat, from an empty folder or else from the crash.
+    pub transcript: Option<Vec<Arc<str>>>,
+}
+
+impl fmt::Debug for Exhibits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exhibits").finish_non_exhaustive()
+    }
 }
 
 /// A line of a history.
@@ -114,6 +132,12 @@ impl Evidence {
 
     pub(crate) fn has_an_injected_fault(&self) -> bool {
         self.timeline.iter().any(|it| it.kind == MomentKind::Fault)
+    }
+
+    /// The first word of each line of the diff that starts with this sign.
+    pub(crate) fn rows_marked(&self, sign: char) -> impl Iterator<Item = &str> {
+        let rows = self.diff.iter().filter_map(move |line| line.strip_prefix(sign));
+        rows.filter_map(|row| row.split_whitespace().next()).filter(|word| *word != "…")
     }
 
     fn history_lines(&self) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Choosing stores and rules, and running the one on the other.
 
+mod bug_reports;
 mod files;
 mod host_subject;
 mod job;
@@ -18,6 +19,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bug_reports::BugReports;
 pub use join::join_reports;
 use plan::Plan;
 use releases::Releases;
@@ -233,6 +235,13 @@ impl Suite {
         self
     }
 
+    /// Has [`run`](Self::run) write a folder for each cause under this one, fit to attach to a bug
+    /// report. It is made if it is missing, and must be empty.
+    pub fn bug_reports(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.bug_reports = Some(folder.into());
+        self
+    }
+
     /// Explores many more histories and crash states, and adds the rules that need it.
     pub fn thorough(mut self, thorough: bool) -> Self {
         (self.settings.thorough, self.selection.thorough) = (thorough, thorough);
@@ -311,7 +320,10 @@ impl Suite {
     /// # Errors
     /// If the suite could not run. A store that breaks a rule is no error.
     pub fn run(self) -> Result<Report, CannotRun> {
-        Plan::new(self).and_then(pool::run).map_err(CannotRun)
+        let bug_reports = BugReports::prepare(&self).map_err(CannotRun)?;
+        let mut report = Plan::new(self).and_then(pool::run).map_err(CannotRun)?;
+        bug_reports.iter().for_each(|it| it.write(&mut report));
+        Ok(report)
     }
 
     /// Runs as the `main` of a test with `harness = false`, with one test for each store and rule.

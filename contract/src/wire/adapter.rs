@@ -67,6 +67,17 @@ impl Adapter {
         self.greeting.unknown_capabilities()
     }
 
+    /// Those of its runtime and its packages, if it was started to tell them.
+    pub(crate) fn versions(&self) -> Vec<(String, String)> {
+        let named = self.greeting.versions.as_object().into_iter().flatten();
+        named.filter_map(|(name, it)| Some((name.clone(), it.as_str()?.to_owned()))).collect()
+    }
+
+    /// Differs from that of any other adapter that is running.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.channel).addr()
+    }
+
     pub(crate) fn kill(&self) {
         self.channel.kill();
     }

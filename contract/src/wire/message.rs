@@ -55,6 +55,8 @@ pub(crate) struct Greeting {
     durability: String,
     writers: String,
     capabilities: Vec<String>,
+    #[serde(default, skip_serializing)]
+    pub versions: Json,
 }
 
 impl Greeting {
@@ -65,6 +67,7 @@ impl Greeting {
             durability: claims.durability.to_string(),
             writers: claims.writers.to_string(),
             capabilities: claims.capabilities().map(|it| it.to_string()).collect(),
+            versions: Json::Null,
         }
     }
 

@@ -74,6 +74,12 @@ impl Launch {
         launch
     }
 
+    /// The program and its arguments.
+    pub fn words(&self) -> Vec<String> {
+        let words = [&self.program].into_iter().chain(&self.args);
+        words.map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
     pub fn cannot_start(&self, cause: impl std::fmt::Display) -> Error {
         Error::broken(
             Breakdown::NotStarted,

@@ -84,7 +84,8 @@ fn stores_stand_side_by_side_with_their_failures() {
     rig.run("run broken/sorted-by-id --seed 2 --filter log.order --json b.json").expect(1, &[]);
     let ran = rig.run("report a.json b.json a.json --html r.html --markdown r.md");
     ran.expect(1, &["FAIL ", "memory-2: 1 passed", "with seed 2", "selected: *log.order*"]);
-    assert!(rig.read("r.html").contains("sorted-by-id") && rig.read("r.md").contains("memory-2"));
+    assert!(rig.read("r.html").contains("sorted-by-id"));
+    assert!(rig.read("r.md").contains(r"memory\-2"));
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn frozen_data_catches_a_bad_migration_and_is_never_changed() {
     let rig = frozen();
     let before = contents(&rig);
     let check = |store: &str, rule: &str| {
-        rig.run(&format!("run {store} --filter {rule} --upgrade-from-frozen v1"))
+        rig.run(&format!("run {store} --filter {rule} --upgrade-from-frozen v1 --show-skips"))
     };
     check("sound/release-3", "upgrade.").expect(0, &["needs the earlier release itself"]);
     check("broken/migration-drops-custom-types", "upgrade.read").expect(1, &["frozen in v1"]);

@@ -73,7 +73,7 @@ fn upstream() -> Result<(), &'static str> {
     std::thread::spawn(move || sessionproof_broken::list_server(&folder, listener, "nothing"));
     let bystander = TcpStream::connect(address).unwrap();
     let rules = "--rule net.idle --rule net.lost-reply --rule crash.server-killed";
-    rig.run(&format!("run --upstream {address} {rules} sound/lists"))
+    rig.run(&format!("run --upstream {address} {rules} --show-skips sound/lists"))
         .expect(0, &["2 passed", "crash.server-killed: needs --server"]);
     bystander.set_nonblocking(true).unwrap();
     assert_eq!(bystander.peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);

@@ -121,6 +121,8 @@ fn json_fields() {
     let rules = "--rule power.commit --rule restart.reconnect --rule tail.torn --require alarms";
     rig.run(&format!("run {rules} --seed 1 --json r.json memory broken/commit-not-synced"));
     add("report", &rig.read("r.json"));
+    rig.run("run broken/sorted-by-id --rule log.order --json r.json");
+    add("report", &rig.read("r.json"));
     rig.run("host jsonl --rule host.reply-durable --json r.json");
     add("report", &rig.read("r.json"));
     rig.run("bench memory -n 10 --json b.json");

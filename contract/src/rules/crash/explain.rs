@@ -1,6 +1,7 @@
 //! A crash, in words.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use sessionproof_faults::{Call, CallKind, CrashState, Event, Fate, Unsynced};
 
@@ -23,6 +24,7 @@ pub(super) fn history(recorded: &Recorded, state: &CrashState) -> History {
         history.step(&stage.text, "cut short");
     }
     history.note(format!("{}; connected from another process", cause(recorded, state)));
+    history.start_the_transcript_again();
     history
 }
 
@@ -110,6 +112,8 @@ pub(super) fn wrong_answer(stop: Stop, events: &[Event], stages: &[Stage]) -> St
     stop.amend(|failure| {
         failure.evidence.timeline = timeline(events, stages, &[]);
         failure.suspicion = glossed_over(events, stages);
+        // The script cannot make a file call fail.
+        failure.evidence.exhibits.transcript = None;
     })
 }
 
@@ -237,7 +241,9 @@ fn without_long_hashes(text: &str) -> String {
 pub(super) fn conclude(cx: &Context, Finding { stop, crash }: Finding) -> Stop {
     let is_known = |it: &Failure| cx.run.knows(&it.evidence.cause_id(&cx.run.rule_id));
     let is_known = stop.failure().is_some_and(is_known);
-    let Some(state) = crash else { return stop };
+    let Some(state) = crash.map(Arc::<CrashState>::from) else { return stop };
+    let exhibit = cx.run.settings.bug_reports.is_some().then(|| Arc::clone(&state));
+    let stop = stop.amend(|failure| failure.evidence.exhibits.crash = exhibit);
     let stop = match &stop {
         Stop::Fail(failure) if failure.intermittent => stop,
         _ => stop.explained("A new process at the original path confirmed this."),

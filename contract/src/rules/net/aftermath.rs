@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::mishap::Mishap;
 use super::trial::{Aftermath, Bench, EndedTrial, is_excusable};
+use super::turns::explained;
 use crate::Capability;
 use crate::harness::{Reach, Stop, Verdict};
 use crate::layer::Call;
@@ -63,10 +64,10 @@ impl Bench<'_> {
             self.reopen(false)?;
         }
         let latest = self.driver.link.history.clone();
-        for EndedTrial { sessions, history, wire } in std::mem::take(&mut self.ended) {
+        for EndedTrial { sessions, history, turns } in std::mem::take(&mut self.ended) {
             history.note("reconnected");
             self.driver.link.history = history;
-            self.check(&sessions).map_err(|stop| stop.explained(wire))?;
+            self.check(&sessions).map_err(|stop| explained(stop, &turns))?;
             sessions.retire(&mut self.driver);
         }
         self.driver.link.history = latest;

@@ -5,6 +5,7 @@ mod mishap;
 mod route;
 mod stall;
 mod trial;
+mod turns;
 
 use mishap::Mishap;
 pub(super) use route::{goes_through_the_relay, relay};

@@ -6,6 +6,7 @@ use sessionproof_faults::{Relay, Turn};
 
 use super::mishap::{Mishap, Sent};
 use super::route::{goes_through_the_relay, relay};
+use super::turns::explained;
 use crate::harness::{Context, Depth, Driver, History, Reach, Verdict, outcome};
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
@@ -13,7 +14,6 @@ use crate::rules::operations::{Operation, Sessions};
 use crate::store::Breakdown;
 use crate::{Capability, Error, ErrorKind, Result};
 
-const MOST_TURNS_SHOWN: usize = 12;
 /// A session that no mishap is aimed at.
 const BYSTANDER: &str = "create s0\ncommit s0 b1";
 
@@ -37,7 +37,7 @@ pub(super) struct Trial {
 pub(super) struct EndedTrial {
     pub sessions: Sessions,
     pub history: History,
-    pub wire: String,
+    pub turns: Vec<Turn>,
 }
 
 /// A place behind a relay. Its trials end with [`conclude`](Self::conclude).
@@ -168,15 +168,15 @@ impl<'c> Bench<'c> {
             }
             Verdict::Ok(())
         };
-        let wire = shown(&turns);
-        judge().map_err(|stop| stop.explained(&wire))?;
+        judge().map_err(|stop| explained(stop, &turns))?;
+        let trial = Trial { turns: turns.len(), was_struck, was_outwaited };
         if self.has_met_a_mishap {
             let history = self.driver.link.history.clone();
-            self.ended.push(EndedTrial { sessions, history, wire });
+            self.ended.push(EndedTrial { sessions, history, turns });
         } else {
             sessions.retire(&mut self.driver);
         }
-        Ok(Trial { turns: turns.len(), was_struck, was_outwaited })
+        Ok(trial)
     }
 
     fn judge_connect(&mut self, result: &Result<Reply>, was_struck: bool) -> Verdict {
@@ -228,17 +228,4 @@ impl<'c> Bench<'c> {
 /// A store may answer a broken link with an error, or end its process. It may not hang or panic.
 pub(super) fn is_excusable(error: &Error) -> bool {
     error.breakdown().is_none_or(|it| it == Breakdown::Exited)
-}
-
-/// The turns around the one that was struck.
-fn shown(turns: &[Turn]) -> String {
-    let struck = turns.iter().position(|turn| turn.fault.is_some()).unwrap_or(0);
-    let near = turns.iter().zip(1..).skip(struck.saturating_sub(MOST_TURNS_SHOWN / 2));
-    let lines =
-        near.take(MOST_TURNS_SHOWN).map(|(turn, number)| format!("\n  turn {number}, {turn}"));
-    if turns.is_empty() {
-        String::new()
-    } else {
-        format!("On the wire:{}", lines.collect::<String>())
-    }
 }

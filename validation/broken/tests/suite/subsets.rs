@@ -85,5 +85,5 @@ fn only_commit_and_entries_passes_with_every_skip_explained() {
         assert!(is_explained, "{}: {:?}", skip.rule, skip.detail);
     }
     assert_eq!(report.result("fork.lineage").unwrap().detail, "needs the claim `fork`");
-    assert!(report.to_string().contains("needs the claim `fork`"));
+    assert!(format!("{report:#}").contains("needs the claim `fork`"));
 }

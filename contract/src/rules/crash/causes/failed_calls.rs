@@ -50,8 +50,8 @@ pub(in crate::rules::crash) fn glossed_over(
     Some(diagnosis.at(call.location()).proved_by(PROOF))
 }
 
-/// Why a request that failed did harm. `control` is the recording without the strike, which was
-/// for the step at `position`. Often the failure just stops the work where a crash does harm too.
+/// Why a request that failed did harm, if it just stopped where a crash does harm too. `control` is
+/// the recording without the strike, which was for the step at `position`.
 pub(in crate::rules::crash) fn left_behind(
     control: &mut Trials,
     position: usize,
@@ -63,16 +63,11 @@ pub(in crate::rules::crash) fn left_behind(
         .flat_map(|(_, points)| points)
         .filter_map(|point| Some((point, call_at(recording.events(), point)?)));
     let mut exposed = calls.filter(|(_, it)| it.number().is_some() && it.can_suffer(strike.fault));
-    let Some((point, call)) = exposed.nth(strike.spared) else { return Ok(None) };
+    let Some((point, _)) = exposed.nth(strike.spared) else { return Ok(None) };
     drop(exposed);
     let is_short = matches!(strike.fault, Fault::Short | Fault::ShortThenNoSpace);
     let states = recording.states(Crashes::process().starting_at(point));
     let alike = states.take_while(|it| it.point() == point).take(if is_short { 8 } else { 1 });
-    if let Some(failing) = control.failing(alike)?.first() {
-        return interruptions::diagnose(control, &failing.state);
-    }
-    // The fault is in the code that handles the error, so the call is not its location.
-    let title = "After a file call fails, the store does not get back to a sound state.";
-    let fix = format!("when {} fails, undo the request's work and free its locks.", named(call));
-    Ok(Some(Diagnosis::new("bad-error-path", title, fix).proved_by(PROOF)))
+    let failing = control.failing(alike)?;
+    failing.first().map_or(Ok(None), |it| interruptions::diagnose(control, &it.state))
 }

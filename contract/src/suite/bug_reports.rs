@@ -1,0 +1,130 @@
+//! A folder for each cause, fit to attach to a bug report.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use serde_json::json;
+
+use super::Suite;
+use super::subject::Source;
+use crate::Adapter;
+use crate::report::Report;
+use crate::report::causes::{Failure, Finding, findings};
+use crate::text::{counted, distinct, printable};
+use crate::wire::Launch;
+
+const SCRIPT: &str = include_str!("replay.py");
+
+pub(super) struct BugReports {
+    folder: PathBuf,
+    /// For each subject, the command of its adapter if it is a store.
+    launches: Vec<Option<Launch>>,
+    timeout: Duration,
+}
+
+impl BugReports {
+    /// Finds a bad folder before the run, rather than after it.
+    pub fn prepare(suite: &Suite) -> Result<Option<Self>, String> {
+        let Some(folder) = suite.settings.bug_reports.clone() else { return Ok(None) };
+        let first = fs::create_dir_all(&folder).and_then(|()| Ok(folder.read_dir()?.next()));
+        if first.map_err(|cause| cannot_write(&folder, &cause))?.is_some() {
+            return Err(cannot_write(&folder, &"it is not empty"));
+        }
+        let launch = |source: &Source| match source {
+            Source::Backend(_, launch) => launch.clone(),
+            Source::Adapter(launch) => Some(launch.clone()),
+            Source::Host(..) | Source::HostAdapter(_) => None,
+        };
+        let launches = suite.sources.iter().map(launch).collect();
+        Ok(Some(Self { folder, launches, timeout: suite.settings.timeout }))
+    }
+
+    /// Says in the report what was written, or why it could not be.
+    pub fn write(&self, report: &mut Report) {
+        let names = distinct(report.backends.iter().map(|it| file_name(&it.name)).collect());
+        for ((backend, launch), name) in report.backends.iter_mut().zip(&self.launches).zip(names) {
+            let found = findings(&backend.results);
+            if found.is_empty() {
+                continue;
+            }
+            let (parent, versions) = (self.folder.join(name), self.versions(launch.as_ref()));
+            let written = found.iter().try_for_each(|finding| {
+                let folder = parent.join(file_name(&finding.cause.id));
+                write_one(&folder, &backend.name, finding, launch.as_ref(), &versions)
+            });
+            let count = counted(found.len(), "bug report");
+            match written {
+                Ok(()) => {
+                    backend.notes.push(printable(&format!("{count} in {}", parent.display())))
+                }
+                Err(cause) => report.problems.push(printable(&cannot_write(&parent, &cause))),
+            }
+        }
+    }
+
+    fn versions(&self, launch: Option<&Launch>) -> String {
+        let started =
+            launch.map(|it| Adapter::launch(&it.diagnosing(), self.timeout, self.timeout));
+        let told = started.into_iter().flatten().flat_map(|adapter| adapter.versions());
+        let lines: String = told.map(|(name, version)| format!("{name} {version}\n")).collect();
+        let (own, os, arch) =
+            (env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH);
+        printable(&format!("{lines}sessionproof {own}, on {os} {arch}"))
+    }
+}
+
+fn write_one(
+    folder: &Path,
+    store: &str,
+    finding: &Finding,
+    launch: Option<&Launch>,
+    versions: &str,
+) -> io::Result<()> {
+    let has_a_transcript =
+        |it: &&Failure| it.evidence.is_some_and(|it| it.exhibits.transcript.is_some());
+    let mut alike =
+        finding.failures.iter().filter(|it| it.diagnosis().is_some() == finding.cause.derived);
+    let shown = alike.find(has_a_transcript).copied().unwrap_or(finding.shown());
+    let exhibits = shown.evidence.map(|it| it.exhibits.clone()).unwrap_or_default();
+    fs::create_dir_all(folder)?;
+    let mut contents = Vec::new();
+    if let Some(state) = &exhibits.crash {
+        fs::create_dir(folder.join("crash"))?;
+        state.build(&folder.join("crash"))?;
+        contents.push("crash/ is the data folder, as the crash left it.");
+    }
+    if let Some((lines, launch)) = exhibits.transcript.zip(launch) {
+        let command = json!({"command": launch.words()});
+        fs::write(folder.join("steps.jsonl"), format!("{command}\n{}\n", lines.join("\n")))?;
+        fs::write(folder.join("replay.py"), SCRIPT)?;
+        contents.push(
+            "replay.py shows the fault, with the adapter and Python 3 alone. Run it from the \
+             folder that the adapter was started in, or give it the adapter's command.",
+        );
+    } else {
+        contents.push("There is no script, since only the harness can repeat this history.");
+    }
+    let at = finding.cause.location.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+    let paragraphs = [
+        format!("{store}: {}{at}", finding.cause.title),
+        format!("What is expected ({}): {}", shown.result.rule, shown.result.summary),
+        shown.text(),
+        finding.reach().unwrap_or_default(),
+        format!("Versions:\n{versions}"),
+        contents.join("\n"),
+    ];
+    let text: Vec<_> = paragraphs.into_iter().filter(|it| !it.is_empty()).collect();
+    fs::write(folder.join("report.txt"), text.join("\n\n") + "\n")
+}
+
+/// A store chooses its own name, so none of it may mean anything in a path.
+fn file_name(text: &str) -> String {
+    let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let name: String = text.chars().take(80).map(plain).collect();
+    if name.is_empty() { "store".to_owned() } else { name }
+}
+
+fn cannot_write(folder: &Path, cause: &dyn std::fmt::Display) -> String {
+    format!("cannot write bug reports in {}: {cause}", folder.display())
+}
