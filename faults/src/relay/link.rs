@@ -113,7 +113,9 @@ impl Pump<'_> {
                 }
                 None => (length, false),
             };
-            let is_open = state.links.get(&self.number).is_some_and(|link| !link.is_cut);
+            let link = state.links.get_mut(&self.number).filter(|link| !link.is_cut);
+            // Marked before the half is sent, or a quick answer to it could get through.
+            let is_open = link.map(|link| link.is_cut = cuts).is_some();
             drop(state);
             if is_open {
                 let _ = to.write_all(&buffer[..passed]);

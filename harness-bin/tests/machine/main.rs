@@ -2,6 +2,8 @@
 //! adapter of the stores that these tests need.
 
 #[cfg(target_os = "linux")]
+mod causes;
+#[cfg(target_os = "linux")]
 mod processes;
 #[allow(dead_code)]
 #[path = "../cli/rig.rs"]
@@ -18,7 +20,7 @@ use libtest_mimic::{Arguments, Completion, Trial};
 type Test = (&'static str, fn() -> Result<(), &'static str>);
 
 #[cfg(target_os = "linux")]
-const TESTS: &[&[Test]] = &[processes::TESTS, servers::TESTS, trouble::TESTS];
+const TESTS: &[&[Test]] = &[causes::TESTS, processes::TESTS, servers::TESTS, trouble::TESTS];
 #[cfg(not(target_os = "linux"))]
 const TESTS: &[&[Test]] = &[];
 

@@ -20,6 +20,7 @@ fn opening() -> Vec<Defect> {
         )
         .around(|store, unsaved: &mut Vec<String>, call| {
             if matches!(call, Call::Create { .. }) && !store.db.sessions.contains_key(&id(&call)) {
+                unsaved.retain(|it| *it != id(&call));
                 unsaved.push(id(&call));
                 return Ok(Reply::Meta(Meta::new(id(&call), None)));
             }
