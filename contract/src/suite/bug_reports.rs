@@ -91,7 +91,7 @@ fn write_one(
     let mut contents = Vec::new();
     if let Some(state) = &exhibits.crash {
         fs::create_dir(folder.join("crash"))?;
-        state.build(&folder.join("crash"))?;
+        state.build(folder.join("crash"))?;
         contents.push("crash/ is the data folder, as the crash left it.");
     }
     if let Some((lines, launch)) = exhibits.transcript.zip(launch) {

@@ -10,7 +10,9 @@ use std::{
 
 /// The mode and the extended attributes of a file or a folder. The default is to leave both alone.
 #[derive(Clone, Default)]
-pub struct Attributes(Option<Arc<(fs::Permissions, BTreeMap<OsString, Vec<u8>>)>>);
+pub struct Attributes(Option<Arc<(fs::Permissions, Extended)>>);
+
+type Extended = BTreeMap<OsString, Vec<u8>>;
 
 impl Attributes {
     /// With no mode, or where there are no Unix modes, both are left alone. Only `user.` names count.

@@ -124,7 +124,7 @@ test("a store's text stays text", async () => {
   assert.ok((await page.texts(".problem"))[0].includes(SHOWN));
   const [errorMessage, stderr] = ["log.order", "log.order-not-by-time"];
   for (const rule of [errorMessage, stderr]) {
-    const [explanation] = await page.texts(`[id="${rule}-1"] .explanation`);
+    const explanation = (await page.texts(`[id="${rule}-1"] .explanation`)).join();
     assert.ok(explanation.includes(SHOWN), explanation);
   }
   assert.match((await page.texts(".diff")).join(), /<\/pre>/);

@@ -19,7 +19,7 @@ pub(super) fn defects() -> Vec<Defect> {
             &["concurrency.scheduled"],
             "a commit reads the file and replaces it, with no lock",
         )
-        .in_one_file(Flaw::NoLock),
+        .in_one_file(Flaw::NeverLocks),
         defect(
             "read-before-lock",
             &["concurrency.scheduled"],
@@ -43,7 +43,7 @@ impl Draft {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Flaw {
-    NoLock,
+    NeverLocks,
     ReadsBeforeLock,
     ConnectsWithoutLock,
 }
@@ -101,7 +101,7 @@ impl Connection {
 impl SessionRepo for Connection {
     fn commit(&mut self, session: &str, writes: &[Write]) -> Result<Option<Receipt>> {
         let early = (self.flaw == Some(Flaw::ReadsBeforeLock)).then(|| self.load());
-        let _lock = self.lock_unless(Flaw::NoLock)?;
+        let _lock = self.lock_unless(Flaw::NeverLocks)?;
         let mut sessions = early.unwrap_or_else(|| self.load())?;
         for write in writes {
             if let Write::Entry(entry) = write {
