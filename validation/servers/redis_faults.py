@@ -59,7 +59,9 @@ class ReadModifyWrite(Store):
 
     def commit(self, session: str, writes: list[Write]) -> None:
         log = [*self.redis.lrange(self.log(session), 0, -1), *rows(writes)]
-        pipeline = self.redis.pipeline().sadd(self.ids, session).delete(self.log(session))
+        pipeline = self.redis.pipeline()
+        pipeline.sadd(self.ids, session)
+        pipeline.delete(self.log(session))
         for row in log:
             pipeline.rpush(self.log(session), row)
         pipeline.execute()

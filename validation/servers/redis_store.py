@@ -58,7 +58,10 @@ class Store:
         return [{"id": it.decode() if isinstance(it, bytes) else it} for it in ids]
 
     def delete(self, session: str) -> None:
-        self.redis.pipeline().delete(self.log(session)).srem(self.ids, session).execute()
+        pipeline = self.redis.pipeline()
+        pipeline.delete(self.log(session))
+        pipeline.srem(self.ids, session)
+        pipeline.execute()
 
     def disconnect(self) -> None:
         self.redis.close()

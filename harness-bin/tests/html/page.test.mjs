@@ -61,7 +61,10 @@ test("the page shows each verdict, problem, rule and reason for a skip", async (
   );
   const cards = await page.texts(".store");
   assert.match(cards[1], /No fault found.*claimedpower.*heldrestart.*not measured/s);
-  assert.match(cards[2], /can lose.*kill -9 not shown.*power loss failed.*claimedpower.*heldrestart/s);
+  assert.match(
+    cards[2],
+    /can lose.*kill -9 not shown.*power loss failed.*claimedpower.*heldrestart/s,
+  );
 
   const rows = await page.evaluate(() =>
     [...document.querySelectorAll(".matrix tbody tr")].map((row) => ({

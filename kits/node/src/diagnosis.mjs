@@ -28,7 +28,8 @@ const FUNCTIONS = {
 
 /** @param {string} line A line of a stack. @returns {[string, string] | undefined} */
 function fileAndLine(line) {
-  const [, place, number] = /^\s+at (?:async )?(?:.*? \()?(.+):(\d+):\d+\)?(?: \{)?$/.exec(line) ?? [];
+  const [, place, number] =
+    /^\s+at (?:async )?(?:.*? \()?(.+):(\d+):\d+\)?(?: \{)?$/.exec(line) ?? [];
   if (!place || !number || !/^(file:\/\/)?\//.test(place)) return undefined;
   return [place.startsWith("file:") ? fileURLToPath(place) : place, number];
 }

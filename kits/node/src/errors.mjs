@@ -27,7 +27,8 @@ export function toRpcError(thrown, adapter) {
   const kind = error instanceof StoreError ? error.kind : adapter.errorKind?.(error);
   const { stack, location } = ROUTINE.includes(kind ?? "io") ? NO_STACK : describe(error);
   // The harness reads UTF-8, which has no lone surrogates.
-  const encodable = (/** @type {string | undefined} */ text) => text && Buffer.from(text).toString();
+  const encodable = (/** @type {string | undefined} */ text) =>
+    text && Buffer.from(text).toString();
   const data = { kind: kind ?? "io", stack: encodable(stack), location: encodable(location) };
   return new RpcError(-32000, encodable(error.message) ?? "", data);
 }

@@ -96,13 +96,13 @@ test("requests on one connection take turns", async (t) => {
 });
 
 for (const claim of ["ordered", "overlap"]) {
-test(`requests overlap under the claim ${claim}`, async (t) => {
-  const held = `capabilities: ["${claim}"], commit: (log) => new Promise((done) => log.push(done)),
+  test(`requests overlap under the claim ${claim}`, async (t) => {
+    const held = `capabilities: ["${claim}"], commit: (log) => new Promise((done) => log.push(done)),
     entries(log) { log.pop()(); return [] }`;
-  const { call } = await connected(t, held);
-  const [committed] = await Promise.all([call("commit", { writes: [] }), call("entries")]);
-  assert.deepEqual(committed.result, {});
-});
+    const { call } = await connected(t, held);
+    const [committed] = await Promise.all([call("commit", { writes: [] }), call("entries")]);
+    assert.deepEqual(committed.result, {});
+  });
 }
 
 test("locate, flush, export and destroy reach the store", async (t) => {

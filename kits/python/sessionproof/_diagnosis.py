@@ -9,26 +9,28 @@ import sysconfig
 import threading
 import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from types import FrameType
 
 # The recorder reads what is written to this descriptor, which is not open.
 _NOTES = 2_000_000_000
-_KIT = os.path.dirname(os.path.abspath(__file__)) + os.sep
+_KIT = f"{Path(__file__).resolve().parent}{os.sep}"
+_STANDARD_LIBRARY = f"{Path(sysconfig.get_path('stdlib')).resolve()}{os.sep}"
 _told = threading.local()
 
 
 @functools.cache
 def _shown(file: str) -> str | None:
     """The name to show for a source file, unless it belongs to Python or to this kit."""
-    path = os.path.abspath(file)
+    path = str(Path(file).resolve())
     if file.startswith("<") or path.startswith(_KIT):
         return None
     for packages in ("site-packages", "dist-packages"):
         if f"{os.sep}{packages}{os.sep}" in path:
             return path.rpartition(f"{os.sep}{packages}{os.sep}")[2]
-    if path.startswith(sysconfig.get_path("stdlib") + os.sep):
+    if path.startswith(_STANDARD_LIBRARY):
         return None
-    return path.removeprefix(os.getcwd() + os.sep)
+    return path.removeprefix(f"{Path.cwd()}{os.sep}")
 
 
 def _own_line(innermost_first: Iterable[tuple[FrameType, int]]) -> str | None:
@@ -67,7 +69,7 @@ def versions() -> dict[str, str]:
 
 
 def describe(error: BaseException) -> dict[str, str | None]:
-    """The stack of an exception and of its causes, and the store's line that the first came from."""
+    """The stack of an exception and of its causes, and the store's line that it came from."""
     described = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = described
     while link is not None:

@@ -33,9 +33,11 @@ class Runner:
                 answering.send(None)
             except StopIteration:
                 if asyncio.all_tasks(self._loop):
-                    return self._run(listen(requests, replies, handle))
+                    self._run(listen(requests, replies, handle))
+                    return
             else:
-                return self._run(answering, listen(requests, replies, handle))
+                self._run(answering, listen(requests, replies, handle))
+                return
 
     def _run(self, *work: Awaitable[None]) -> None:
         self._is_looping = True
