@@ -13,7 +13,8 @@ export function start(command, ...args) {
     stderr += text;
   });
   child.stdout.setEncoding("utf8").on("data", (text) => {
-    const lines = (stdout + text).split("\n");
+    const lines = text.split("\n");
+    lines[0] = stdout + lines[0];
     stdout = lines.pop();
     for (const reply of lines.map((line) => JSON.parse(line))) waiting.get(reply.id)(reply);
   });
