@@ -75,7 +75,7 @@ impl<'a> Failure<'a> {
     }
 
     fn symptom(&self) -> Option<Symptom> {
-        self.evidence.map(Symptom::of)
+        self.evidence.map(|it| Symptom::of(&self.result.rule, it))
     }
 
     /// The gravest comes first.
@@ -99,7 +99,7 @@ impl Evidence {
         match &self.diagnosis {
             Some(diagnosis) => diagnosis.id.clone(),
             None if varies => "unexplained".to_owned(),
-            None => Symptom::of(self).id(),
+            None => Symptom::of(rule, self).id(),
         }
     }
 }
@@ -107,9 +107,10 @@ impl Evidence {
 /// The causes of these results' failures, the gravest first.
 pub fn findings(results: &[RuleResult]) -> Vec<Finding<'_>> {
     let mut failures: Vec<_> = results.iter().flat_map(Failure::all_of).collect();
-    // What is known best founds a group, and the rest may join it.
+    // What is known best, or else is plainest, founds a group, and the rest may join it.
     let knowledge = |it: &Failure| it.diagnosis().map(|it| it.location.is_some());
-    failures.sort_by_key(|it| Reverse(knowledge(it)));
+    let ingredients = |it: &Failure| it.symptom().map(|it| it.ingredients.len());
+    failures.sort_by_cached_key(|it| (Reverse(knowledge(it)), ingredients(it)));
     let mut groups: Vec<Vec<Failure>> = Vec::new();
     for failure in failures {
         match groups.iter_mut().find(|group| belongs(&failure, group)) {
@@ -135,7 +136,30 @@ fn belongs(failure: &Failure, group: &[Failure]) -> bool {
         (Some(own), Some(first)) => own.key() == first.key() || own.key() == (&first.id, None),
         (Some(_), None) => false,
         (None, _) if failure.outcome() != group[0].outcome() => false,
-        (None, _) => failure.symptom().is_some_and(|own| group[0].symptom() == Some(own)),
+        (None, derived) => group.iter().any(|member| {
+            let raised_at = |it: &Failure| it.evidence.and_then(|it| it.raised_at.clone());
+            let is_raised_alike =
+                raised_at(failure).is_some_and(|it| Some(it) == raised_at(member));
+            let Some((own, other)) = failure.symptom().zip(member.symptom()) else { return false };
+            match derived {
+                Some(_) => {
+                    strikes_alike(&failure.result.rule, &member.result.rule)
+                        && (is_raised_alike || own.looks_like(&other))
+                }
+                None => is_raised_alike || own.looks_like(&other) || other.accounts_for(&own),
+            }
+        }),
+    }
+}
+
+/// Whether a rule that derived no cause interrupts the same work as one that did.
+fn strikes_alike(rule: &str, with_a_cause: &str) -> bool {
+    let [(group, work), (other_group, other_work)] =
+        [rule, with_a_cause].map(|it| it.split_once('.').unwrap_or_default());
+    match group {
+        _ if rule == "crash.kill" || group == "tail" => other_group == "crash",
+        "crash" | "power" | "fault" => work == other_work,
+        _ => group == other_group,
     }
 }
 

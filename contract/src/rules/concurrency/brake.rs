@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sessionproof_faults::{CallKind, Hold, LinkFault, Recorder, Relay};
+use sessionproof_faults::{CallKind, Hold, LinkFault, NotMeasured, Recorder, Relay};
 
 use crate::Capability;
 use crate::harness::{Context, Link, Reach, Verdict};
@@ -55,6 +55,12 @@ impl Brake {
         let mut link = Link::new(cx, self.reach.clone(), scratch.clone(), history.clone());
         link.relay = self.recorder.is_none().then(|| net::relay(cx)).transpose()?;
         Ok(link)
+    }
+
+    /// For a writer that failed with nothing in its way: the recorder may be the reason.
+    pub fn excuse(&self) -> Verdict {
+        let refused = self.recorder.as_ref().and_then(Recorder::refused);
+        refused.map_or(Ok(()), |call| Err(NotMeasured::Refused(call).into()))
     }
 
     /// Holds the link before the point at this position. With none, the points are only counted.

@@ -90,6 +90,10 @@ impl Race {
             drop(applied);
             let [first, second] = [first, second]
                 .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            let met_an_error = |it: &Writer| it.steps().any(|(_, outcome)| outcome == "io");
+            if position.is_none() && first.as_ref().map_or(true, met_an_error) {
+                brake.excuse()?;
+            }
             let held_at = position.filter(|_| is_held);
             Ok(Self { writers: [first?, second?], points, held_at, second_was_blocked })
         })

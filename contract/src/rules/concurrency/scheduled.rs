@@ -34,7 +34,7 @@ fn pairs(cx: &Context) -> Verdict {
     for (row, held) in writes.iter().enumerate() {
         let mut driver = cx.driver_at(cx.reach()?, cx.fast_scratch(Depth::Shallow)?)?;
         let mut first = brake.link(&driver.link)?;
-        first.connect()?;
+        first.connect().or_else(|stop| brake.excuse().and(Err(stop)))?;
         let mut trials = 0;
         let mut trial = |rival: Option<&operations::Operation>, position, wait: Duration| {
             trials += 1;

@@ -57,7 +57,8 @@ fn io_uring() {
     if let Err(cause) = io_uring::IoUring::new(2) {
         return eprintln!("skipped: this machine has no io_uring: {cause}");
     }
-    for result in run(suite("ring", RULES)).results {
+    let races = ["concurrency.scheduled", "concurrency.scheduled-connect-succeeds"];
+    for result in run(suite("ring", &[RULES, &races].concat())).results {
         assert_eq!(result.skip_reason, Some(SkipReason::Unmodelled), "{}", result.detail);
         assert!(result.detail.contains("io_uring_setup"), "{}", result.detail);
     }
