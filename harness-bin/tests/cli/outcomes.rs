@@ -86,10 +86,7 @@ fn a_loss_under_a_failing_call_lowers_the_level_that_held() {
 #[test]
 fn another_durability_can_be_tested() {
     let ran = Rig::new().run("run memory --filter restart. --durability restart");
-    ran.expect(
-        1,
-        &["FAIL  memory::restart.reconnect", "claimed none, tested at restart, held none"],
-    );
+    ran.expect(1, &["  fail restart.reconnect", "claimed none, tested at restart, held none"]);
 }
 
 #[test]
