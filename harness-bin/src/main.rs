@@ -44,14 +44,8 @@ enum Cli {
         #[command(flatten)]
         server: backends::Server,
     },
-    /// Write a small working store and its test, to start from
-    Init {
-        /// The store's language
-        #[arg(long)]
-        lang: init::Lang,
-        /// The folder to write to; no file in it is replaced
-        dir: PathBuf,
-    },
+    /// Write a small working store and its test, or an adapter for a framework's store
+    Init(init::Arguments),
     /// Check the rules themselves, on stores and runtimes with one known defect each
     Selftest(selftest::Arguments),
     /// Be the small server of the self-test
@@ -100,7 +94,7 @@ fn execute(cli: Cli) -> Result<u8> {
             let listener = std::net::TcpListener::bind(("127.0.0.1", port))?;
             sessionproof_broken::list_server(&dir, listener, &keeps)?
         }
-        Cli::Init { lang, dir } => init::run(lang, &dir)?,
+        Cli::Init(arguments) => init::run(&arguments)?,
         Cli::Rules { json } => rules::list(json)?,
         Cli::Explain { rule } => rules::explain(&rule)?,
     }

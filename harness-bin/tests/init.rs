@@ -35,6 +35,33 @@ fn a_scaffold_holds_its_whole_kit_and_a_short_adapter() {
 }
 
 #[test]
+fn a_framework_gets_a_few_lines_and_a_test_in_a_language_that_it_has() {
+    for (words, written) in [
+        ("langgraph", Ok(["adapter.py", "test_adapter.py"])),
+        ("langgraph --lang node", Ok(["adapter.mjs", "adapter.test.mjs"])),
+        ("mastra", Ok(["adapter.mjs", "adapter.test.mjs"])),
+        ("mastra --lang python", Err("node only")),
+        ("strands --lang rust", Err("python only")),
+        ("crewai", Err("llamaindex")),
+    ] {
+        let dir = tempfile::tempdir().unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sessionproof"));
+        command.current_dir(&dir).args(["init", "--framework"]).args(words.split(' '));
+        let (output, files) = (command.output().unwrap(), files(dir.path()));
+        match written {
+            Ok(names) => {
+                assert!(files.keys().eq(names), "{words}");
+                assert!(files[names[0]].lines().count() <= 7);
+            }
+            Err(advice) => {
+                assert_eq!((output.status.code(), files.len()), (Some(2), 0));
+                assert!(String::from_utf8_lossy(&output.stderr).contains(advice), "{words}");
+            }
+        }
+    }
+}
+
+#[test]
 fn the_rust_scaffold_depends_on_a_crate_that_is_there() {
     let dir = tempfile::tempdir().unwrap();
     assert!(init("rust", dir.path()).status.success());

@@ -46,7 +46,7 @@ use sessionproof_core::layer::Layered;
 use sessionproof_core::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// The claims that hold for the layer whenever they hold for the inner store.
-const KEPT: [Capability; 27] = [
+const KEPT: [Capability; 28] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -74,6 +74,7 @@ const KEPT: [Capability; 27] = [
     Capability::Overlap,
     Capability::PermanentValues,
     Capability::ForkNewIds,
+    Capability::SingleWriterSessions,
 ];
 
 /// A store whose commits reach another store only when they are flushed.

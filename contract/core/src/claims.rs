@@ -107,6 +107,8 @@ named! {
         ForkNewIds = "fork-new-ids",
         /// Requests on one connection may overlap, and apply in any order.
         Overlap = "overlap",
+        /// With `writers: many`: the callers see to it that no two writes to one session overlap.
+        SingleWriterSessions = "single-writer-sessions",
     }
 }
 

@@ -124,8 +124,13 @@ impl<'c> Driver<'c> {
         self.link.history.step(text, outcome(result));
         self.known.touched.note(call);
         self.known.departed |= self.known.model.may_refuse_in_part(call, result);
-        if let Ok(reply) = result {
-            self.known.memory.remember(call, reply);
+        match (call, result) {
+            (_, Ok(reply)) => self.known.memory.remember(call, reply),
+            // The model has allowed this answer, so the session is empty.
+            (Call::Export { .. }, Err(error)) if error.kind() == crate::ErrorKind::NotFound => {
+                self.known.memory.remember(call, &Reply::Entries(Vec::new()))
+            }
+            _ => {}
         }
         Ok(())
     }

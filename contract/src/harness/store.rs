@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::{Frozen, Holdings, IdleProcesses, Reusable};
+use super::server::Server;
+use super::{Depth, Frozen, Holdings, IdleProcesses, Reusable, Run, Settings};
 use crate::sync::Locked;
 use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Untraced};
-use crate::{Adapter, Backend, Claims, Durability, Error, Result};
+use crate::{Adapter, Backend, Capability, Claims, Durability, Error, Place, Result};
 
 /// One release of a store.
 pub(crate) struct Store {
@@ -101,6 +102,26 @@ impl Store {
             idle_traced: Default::default(),
             timeout,
         }
+    }
+
+    /// Gives the store its server, and drops the optional claims that a first connection lacks.
+    pub fn use_server(&mut self, server: Option<Arc<Server>>, settings: &Settings) {
+        self.holdings.use_server(server);
+        let Ok(Reach::Process(adapter)) = self.lease() else { return };
+        let (run, doomed) = (Run::new(settings.clone(), String::new()), adapter.clone());
+        let destroy = move |place: &Place| drop(doomed.destroy(place));
+        if adapter.has_optional_capabilities()
+            && let Ok(scratch) =
+                self.holdings.scratch(&run, &std::env::temp_dir(), Depth::Shallow, destroy)
+        {
+            let mut place = scratch.place.clone();
+            place.owner =
+                self.claims.has(Capability::Owners).then(|| Place::DEFAULT_OWNER.to_owned());
+            // The first rule meets the same error, and reports it.
+            let lacking = adapter.lacking(&place).unwrap_or_default();
+            self.claims = self.claims.clone().without(lacking);
+        }
+        self.idle.release(adapter);
     }
 
     /// What rules have learnt of this release. There is one value of each type, for the whole run.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::subject::Source;
 use crate::Durability;
+use crate::harness::server::Server;
 use crate::harness::{Context, Frozen, Run, Settings, Store};
 
 #[derive(Default)]
@@ -29,7 +30,12 @@ impl Releases {
     }
 
     /// Gives the store its earlier releases, and freezes it if that was asked for.
-    pub fn attach(&self, mut store: Store, settings: &Settings) -> Result<Arc<Store>, String> {
+    pub fn attach(
+        &self,
+        mut store: Store,
+        server: Option<&Arc<Server>>,
+        settings: &Settings,
+    ) -> Result<Arc<Store>, String> {
         const NOTHING_TO_UPGRADE: &str =
             "claims durability `none`, so it shares no level with the other";
         if self.any_earlier() && store.claims.durability == Durability::None {
@@ -47,6 +53,7 @@ impl Releases {
             } else if store.claims.durability != store.declared_durability {
                 release.claims.durability = store.claims.durability;
             }
+            release.use_server(server.cloned(), settings);
             store.earlier_releases.push(Arc::new(release));
         }
         store.frozen = self.frozen.iter().map(|it| Frozen::read(it)).collect::<Result<_, _>>()?;

@@ -52,13 +52,11 @@ impl Source {
             Self::Backend(..) | Self::Adapter(_) => self.start_store(timeout)?,
         };
         store.claims.durability = suite.durability.unwrap_or(store.declared_durability);
-        store.holdings.use_server(server.clone());
+        store.use_server(server.clone(), &suite.settings);
         if server.is_some() && !store.claims.has(Capability::Server) {
             store.holdings.note("it does not claim `server`, so it was not tested with one".into());
         }
-        let store = suite.releases.attach(store, &suite.settings)?;
-        store.earlier_releases.iter().for_each(|it| it.holdings.use_server(server.clone()));
-        Ok(store)
+        Ok(suite.releases.attach(store, server.as_ref(), &suite.settings)?)
     }
 
     pub fn start_store(&self, timeout: Duration) -> Result<Store, String> {

@@ -2,17 +2,18 @@
 
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 
 use super::channel::{Channel, Pending};
-use super::message::{self, Greeting};
+use super::message::{self, Connected, Greeting};
 use super::process::Spawned;
 use super::{Launch, VERSION, wrong_version};
 use crate::layer::{Call, Layer, Layered, Reply};
-use crate::{Backend, Claims, Place, Result, SessionRepo};
+use crate::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// A running adapter: a store in any language, behind the stdio protocol.
 ///
@@ -24,6 +25,7 @@ pub struct Adapter {
     greeting: Arc<Greeting>,
     claims: Claims,
     timeout: Duration,
+    identity: usize,
 }
 
 impl Adapter {
@@ -42,6 +44,7 @@ impl Adapter {
     }
 
     pub(crate) fn greet(spawned: Spawned, start_up: Duration, timeout: Duration) -> Result<Self> {
+        static STARTED: AtomicUsize = AtomicUsize::new(1);
         let channel = Channel::new(spawned);
         let pending = channel.send("initialize", json!({"protocol": VERSION}))?;
         let answer = channel.receive(pending, start_up, |line| {
@@ -60,7 +63,31 @@ impl Adapter {
         let claims = greeting
             .claims()
             .map_err(|cause| channel.reject(&format!("in the answer to `initialize`, {cause}")))?;
-        Ok(Self { channel: Arc::new(channel), greeting: Arc::new(greeting), claims, timeout })
+        let identity = STARTED.fetch_add(1, Ordering::Relaxed);
+        Ok(Self {
+            channel: Arc::new(channel),
+            greeting: Arc::new(greeting),
+            claims,
+            timeout,
+            identity,
+        })
+    }
+
+    pub(crate) fn has_optional_capabilities(&self) -> bool {
+        !self.greeting.optional.is_empty()
+    }
+
+    /// Connects, to hear which of its optional capabilities the store lacks.
+    pub(crate) fn lacking(&self, place: &Place) -> Result<Vec<Capability>> {
+        let (_connection, mut lacks) = self.open(place)?;
+        lacks.retain(|name| self.greeting.optional.contains(name));
+        Ok(lacks.iter().flat_map(|name| name.parse()).collect())
+    }
+
+    fn open(&self, place: &Place) -> Result<(Remote, Vec<String>)> {
+        let Connected { conn, lacks } =
+            self.ask("connect", serde_json::to_value(place)?, message::result::<Connected>)?;
+        Ok((Remote { adapter: self.clone(), conn, connected: true }, lacks))
     }
 
     pub(crate) fn unknown_capabilities(&self) -> Vec<String> {
@@ -73,9 +100,9 @@ impl Adapter {
         named.filter_map(|(name, it)| Some((name.clone(), it.as_str()?.to_owned()))).collect()
     }
 
-    /// Differs from that of any other adapter that is running.
+    /// Differs from that of any other adapter.
     pub(crate) fn identity(&self) -> usize {
-        Arc::as_ptr(&self.channel).addr()
+        self.identity
     }
 
     pub(crate) fn kill(&self) {
@@ -111,8 +138,7 @@ impl Backend for Adapter {
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        let conn = self.ask("connect", serde_json::to_value(place)?, message::decode_conn)?;
-        Ok(Box::new(Layered(Remote { adapter: self.clone(), conn, connected: true })))
+        Ok(Box::new(Layered(self.open(place)?.0)))
     }
 
     fn destroy(&self, place: &Place) -> Result<()> {

@@ -55,6 +55,9 @@ pub(crate) struct Greeting {
     durability: String,
     writers: String,
     capabilities: Vec<String>,
+    /// Those of the capabilities that a connection may turn out to lack.
+    #[serde(default, skip_serializing)]
+    pub optional: Vec<String>,
     #[serde(default, skip_serializing)]
     pub versions: Json,
 }
@@ -67,6 +70,7 @@ impl Greeting {
             durability: claims.durability.to_string(),
             writers: claims.writers.to_string(),
             capabilities: claims.capabilities().map(|it| it.to_string()).collect(),
+            optional: Vec::new(),
             versions: Json::Null,
         }
     }
@@ -84,13 +88,13 @@ impl Greeting {
     }
 }
 
-pub(crate) fn decode_conn(line: &[u8]) -> serde_json::Result<String> {
-    #[derive(Deserialize)]
-    #[serde(expecting = "an object")]
-    struct Connected {
-        conn: String,
-    }
-    Ok(result::<Connected>(line)?.conn)
+/// The result of `connect`.
+#[derive(Deserialize)]
+#[serde(expecting = "an object")]
+pub(crate) struct Connected {
+    pub conn: String,
+    #[serde(default)]
+    pub lacks: Vec<String>,
 }
 
 pub(crate) fn decode_version(line: &[u8]) -> serde_json::Result<Json> {

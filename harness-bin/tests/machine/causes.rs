@@ -22,8 +22,7 @@ fn causes(rig: &Rig, words: &str) -> Vec<String> {
 }
 
 fn can_trace() -> Result<(), &'static str> {
-    let ran = Rig::new().run("run jsonl --rule crash.connect");
-    if ran.status == 0 { Ok(()) } else { Err("this machine cannot trace a process") }
+    sessionproof_faults::available().map_err(|_| "this machine cannot trace a process")
 }
 
 fn derived() -> Result<(), &'static str> {

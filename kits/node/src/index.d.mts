@@ -48,6 +48,7 @@ export type Capability =
   | "one-write"
   | "permanent-values"
   | "fork-new-ids"
+  | "single-writer-sessions"
   | "overlap";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };

@@ -39,6 +39,7 @@ export const CAPABILITIES = [
   "permanent-values",
   "fork-new-ids",
   "overlap",
+  "single-writer-sessions",
 ];
 
 // biome-ignore format: one operation a line

@@ -42,6 +42,7 @@ Capability = Literal[
     "permanent-values",
     "fork-new-ids",
     "overlap",
+    "single-writer-sessions",
 ]
 
 

@@ -1,6 +1,7 @@
 """Runs an adapter's sync and async code on one thread."""
 
 import asyncio
+import functools
 import inspect
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -61,9 +62,8 @@ class Runner:
             result = function(*args)
         else:
             result = await self._outside_loop(lambda: function(*args))
-        if not self._is_looping and isinstance(result, Awaitable | AsyncIterator):
-            # Suspending makes `serve` start the loop.
-            await asyncio.sleep(0)
+        if isinstance(result, Awaitable | AsyncIterator):
+            await self._enter_loop()
         if inspect.isawaitable(result):
             result = await result
         if isinstance(result, AsyncIterator):
@@ -72,6 +72,11 @@ class Runner:
             return await self._outside_loop(lambda: list(result))
         return result
 
+    async def _enter_loop(self) -> None:
+        if not self._is_looping:
+            # Suspending makes `serve` start the loop.
+            await asyncio.sleep(0)
+
     async def _outside_loop(self, call: Callable[[], Any]) -> Any:
         if not self._is_looping:
             return call()
@@ -79,3 +84,9 @@ class Runner:
         self._calls.append((call, outcome))
         self._loop.stop()
         return await outcome
+
+
+@functools.cache
+def runner() -> Runner:
+    """The one runner of this process."""
+    return Runner()

@@ -1,6 +1,7 @@
 """Holds the connections, and routes each request to one."""
 
 import asyncio
+import gc
 import itertools
 import os
 import sys
@@ -16,7 +17,7 @@ from ._methods import Translator, find
 from ._operations import Capability
 from ._payloads import Codec, Row
 from ._rpc import RpcError
-from ._runner import Runner
+from ._runner import runner
 from ._stdout import take_stdout
 from ._types import Durability, Payloads, Place, Writers, place_of
 
@@ -32,7 +33,7 @@ class _Dispatcher:
     def __init__(
         self, adapter: type, claims: Row, translator: Translator, error_kind: Classifier | None
     ) -> None:
-        self.runner = Runner()
+        self.runner = runner()
         self._adapter = adapter
         self._claims = claims
         self._translator = translator
@@ -59,6 +60,8 @@ class _Dispatcher:
         if hasattr(store, "connect"):
             await self._call(store, "connect")
         self._connections[conn] = _Connection(store)
+        if "optional" in self._claims:
+            return {"conn": conn, "lacks": await self._call(store, "lacks")}
         return {"conn": conn}
 
     async def _on_connection(self, name: str, params: Row) -> object:
@@ -112,13 +115,19 @@ def serve(
         error_kind: The kind of an exception that the store raises. With none, the outcome of the
             request is unknown.
     """
-    replies = take_stdout()
-    declared = list(capabilities)
-    check_choice("durability", durability, Durability)
-    check_choice("writers", writers, Writers)
-    check_adapter(adapter, declared, payloads)
     claims: Row = {"name": name, "durability": durability, "writers": writers}
-    claims["capabilities"] = declared
+    serve_claims(adapter, {**claims, "capabilities": list(capabilities)}, payloads, error_kind)
+
+
+def serve_claims(
+    adapter: type, claims: Row, payloads: Payloads, error_kind: Classifier | None
+) -> NoReturn:
+    """The claims are the answer to `initialize`. If some are `optional`, the adapter has `lacks`."""
+    replies = take_stdout()
+    declared = claims["capabilities"]
+    check_choice("durability", claims["durability"], Durability)
+    check_choice("writers", claims["writers"], Writers)
+    check_adapter(adapter, declared, payloads)
     translator = Translator(Codec(parsed=payloads == "values"), has_receipts="seq" in declared)
     if is_diagnosing():
         claims["versions"] = versions()
@@ -126,6 +135,8 @@ def serve(
     dispatcher = _Dispatcher(adapter, claims, translator, error_kind)
     # Not sys.stdin: Python aborts if it shuts down while a thread is reading that.
     requests = os.fdopen(os.dup(0), "rb")
+    # A framework imports a million objects, which every full collection would walk again.
+    gc.freeze()
     dispatcher.runner.serve(requests, replies, dispatcher.handle)
     sys.stderr.flush()
     # A store's threads would keep the process alive.

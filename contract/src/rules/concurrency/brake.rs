@@ -7,7 +7,7 @@ use std::time::Duration;
 use sessionproof_faults::{CallKind, Hold, LinkFault, NotMeasured, Recorder, Relay};
 
 use crate::Capability;
-use crate::harness::{Context, Link, Reach, Verdict};
+use crate::harness::{Context, Depth, Link, Reach, Verdict};
 use crate::rules::net;
 use crate::sync::Locked;
 
@@ -57,10 +57,18 @@ impl Brake {
         Ok(link)
     }
 
-    /// For a writer that failed with nothing in its way: the recorder may be the reason.
-    pub fn excuse(&self) -> Verdict {
-        let refused = self.recorder.as_ref().and_then(Recorder::refused);
-        refused.map_or(Ok(()), |call| Err(NotMeasured::Refused(call).into()))
+    /// For a writer that failed with nothing in its way. The recorder is the reason if it has refused
+    /// a call, and the plainest use of the store works only without it.
+    pub fn excuse(&self, cx: &Context) -> Verdict {
+        let Some(call) = self.recorder.as_ref().and_then(Recorder::refused) else { return Ok(()) };
+        let works = |reach| {
+            let mut driver = cx.driver_at(reach, cx.fast_scratch(Depth::Shallow)?)?;
+            driver.steps("create s1\ncommit s1 e1").and_then(|()| driver.settle())
+        };
+        match works(self.reach.clone()).is_err() && works(cx.reach()?).is_ok() {
+            true => Err(NotMeasured::Refused(call).into()),
+            false => Ok(()),
+        }
     }
 
     /// Holds the link before the point at this position. With none, the points are only counted.

@@ -74,7 +74,7 @@ impl Race {
         position: Option<usize>,
         patience: Duration,
     ) -> Verdict<Self> {
-        let applied = brake.apply(first, position);
+        let (applied, cx) = (brake.apply(first, position), first.cx);
         thread::scope(|scope| {
             let ((first_runs, first_ended), (second_runs, second_ended)) =
                 (mpsc::channel::<()>(), mpsc::channel::<()>());
@@ -92,7 +92,7 @@ impl Race {
                 .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             let met_an_error = |it: &Writer| it.steps().any(|(_, outcome)| outcome == "io");
             if position.is_none() && first.as_ref().map_or(true, met_an_error) {
-                brake.excuse()?;
+                brake.excuse(cx)?;
             }
             let held_at = position.filter(|_| is_held);
             Ok(Self { writers: [first?, second?], points, held_at, second_was_blocked })

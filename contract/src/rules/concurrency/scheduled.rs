@@ -11,7 +11,8 @@ use crate::rules::operations::{self, Sessions};
 use crate::text::{counted, shortened};
 
 pub(in crate::rules) const RULES: Table = &[
-    ("concurrency.scheduled", pairs),
+    ("concurrency.scheduled", |cx| pairs(cx, false)),
+    ("concurrency.scheduled-apart", |cx| pairs(cx, true)),
     ("concurrency.scheduled-connect", |cx| first_connections(cx, false)),
     ("concurrency.scheduled-connect-succeeds", |cx| first_connections(cx, true)),
 ];
@@ -26,7 +27,7 @@ const LONG_WAIT: Duration = Duration::from_millis(100);
 /// The same if both are commits or connections, and at every point of a thorough run.
 const LONGEST_WAIT: Duration = Duration::from_millis(400);
 
-fn pairs(cx: &Context) -> Verdict {
+fn pairs(cx: &Context, on_other_sessions: bool) -> Verdict {
     let (brake, mut rng, mut races) = (Brake::new(cx)?, cx.run.rng(), 0);
     let mut writes = operations::claimed(cx);
     // Without `atomic-commit` an import may be a loop, and a commit may then land inside it.
@@ -34,22 +35,26 @@ fn pairs(cx: &Context) -> Verdict {
     for (row, held) in writes.iter().enumerate() {
         let mut driver = cx.driver_at(cx.reach()?, cx.fast_scratch(Depth::Shallow)?)?;
         let mut first = brake.link(&driver.link)?;
-        first.connect().or_else(|stop| brake.excuse().and(Err(stop)))?;
+        first.connect().or_else(|stop| brake.excuse(cx).and(Err(stop)))?;
         let mut trials = 0;
         let mut trial = |rival: Option<&operations::Operation>, position, wait: Duration| {
-            trials += 1;
             driver.link.history = History::default();
             let started = Instant::now();
-            let sessions = Sessions::prepare(&mut driver, trials, false)?;
+            let mut sessions = Vec::new();
+            for _ in 0..=usize::from(on_other_sessions) {
+                trials += 1;
+                sessions.push(Sessions::prepare(&mut driver, trials, false)?);
+            }
             let patience = wait + started.elapsed() * PACES;
-            let own = held.plan(&mut driver, &sessions, "a")?;
-            let other = rival.map(|it| it.plan(&mut driver, &sessions, "b")).transpose()?;
+            let own = held.plan(&mut driver, &sessions[0], "a")?;
+            let rivals = &sessions[sessions.len() - 1];
+            let other = rival.map(|it| it.plan(&mut driver, rivals, "b")).transpose()?;
             driver.settle()?;
             let scripts = [own, other.unwrap_or_default()];
             let race =
                 Race::run(&brake, [&mut first, &mut driver.link], scripts, position, patience)?;
-            race.judge(&mut driver, &sessions.both())?;
-            sessions.retire(&mut driver);
+            race.judge(&mut driver, &Vec::from_iter(sessions.iter().flat_map(Sessions::both)))?;
+            sessions.into_iter().for_each(|it| it.retire(&mut driver));
             Verdict::Ok(race)
         };
         // A connection's first call may take more steps than later ones.

@@ -19,6 +19,7 @@ const CALLING_CONVENTIONS: &[Capability] = &[
     Capability::OneWrite,
     Capability::PermanentValues,
     Capability::ForkNewIds,
+    Capability::SingleWriterSessions,
 ];
 
 /// An earlier release, by its position among those of its kind.

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use sessionproof::{
-    Backend, Claims, Durability, Entry, Place, Receipt, Result, SessionRepo, Write, Writers,
+    Backend, Capability, Claims, Durability, Entry, Place, Receipt, Result, SessionRepo, Write,
+    Writers,
 };
 
 use super::plant::{Draft, defect};
@@ -27,6 +28,15 @@ pub(super) fn defects() -> Vec<Defect> {
         )
         .in_one_file(Flaw::ReadsBeforeLock),
         defect(
+            "shared-file-without-lock",
+            &["concurrency.scheduled-apart"],
+            "each session has one writer, so the file of all sessions is replaced with no lock",
+        )
+        .in_store(
+            ("single-writer-file", OneFile { flaw: None, has_single_writers: true }),
+            OneFile { flaw: Some(Flaw::NeverLocks), has_single_writers: true },
+        ),
+        defect(
             "first-file-without-lock",
             &["concurrency.scheduled-connect"],
             "a connection finds no file, and later writes an empty one",
@@ -37,7 +47,8 @@ pub(super) fn defects() -> Vec<Defect> {
 
 impl Draft {
     fn in_one_file(self, flaw: Flaw) -> Defect {
-        self.in_store(("one-file", OneFile(None)), OneFile(Some(flaw)))
+        let store = |flaw| OneFile { flaw, has_single_writers: false };
+        self.in_store(("one-file", store(None)), store(Some(flaw)))
     }
 }
 
@@ -48,7 +59,10 @@ enum Flaw {
     ConnectsWithoutLock,
 }
 
-struct OneFile(Option<Flaw>);
+struct OneFile {
+    flaw: Option<Flaw>,
+    has_single_writers: bool,
+}
 
 impl Backend for OneFile {
     fn name(&self) -> String {
@@ -56,11 +70,13 @@ impl Backend for OneFile {
     }
 
     fn claims(&self) -> Claims {
-        Claims::new(Durability::Restart).writers(Writers::Many)
+        Claims::new(Durability::Restart)
+            .writers(Writers::Many)
+            .with(self.has_single_writers.then_some(Capability::SingleWriterSessions))
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        let connection = Connection { path: place.dir.join("sessions"), flaw: self.0 };
+        let connection = Connection { path: place.dir.join("sessions"), flaw: self.flaw };
         let _lock = connection.lock_unless(Flaw::ConnectsWithoutLock)?;
         if !connection.path.try_exists()? {
             connection.save(&Sessions::new())?;

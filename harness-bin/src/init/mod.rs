@@ -1,10 +1,32 @@
-//! `sessionproof init`: writes a small working store and its test.
+//! `sessionproof init`: writes a small working store and its test, or an adapter for a framework.
+
+mod framework;
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The store's language
+    #[arg(long, required_unless_present = "framework")]
+    lang: Option<Lang>,
+    /// Write an adapter for this framework's kind of store, and no store
+    #[arg(long, value_name = "NAME")]
+    framework: Option<framework::Framework>,
+    /// The folder to write to; no file in it is replaced
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+}
+
+struct Scaffold {
+    what: &'static str,
+    /// The path and the text of each.
+    files: Vec<(String, String)>,
+    next_steps: String,
+}
 
 /// The language of a scaffold.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -22,7 +44,7 @@ type Template = (&'static str, &'static str);
 
 macro_rules! templates {
     ($folder:literal: $($path:literal),+ $(,)?) => {
-        &[$(($path, include_str!(concat!("../templates/", $folder, "/", $path)))),+]
+        &[$(($path, include_str!(concat!("../../templates/", $folder, "/", $path)))),+]
     };
 }
 
@@ -73,7 +95,7 @@ fn manifest() -> String {
     } else {
         format!("version = \"{}\"", env!("CARGO_PKG_VERSION"))
     };
-    include_str!("../templates/rust/Cargo.toml.in").replace("SOURCE", &source)
+    include_str!("../../templates/rust/Cargo.toml.in").replace("SOURCE", &source)
 }
 
 /// Whether writing `file` under `dir` would replace something, or need a folder where a file is.
@@ -89,9 +111,16 @@ fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
 }
 
 /// Writes the scaffold into `dir`, which is made if need be. If any file is in the way, writes none.
-pub fn run(lang: Lang, dir: &Path) -> Result<()> {
+pub fn run(Arguments { lang, framework, dir }: &Arguments) -> Result<()> {
+    let Scaffold { what, files, next_steps } = match framework {
+        Some(framework) => framework.scaffold(*lang)?,
+        None => {
+            let lang = lang.context("give --lang or --framework")?;
+            let next_steps = lang.next_steps().to_owned();
+            Scaffold { what: "a small store", files: lang.files(), next_steps }
+        }
+    };
     fs::create_dir_all(dir).with_context(|| format!("cannot make the folder {}", dir.display()))?;
-    let files = lang.files();
     let taken: Vec<_> =
         files.iter().map(|(file, _)| file.as_str()).filter(|it| is_taken(dir, it)).collect();
     ensure!(
@@ -104,9 +133,8 @@ pub fn run(lang: Lang, dir: &Path) -> Result<()> {
         let path = dir.join(file);
         write_new(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let steps = lang.next_steps();
     println!(
-        "Wrote a small store and its test to {}. In that folder, run:\n\n{steps}",
+        "Wrote {what} and its test to {}. In that folder, run:\n\n{next_steps}",
         dir.display()
     );
     Ok(())

@@ -1,0 +1,6 @@
+from agents import SQLiteSession
+from sessionproof.frameworks import openai_agents
+
+openai_agents.serve(
+    lambda place, session: SQLiteSession(session, place.dir / "db"), name="mine", durability="power"
+)

@@ -1,0 +1,172 @@
+"""What all bindings share: the user's factory, the life of its stores, and `serve`."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from types import SimpleNamespace
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar
+
+from .._errors import Classifier
+from .._operations import Capability
+from .._payloads import Row
+from .._runner import runner
+from .._serve import serve_claims
+from .._stdout import take_stdout
+from .._types import Durability, Entry, Place, Value, Writers
+from ._framework import Framework
+
+Factory = TypeVar("Factory", bound=Callable[..., object])
+
+
+class Binding(Generic[Factory]):
+    """One connection. A subclass adds the adapter's methods."""
+
+    framework: ClassVar[Framework]
+    capabilities: ClassVar[tuple[Capability, ...]]
+    # The capabilities that rest on methods which a store may leave out. See `lacks`.
+    optional: ClassVar[tuple[Capability, ...]] = ()
+
+    # `serve` sets these.
+    api: ClassVar[SimpleNamespace]
+    factory: ClassVar[Callable[..., object]]
+    # No other connection writes, so what this one has read stays true until one of its calls fails.
+    is_alone: ClassVar[bool]
+    asynchronous: bool | None
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self._open = AsyncExitStack()
+
+    @classmethod
+    def serve(
+        cls,
+        factory: Factory,
+        *,
+        name: str,
+        durability: Durability,
+        writers: Writers = "one",
+        error_kind: Classifier | None = None,
+        destroy: Callable[[Place], object] | None = None,
+        capabilities: Iterable[Capability] = (),
+        asynchronous: bool | None = None,
+    ) -> NoReturn:
+        """Serve a store on stdin and stdout, and end the process when stdin closes.
+
+        Args:
+            factory: Makes the store for a place. It may return the store, an awaitable, or a
+                context manager of either kind.
+            name: The name shown in reports.
+            durability: What acknowledged data survives.
+            writers: How many connections may share a place.
+            error_kind: The kind of an exception that the store raises.
+            destroy: Removes a place's data from a server. Giving it claims `server`.
+            capabilities: Promises beyond what the framework needs, such as `atomic-commit`.
+            asynchronous: Which methods to call, where the interface has both kinds.
+        """
+        take_stdout()
+        settings = {
+            "api": cls.framework.load(),
+            "factory": staticmethod(factory),
+            "is_alone": writers == "one",
+            "asynchronous": asynchronous,
+        }
+        declared = [*cls.capabilities, *capabilities]
+        if destroy:
+            settings["destroy"] = staticmethod(destroy)
+            declared.append("server")
+        claims: Row = {"name": name, "durability": durability, "writers": writers}
+        claims["capabilities"] = list(dict.fromkeys(declared))
+        if cls.optional:
+            claims["optional"] = cls.optional
+        adapter = type(f"the {cls.framework.package} binding", (cls,), settings)
+        serve_claims(adapter, claims, "values", error_kind)
+
+    async def make(self, *arguments: str) -> Any:
+        """A new store from the factory, which is closed with the connection."""
+        # Inside the event loop, where an async store's constructor looks for it.
+        made: Any = type(self).factory(self.place, *arguments)
+        is_async = False
+        if inspect.isawaitable(made) and not isinstance(made, AbstractAsyncContextManager):
+            made, is_async = await made, True
+        is_store = not self.framework.missing_methods(made)
+        if isinstance(made, AbstractAsyncContextManager):
+            entered, is_async = await self._open.enter_async_context(made), is_async or not is_store
+        elif isinstance(made, AbstractContextManager):
+            entered = await self.call(made.__enter__)
+            self._open.push_async_callback(self.call, made.__exit__, None, None, None)
+        else:
+            entered = made
+            if close := getattr(made, "aclose", None) or getattr(made, "close", None):
+                self._open.push_async_callback(self.call, close)
+        store = self.unwrap(made if is_store else entered)
+        if missing := self.framework.missing_methods(store):
+            problem = f"the factory gave a {type(store).__name__}, which is no "
+            problem += f"{self.framework.interface}: it lacks {', '.join(missing)}"
+            raise TypeError(self.framework.misfit(problem))
+        if self.asynchronous is None and is_async:
+            self.asynchronous = True
+        return store
+
+    def unwrap(self, made: Any) -> Any:
+        """The store within what the factory made."""
+        return made
+
+    async def call(self, method: Callable[..., Any], /, *arguments: object, **named: object) -> Any:
+        """Call a method of either kind. An iterator that it returns is read into a list."""
+        try:
+            return await runner().call(functools.partial(method, **named), *arguments)
+        except TypeError as cause:
+            try:
+                inspect.signature(method).bind(*arguments, **named)
+            except TypeError:
+                problem = f"the store does not take the framework's arguments: {cause}"
+                raise TypeError(self.framework.misfit(problem)) from None
+            raise
+
+    async def disconnect(self) -> None:
+        await self._open.aclose()
+
+
+class StoreBinding(Binding[Callable[[Place], object]]):
+    """For a framework whose store holds all sessions."""
+
+    store: Any
+
+    async def connect(self) -> None:
+        self.store = await self.make()
+
+
+class SessionBinding(Binding[Callable[[Place, str], object]]):
+    """For a framework that has an object for each session."""
+
+    def __init__(self, place: Place) -> None:
+        super().__init__(place)
+        self._stores: dict[str, Any] = {}
+
+    async def store(self, session: str) -> Any:
+        if session not in self._stores:
+            self._stores[session] = await self.make(session)
+        return self._stores[session]
+
+
+def overrides(store: object, base: type, *methods: str) -> bool:
+    """Whether the store has its own version of any of these methods."""
+    own = ((getattr(type(store), it, getattr(store, it, None)), it) for it in methods)
+    return any(found not in (None, getattr(base, name, None)) for found, name in own)
+
+
+def fields_of(write: Mapping[str, Any]) -> Row:
+    return {name: write[name] for name in ("id", "parent", "type", "payload")}
+
+
+def disagreement(problem: str) -> Entry:
+    """A row that was never written, for a wrong answer that no real entry can show.
+
+    An error would not do: a read may fail after a fault, but it may never be wrong.
+    """
+    return {"id": problem, "parent": None, "type": "disagreement", "payload": None}
+
+
+def values_under(prefix: str, payloads: Mapping[str, object]) -> list[Value]:
+    return [{"key": it, "payload": payloads[it]} for it in sorted(payloads) if it.startswith(prefix)]
