@@ -11,6 +11,7 @@ macro_rules! kit {
 
 /// The name and text of each file of the Node kit.
 pub const NODE: &[(&str, &str)] = kit!("node", "src":
+    "binary.mjs",
     "claims.mjs",
     "diagnosis.mjs",
     "errors.mjs",
@@ -24,6 +25,7 @@ pub const NODE: &[(&str, &str)] = kit!("node", "src":
     "payloads.mjs",
     "place.mjs",
     "rpc.mjs",
+    "serve.mjs",
     "stdout.mjs",
     "testing.d.mts",
     "testing.mjs",

@@ -1,4 +1,4 @@
-import { serve } from "sessionproof/frameworks/langgraph";
+import { langgraph } from "sessionproof/frameworks";
 import { MemorySaver } from "@langchain/langgraph-checkpoint";
 
-await serve((_place) => new MemorySaver(), { name: "mine", durability: "none" });
+await langgraph.serve((_place) => new MemorySaver(), { name: "mine", durability: "none" });

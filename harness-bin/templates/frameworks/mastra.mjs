@@ -1,7 +1,7 @@
-import { serve } from "sessionproof/frameworks/mastra";
+import { mastra } from "sessionproof/frameworks";
 import { LibSQLStore } from "@mastra/libsql";
 
-await serve(({ dir }) => new LibSQLStore({ id: "mine", url: `file:${dir}/db` }), {
+await mastra.serve(({ dir }) => new LibSQLStore({ id: "mine", url: `file:${dir}/db` }), {
   name: "mine",
   durability: "process",
 });

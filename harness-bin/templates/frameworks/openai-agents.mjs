@@ -1,7 +1,7 @@
-import { serve } from "sessionproof/frameworks/openai-agents";
+import { openaiAgents } from "sessionproof/frameworks";
 import { MemorySession } from "@openai/agents-core";
 
-await serve((_place, sessionId) => new MemorySession({ sessionId }), {
+await openaiAgents.serve((_place, sessionId) => new MemorySession({ sessionId }), {
   name: "mine",
   durability: "none",
 });

@@ -4,6 +4,7 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { findBinary } from "./binary.mjs";
 
 /** @typedef {{ rule: string, outcome: string, detail: string }} Result */
 
@@ -48,7 +49,7 @@ const failed = ({ outcome }) => !["pass", "skip", "known-failure"].includes(outc
 
 /** @type {typeof import("./testing.mjs").conformance} */
 export function conformance(test, command, options = [], { host = false } = {}) {
-  const binary = process.env.SESSIONPROOF_BIN || "sessionproof";
+  const binary = findBinary() ?? "sessionproof";
   const rules = ruleIds(binary, host);
   /** @type {ReturnType<typeof runSuite> | undefined} */
   let started;

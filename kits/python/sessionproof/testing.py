@@ -3,7 +3,9 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
+import sysconfig
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,6 +25,14 @@ class _Run:
     status: int
     output: str
     results: dict[str, dict[str, str]]
+
+
+def _find_binary() -> str:
+    """The wheel's own comes before one on PATH, so an environment need not be activated."""
+    schemes = [sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")]
+    folders = os.pathsep.join(sysconfig.get_path("scripts", scheme) for scheme in schemes)
+    installed = shutil.which("sessionproof", path=folders)
+    return os.environ.get("SESSIONPROOF_BIN") or installed or "sessionproof"
 
 
 def _rule_ids(binary: str, host: bool) -> list[str]:
@@ -81,7 +91,7 @@ def conformance(
         options: More options for `sessionproof run`.
         host: The adapter serves a host, for `sessionproof host`.
     """
-    binary = os.environ.get("SESSIONPROOF_BIN") or "sessionproof"
+    binary = _find_binary()
     rules = _rule_ids(binary, host)
     arguments = ["host" if host else "run", *options]
     run_once = functools.cache(lambda: _run_suite(binary, command, arguments))

@@ -114,6 +114,8 @@ class _Service(StoreBinding):
         for write in writes:
             held = await self._hold(session)
             if write["kind"] == "entry":
+                if not write["id"]:
+                    raise StoreError("invalid", "ADK replaces an event's empty id")
                 response = {"parent": write["parent"], "payload": write["payload"]}
                 part = self.api.Part.from_function_response(name=write["type"], response=response)
                 content = self.api.Content(role="user", parts=[part])

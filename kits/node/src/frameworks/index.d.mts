@@ -1,0 +1,26 @@
+import type { Adapter, Place } from "../index.mjs";
+
+/**
+ * The store's claims. Giving `destroy` claims `server`. `capabilities` are promises beyond what
+ * the framework needs, such as `atomic-commit`.
+ */
+export type Options = Pick<
+  Adapter<unknown>,
+  "name" | "durability" | "writers" | "errorKind" | "destroy" | "capabilities"
+>;
+
+/**
+ * Serves a store on stdin and stdout, and ends the process when stdin closes. The factory returns
+ * the store or a promise of it. Or it is a generator, which yields the store and then closes it.
+ */
+export type Serve<Arguments extends unknown[]> = (
+  factory: (...where: Arguments) => unknown,
+  options: Options,
+) => Promise<never>;
+
+/** For a `BaseCheckpointSaver`. */
+export const langgraph: { serve: Serve<[place: Place]> };
+/** For a `MemoryStorage`, or a store that has one. */
+export const mastra: { serve: Serve<[place: Place]> };
+/** For a `Session` of the OpenAI Agents SDK. */
+export const openaiAgents: { serve: Serve<[place: Place, session: string]> };
