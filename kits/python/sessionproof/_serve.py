@@ -122,7 +122,7 @@ def serve(
 def serve_claims(
     adapter: type, claims: Row, payloads: Payloads, error_kind: Classifier | None
 ) -> NoReturn:
-    """The claims are the answer to `initialize`. If some are `optional`, the adapter has `lacks`."""
+    """The claims answer `initialize`. If some are `optional`, the adapter has `lacks`."""
     replies = take_stdout()
     declared = claims["capabilities"]
     check_choice("durability", claims["durability"], Durability)

@@ -42,7 +42,9 @@ export class Connection {
     const made = await this.#factory(session);
     const isGenerator = typeof made?.next === "function";
     const value = isGenerator ? (await made.next()).value : made;
-    const close = isGenerator ? made.next : (made?.[Symbol.asyncDispose] ?? made?.close ?? made?.end);
+    const close = isGenerator
+      ? made.next
+      : (made?.[Symbol.asyncDispose] ?? made?.close ?? made?.end);
     if (close) this.#closers.unshift(() => close.call(made));
 
     const { tested, kind, methods, unwrap = (it) => it } = this.#framework;
@@ -72,12 +74,14 @@ export class Connection {
 export function bind(framework, { prepare = (it) => it, ...binding }, optional) {
   return (factory, options) => {
     const server = /** @type {Capability[]} */ (options.destroy ? ["server"] : []);
-    const claimed = [...binding.capabilities, ...(options.capabilities ?? []), ...server];
+    const claimed = new Set([...binding.capabilities, ...(options.capabilities ?? []), ...server]);
+    const isAlone = options.writers !== "many";
+    if (isAlone) claimed.delete("single-writer-sessions");
     /** @type {WeakMap<any, Connection>} */
     const connections = new WeakMap();
     /** @param {Place} place */
     async function connect(place) {
-      const connection = new Connection(framework, factory, place, options.writers !== "many");
+      const connection = new Connection(framework, factory, place, isAlone);
       try {
         const prepared = await prepare(connection);
         connections.set(prepared, connection);
@@ -88,7 +92,7 @@ export function bind(framework, { prepare = (it) => it, ...binding }, optional) 
       }
     }
     const disconnect = (/** @type {unknown} */ prepared) => connections.get(prepared)?.close();
-    const capabilities = [...new Set(claimed)];
+    const capabilities = [...claimed];
     return serveAdapter({ ...binding, ...options, capabilities, connect, disconnect }, optional);
   };
 }

@@ -74,7 +74,13 @@ class Threads {
     const run = this.#runs.get(thread) ?? (await this.#resume(thread));
     this.#runs.delete(thread);
     const [namespace = ROOT, kind] = TURNS[run.position % TURNS.length] ?? [];
-    const record = { entry: fieldsOf(entry), position: run.position, thread, namespace, run: run.id };
+    const record = {
+      entry: fieldsOf(entry),
+      position: run.position,
+      thread,
+      namespace,
+      run: run.id,
+    };
     const latest = run.latest.get(namespace);
     if (kind === "checkpoint" || !latest) {
       run.latest.set(namespace, await this.#put(record, latest));
@@ -107,7 +113,9 @@ class Threads {
     const config = layout.config(record.thread, record.namespace, record.checkpoint);
     const results = layout.taskWrites(record);
     // A task that is run again sends its results again.
-    const earlier = record.wasInterrupted ? [...layout.INTERRUPTIONS.map((it) => [it]), results] : [];
+    const earlier = record.wasInterrupted
+      ? [...layout.INTERRUPTIONS.map((it) => [it]), results]
+      : [];
     for (const batch of [...earlier, results]) {
       await this.saver.putWrites(config, batch, record.task, "~__pregel_pull, model");
     }
@@ -118,7 +126,9 @@ class Threads {
   async #read(thread, namespace) {
     const latest = await this.#latest(thread, namespace);
     const listed = await this.#list(layout.config(thread, namespace));
-    const faults = [latest ?? [], listed].flat().flatMap((it) => layout.faults(it, thread, namespace));
+    const faults = [latest ?? [], listed]
+      .flat()
+      .flatMap((it) => layout.faults(it, thread, namespace));
     if (!layout.same(ids(listed), [...new Set(ids(listed))].sort().reverse())) {
       faults.push("list is not newest first");
     }
@@ -157,22 +167,33 @@ class Threads {
     for (const query of queries) {
       const fits = (/** @type {any} */ { metadata }) =>
         layout.same({ ...metadata, ...query.filter }, metadata);
-      const due = listed.slice(query.before ? 1 : 0).filter(fits).slice(0, query.limit);
+      const due = listed
+        .slice(query.before ? 1 : 0)
+        .filter(fits)
+        .slice(0, query.limit);
       if (!layout.same(ids(await this.#list(config, query)), ids(due))) {
         faults.push(`list(${Object.keys(query).join(", ")}) is wrong`);
       }
     }
 
     const oldest = await this.saver.getTuple(chain.at(-1).config);
-    const unknown = await this.saver.getTuple(layout.config(thread, namespace, layout.checkpointId()));
+    const unknown = await this.saver.getTuple(
+      layout.config(thread, namespace, layout.checkpointId()),
+    );
     if (oldest?.checkpoint.id !== ids(chain).at(-1) || unknown) {
       faults.push("getTuple(checkpoint_id) is wrong");
     } else faults.push(...layout.faults(oldest, thread, namespace));
 
     const channels = [layout.DELTA_CHANNEL];
-    const history = await this.saver.getDeltaChannelHistory?.({ config: chain[0].config, channels });
+    const history = await this.saver.getDeltaChannelHistory?.({
+      config: chain[0].config,
+      channels,
+    });
     const got = history?.[layout.DELTA_CHANNEL].writes.map((/** @type {unknown[]} */ it) => it[2]);
-    const due = chain.slice(1).flatMap(layout.taskRecords).map((it) => it.position);
+    const due = chain
+      .slice(1)
+      .flatMap(layout.taskRecords)
+      .map((it) => it.position);
     if (got && !layout.same(got.sort(), due.sort())) faults.push("getDeltaChannelHistory is wrong");
     return faults;
   }

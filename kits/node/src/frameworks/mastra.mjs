@@ -13,7 +13,10 @@ const LINEAGE = "clone";
 
 /** Mastra finds a message by its id alone. @param {string} thread @param {string} id */
 const messageId = (thread, id) =>
-  createHash("sha256").update(JSON.stringify([thread, id])).digest("hex").slice(0, 32);
+  createHash("sha256")
+    .update(JSON.stringify([thread, id]))
+    .digest("hex")
+    .slice(0, 32);
 
 /** @param {Entry} entry */
 function content({ id, parent, type, payload }) {

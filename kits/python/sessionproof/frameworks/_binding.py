@@ -72,6 +72,8 @@ class Binding(Generic[Factory]):
             "asynchronous": asynchronous,
         }
         declared = [*cls.capabilities, *capabilities]
+        if writers == "one":
+            declared = [it for it in declared if it != "single-writer-sessions"]
         if destroy:
             settings["destroy"] = staticmethod(destroy)
             declared.append("server")
@@ -169,4 +171,6 @@ def disagreement(problem: str) -> Entry:
 
 
 def values_under(prefix: str, payloads: Mapping[str, object]) -> list[Value]:
-    return [{"key": it, "payload": payloads[it]} for it in sorted(payloads) if it.startswith(prefix)]
+    return [
+        {"key": it, "payload": payloads[it]} for it in sorted(payloads) if it.startswith(prefix)
+    ]

@@ -25,7 +25,7 @@ _MIRROR_DELAY = timedelta(milliseconds=100)
 
 
 def _uuid_of(name: str) -> str:
-    """The SDK's ids are UUIDs. A short name is spelt out in its UUID, so a list can give it back."""
+    """The SDK's ids are UUIDs. A short name is spelt out in one, so a list can give it back."""
     raw = name.encode()
     if len(raw) > _SHORT_NAME_BYTES or b"\0" in raw:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, name))

@@ -65,7 +65,9 @@ class _Service(StoreBinding):
     async def _ask(self, method: str, session: str, **named: object) -> Any:
         if not session or session != session.strip():
             raise StoreError("invalid", "ADK trims an id, and replaces an empty one")
-        return await self.call(getattr(self.store, method), **self._user, session_id=session, **named)
+        return await self.call(
+            getattr(self.store, method), **self._user, session_id=session, **named
+        )
 
     async def _get(self, session: str, last: int | None = None) -> Any:
         config = self.api.GetSessionConfig(num_recent_events=last) if last else None

@@ -199,7 +199,11 @@ class _Saver(StoreBinding):
 
         oldest = await self._ask("get_tuple", chain[-1].config)
         unknown = layout.config(thread, namespace, str(self.api.uuid6()))
-        if not oldest or _ids([oldest]) != _ids(chain[-1:]) or await self._ask("get_tuple", unknown):
+        if (
+            not oldest
+            or _ids([oldest]) != _ids(chain[-1:])
+            or await self._ask("get_tuple", unknown)
+        ):
             faults.append("get_tuple(checkpoint_id) is wrong")
         else:
             faults += layout.faults(oldest, thread, namespace)

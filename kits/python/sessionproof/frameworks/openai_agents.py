@@ -17,7 +17,10 @@ def _item(entry: Entry) -> dict[str, Any]:
 
 class _Session(SessionBinding):
     framework = Framework(
-        "openai-agents", "0.28.0", "Session", ["get_items", "add_items", "pop_item", "clear_session"]
+        "openai-agents",
+        "0.28.0",
+        "Session",
+        ["get_items", "add_items", "pop_item", "clear_session"],
     )
     capabilities = ("delete", "pop", "recent")
 

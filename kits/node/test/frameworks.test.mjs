@@ -1,0 +1,59 @@
+// What all bindings share. Each meets its own framework in validation/third-party.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { test } from "node:test";
+import { binary, start } from "./client.mjs";
+
+const kit = new URL("../src/frameworks/index.mjs", import.meta.url);
+
+function command(factory, options = "") {
+  const source = `import { openaiAgents } from "${kit}";
+    class Session {
+      items = [];
+      addItems(items) { this.items.push(...items); }
+      getItems(limit) { return this.items.slice(-(limit ?? 0)); }
+      popItem() { return this.items.pop(); }
+      clearSession() { this.items = []; }
+    }
+    const close = () => console.error("closed");
+    const withMethods = (methods) => Object.assign(new Session(), methods);
+    await openaiAgents.serve(${factory}, { name: "t", durability: "none", ${options} });`;
+  return [process.execPath, "--input-type=module", "--eval", source];
+}
+
+const entry = { kind: "entry", id: "e", parent: null, type: "message", payload: "[1]" };
+const place = { dir: ".", namespace: "n" };
+
+for (const [kind, factory] of Object.entries({
+  plain: "() => withMethods({ close })",
+  async: "async () => withMethods({ close })",
+  generator: "function* () { yield new Session(); close(); }",
+  "async generator": "async function* () { yield new Session(); close(); }",
+})) {
+  test(`a factory of the kind ${kind} is served and then closed`, async () => {
+    const client = start(...command(factory, 'writers: "many"'));
+    const at = { conn: (await client.request("connect", place)).result.conn, session: "s" };
+    await client.request("commit", { ...at, writes: [entry] });
+    assert.equal((await client.request("entries", at)).result.entries[0].payload, "[1]");
+    await client.request("disconnect", at);
+    assert.deepEqual(await client.close(), { status: 0, stderr: "closed\n" });
+  });
+}
+
+test("an object of another kind is named with what it lacks", async (t) => {
+  const client = start(...command("() => ({})"));
+  t.after(client.close);
+  const { message } = (await client.request("connect", place)).error;
+  assert.match(message, /no Session: it lacks getItems.*tested with @openai\/agents-core 0\./);
+});
+
+test("an optional method is checked where the store has it, and only there", () => {
+  const run = (factory) => {
+    const rules = ["--rule=log.order", "--filter=compact."];
+    return spawnSync(binary, ["run", ...rules, "--", ...command(factory)], { encoding: "utf8" });
+  };
+  assert.equal(run("() => new Session()").status, 0);
+  const forgetful = run("() => withMethods({ replaceHistoryWithCompaction() {} })");
+  assert.equal(forgetful.status, 1);
+  assert.match(forgetful.stdout, /compact\./);
+});

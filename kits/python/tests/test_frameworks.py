@@ -1,0 +1,117 @@
+"""What all bindings share. Each meets its own framework in validation/third-party."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from client import BINARY, Client
+
+PRELUDE = """
+import sys
+from contextlib import asynccontextmanager, contextmanager
+from sessionproof.frameworks import langgraph, openai_agents
+
+class Session:
+    def __init__(self):
+        self.items = []
+    async def add_items(self, items):
+        self.items += items
+    async def get_items(self, limit=None):
+        return self.items[-(limit or 0):]
+    async def pop_item(self):
+        return self.items.pop() if self.items else None
+    async def clear_session(self):
+        self.items = []
+
+class Closable(Session):
+    def close(self):
+        print("closed", file=sys.stderr)
+
+def plain(place, session):
+    return Closable()
+
+async def awaited(place, session):
+    return Closable()
+
+@contextmanager
+def managed(place, session):
+    yield Session()
+    print("closed", file=sys.stderr)
+
+@asynccontextmanager
+async def async_managed(place, session):
+    yield Session()
+    print("closed", file=sys.stderr)
+"""
+ENTRY = {"kind": "entry", "id": "e", "parent": None, "type": "message", "payload": "[1]"}
+
+
+def command(factory, options="", binding="openai_agents", extra=""):
+    serve = f"{binding}.serve({factory}, name='t', durability='none', {options})"
+    return [sys.executable, "-c", "\n".join([PRELUDE, extra, serve])]
+
+
+def connected(*arguments, **named):
+    client = Client(*command(*arguments, **named))
+    conn = client.request("connect", dir=".", namespace="n")["result"]["conn"]
+    return client, lambda method, **params: client.request(method, conn=conn, session="s", **params)
+
+
+@pytest.mark.parametrize("factory", ["plain", "awaited", "managed", "async_managed"])
+def test_a_factory_of_each_kind_is_served_and_then_closed(factory):
+    client, call = connected(factory)
+    call("commit", writes=[ENTRY])
+    assert [it["payload"] for it in call("entries")["result"]["entries"]] == ["[1]"]
+    call("disconnect")
+    assert client.close() == (0, "closed\n")
+
+
+def test_giving_destroy_claims_a_server():
+    client = Client(*command("plain", "destroy=lambda place: print(place.namespace)"))
+    assert "server" in client.request("initialize", protocol=1)["result"]["capabilities"]
+    client.request("destroy", dir=".", namespace="mine")
+    assert client.close() == (0, "mine\n")
+
+
+def test_an_object_of_another_kind_is_named_with_what_it_lacks():
+    client, call = connected("lambda place, session: {}")
+    message = call("entries")["error"]["message"]
+    client.close()
+    assert "a dict, which is no Session: it lacks get_items" in message
+    assert "tested with openai-agents 0." in message
+
+
+def test_a_method_of_another_version_is_named_with_the_version_tested():
+    older = "class Older(Session):\n    async def get_items(self): return []"
+    client, call = connected("lambda place, session: Older()", extra=older)
+    message = call("entries", last=1)["error"]["message"]
+    client.close()
+    assert "does not take the framework's arguments" in message
+    assert "tested with openai-agents 0." in message
+
+
+def test_a_framework_is_imported_only_by_its_own_binding():
+    absent = "sys.modules['langgraph'] = None"
+    status, stderr = Client(*command("plain", binding="langgraph", extra=absent)).close()
+    assert status == 1
+    assert stderr.startswith("cannot import what the binding needs")
+    assert Client(*command("plain", extra=absent)).close() == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("method", "failed"),
+    [
+        ("", []),
+        ("async def pop_item(self): return self.items.pop(0) if self.items else None", ["pop"]),
+        ("async def get_items(self, limit=None): return self.items[:limit]", ["recent"]),
+    ],
+)
+def test_the_suite_reaches_a_sessions_methods(method, failed, tmp_path):
+    adapter = command("lambda place, session: Mine()", extra=f"class Mine(Session):\n 0\n {method}")
+    report = tmp_path / "report.json"
+    options = ["--seed=1", "--filter=pop.", "--filter=recent.", "--json", report]
+    subprocess.run([BINARY, "run", *options, "--", *adapter], capture_output=True, check=False)
+    results = json.loads(report.read_bytes())["backends"][0]["results"]
+    groups = {it["rule"].split(".")[0] for it in results if it["outcome"] == "fail"}
+    assert groups == set(failed)
