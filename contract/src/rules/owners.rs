@@ -59,7 +59,9 @@ fn every_operation(cx: &Context) -> Verdict {
         }
         driver.steps(format!("owner bob\ncreate own\ncommit own e1\n{attempt} -> any"))?;
         driver.audit()?;
-        driver.steps(format!("create s1\ncommit s1 y1 y2\n{attempt} -> any"))?;
+        // With new entry ids, since a store may take a repeated one for a retry.
+        let again = attempt.replace(" x", " z");
+        driver.steps(format!("create s1\ncommit s1 y1 y2\n{again} -> any"))?;
         driver.conclude()?;
     }
     Ok(())

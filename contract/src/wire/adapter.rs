@@ -79,14 +79,15 @@ impl Adapter {
 
     /// Connects, to hear which of its optional capabilities the store lacks.
     pub(crate) fn lacking(&self, place: &Place) -> Result<Vec<Capability>> {
-        let (_connection, mut lacks) = self.open(place)?;
+        let mut params = serde_json::to_value(place)?;
+        params["probe"] = true.into();
+        let (_connection, mut lacks) = self.open(params)?;
         lacks.retain(|name| self.greeting.optional.contains(name));
         Ok(lacks.iter().flat_map(|name| name.parse()).collect())
     }
 
-    fn open(&self, place: &Place) -> Result<(Remote, Vec<String>)> {
-        let Connected { conn, lacks } =
-            self.ask("connect", serde_json::to_value(place)?, message::result::<Connected>)?;
+    fn open(&self, params: serde_json::Value) -> Result<(Remote, Vec<String>)> {
+        let Connected { conn, lacks } = self.ask("connect", params, message::result::<Connected>)?;
         Ok((Remote { adapter: self.clone(), conn, connected: true }, lacks))
     }
 
@@ -138,7 +139,7 @@ impl Backend for Adapter {
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        Ok(Box::new(Layered(self.open(place)?.0)))
+        Ok(Box::new(Layered(self.open(serde_json::to_value(place)?)?.0)))
     }
 
     fn destroy(&self, place: &Place) -> Result<()> {

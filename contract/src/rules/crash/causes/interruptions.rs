@@ -41,11 +41,10 @@ fn window(trials: &mut Trials, point: usize) -> Verdict<Option<Diagnosis>> {
     let Some(closer) = call_at(events, after - 1) else { return Ok(None) };
     Ok(match call_at(events, opener) {
         Some(first) => {
-            let proof = format!(
-                "A crash does harm between {} and {}, and none just before or after.",
-                named(first),
-                named(closer)
-            );
+            let (from, to) = (named(first), named(closer));
+            let to = if to == from { "the next such call" } else { &to };
+            let proof =
+                format!("A crash does harm between {from} and {to}, and none just before or after.");
             between_calls(first, &events[opener..after], closer, &events[after..])
                 .map(|it| it.at(first.location()).proved_by(proof))
         }
