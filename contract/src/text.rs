@@ -5,6 +5,9 @@ use std::io::BufRead;
 /// Starts each password that the harness makes. Hexadecimal digits follow.
 pub(crate) const SECRET_PREFIX: &str = "spsecret";
 
+/// The most characters of a step that a history shows.
+pub(crate) const STEP_WIDTH: usize = 110;
+
 /// A store's error may quote its URL, or part of it.
 fn without_passwords(text: &str) -> String {
     let mut parts = text.split(SECRET_PREFIX);

@@ -61,7 +61,7 @@ impl History {
         let number = Some(record.steps);
         record.happenings.push(Happening {
             number,
-            text: shortened(text, 110),
+            text: shortened(text, crate::text::STEP_WIDTH),
             outcome: shortened(outcome, 40),
         });
     }

@@ -33,7 +33,7 @@ impl Watch {
     ) -> Result<T> {
         let open = OpenCall {
             since: Stopwatch::start(),
-            text: crate::text::shortened(text, 110),
+            text: crate::text::shortened(text, crate::text::STEP_WIDTH),
             history: history.clone(),
         };
         let id = {

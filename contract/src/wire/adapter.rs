@@ -87,7 +87,8 @@ impl Adapter {
     }
 
     fn open(&self, params: serde_json::Value) -> Result<(Remote, Vec<String>)> {
-        let Connected { conn, lacks } = self.ask("connect", params, message::result::<Connected>)?;
+        let Connected { conn, lacks } =
+            self.ask("connect", params, message::result::<Connected>)?;
         Ok((Remote { adapter: self.clone(), conn, connected: true }, lacks))
     }
 

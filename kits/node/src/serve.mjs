@@ -43,11 +43,12 @@ function dispatcher(adapter, optional) {
       const place = placeOf(params);
       const store = await call("connect", place);
       connections.set(conn, { store, last: Promise.resolve() });
+      if (!params.probe) return { conn };
       const lacks = [];
       for (const [name, has] of Object.entries(optional ?? {})) {
         if (!(await has(store))) lacks.push(name);
       }
-      return { conn, lacks: optional && lacks };
+      return { conn, lacks };
     }
     const answer = find(method, params);
     if (!answer) {

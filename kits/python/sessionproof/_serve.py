@@ -46,7 +46,7 @@ class _Dispatcher:
             if method == "initialize":
                 return {"protocol": 1, **self._claims}
             if method == "connect":
-                return await self._connect(place_of(params))
+                return await self._connect(place_of(params), params.get("probe", False))
             if method == "destroy":
                 await self._call(self._adapter, "destroy", place_of(params))
                 return {}
@@ -54,13 +54,13 @@ class _Dispatcher:
         except Exception as error:
             raise to_rpc_error(error, self._error_kind) from error
 
-    async def _connect(self, place: Place) -> Row:
+    async def _connect(self, place: Place, is_probe: bool) -> Row:
         conn = str(next(self._numbers))
         store = await self.runner.call(self._adapter, place)
         if hasattr(store, "connect"):
             await self._call(store, "connect")
         self._connections[conn] = _Connection(store)
-        if "optional" in self._claims:
+        if is_probe and "optional" in self._claims:
             return {"conn": conn, "lacks": await self._call(store, "lacks")}
         return {"conn": conn}
 

@@ -185,7 +185,9 @@ fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Mo
         let (event, lost) = run[0];
         let (kind, label) = match event {
             Event::Mark(mark) => match &stages[*mark as usize] {
-                Stage { text, outcome: None, .. } => (MomentKind::Request, shortened(text, 110)),
+                Stage { text, outcome: None, .. } => {
+                    (MomentKind::Request, shortened(text, crate::text::STEP_WIDTH))
+                }
                 Stage { outcome: Some(outcome), .. } => (MomentKind::Ack, (*outcome).to_owned()),
             },
             Event::Call(call) if run.len() > 1 => {

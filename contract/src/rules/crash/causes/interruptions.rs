@@ -43,8 +43,9 @@ fn window(trials: &mut Trials, point: usize) -> Verdict<Option<Diagnosis>> {
         Some(first) => {
             let (from, to) = (named(first), named(closer));
             let to = if to == from { "the next such call" } else { &to };
-            let proof =
-                format!("A crash does harm between {from} and {to}, and none just before or after.");
+            let proof = format!(
+                "A crash does harm between {from} and {to}, and none just before or after."
+            );
             between_calls(first, &events[opener..after], closer, &events[after..])
                 .map(|it| it.at(first.location()).proved_by(proof))
         }

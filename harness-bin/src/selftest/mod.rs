@@ -1,13 +1,15 @@
 //! `sessionproof selftest`: shows that each rule can fail, on subjects with one known defect.
 
+mod causes;
+
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use sessionproof::cli::{cores, try_map};
 use sessionproof::report::{Outcome, RuleResult, SkipReason};
-use sessionproof::rules;
+use sessionproof::{Suite, rules};
 use sessionproof_broken::{CORPUS, Defect, Specimen, defects};
 
 use crate::backends::{self, Server};
@@ -27,6 +29,9 @@ pub struct Arguments {
     /// Also print each failure that was due
     #[arg(long, conflicts_with = "list")]
     show: bool,
+    /// Instead run every rule on each defect, count its causes, and write its report to this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["list", "show"])]
+    causes: Option<PathBuf>,
 }
 
 impl Arguments {
@@ -64,8 +69,13 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
     sessionproof::clean_up_on_interrupt();
     let seed = arguments.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+    let mut corpus = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    corpus.write_all(CORPUS.as_bytes())?;
+    if let Some(folder) = &arguments.causes {
+        return causes::count(&planted(&trials), seed, corpus.path(), folder).map(|()| 0);
+    }
     let mut findings = Vec::new();
-    for (trial, result) in trials.iter().zip(run_all(&trials, seed)?) {
+    for (trial, result) in trials.iter().zip(run_all(&trials, seed, corpus.path())?) {
         let finding = trial.judge(&result);
         if finding != Finding::AsDue || (arguments.show && !trial.on_base) {
             output::print(trial.describe(finding, &result))?;
@@ -100,24 +110,39 @@ fn trials(arguments: &Arguments) -> Vec<Trial> {
     trials
 }
 
+fn planted(trials: &[Trial]) -> Vec<&'static Defect> {
+    let mut defects: Vec<_> = trials.iter().map(|it| it.defect).collect();
+    defects.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    defects
+}
+
 fn listing(trials: &[Trial]) -> String {
-    let planted: Vec<_> = trials.iter().filter(|it| !it.on_base).map(|it| it.defect).collect();
-    let paragraph = |same: &[&Defect]| {
-        let Defect { broken, description, rules, .. } = same[0];
+    let paragraph = |Defect { broken, description, rules, .. }: &Defect| {
         format!("{}: {description}\n    caught by {}\n", broken.name(), rules.join(", "))
     };
-    planted.chunk_by(|a, b| std::ptr::eq(*a, *b)).map(paragraph).collect()
+    planted(trials).into_iter().map(paragraph).collect()
+}
+
+fn suite_for(specimen: &Specimen, seed: u64, corpus: &Path) -> Result<Suite> {
+    let serving = |name| backends::serving(name, &Server::default());
+    let mut suite = specimen.suite(&serving(specimen.name())?);
+    for release in specimen.earlier_releases() {
+        suite = suite.upgrade_from(&serving(release.name())?);
+    }
+    Ok(suite.seed(seed).corpus(corpus))
+}
+
+fn needs_a_thorough_run(id: &str) -> bool {
+    rules().iter().any(|rule| rule.id == id && rule.needs.iter().any(|need| need == "thorough"))
 }
 
 /// The results, in the order of the trials.
-fn run_all(trials: &[Trial], seed: u64) -> Result<Vec<RuleResult>> {
-    let mut corpus = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-    corpus.write_all(CORPUS.as_bytes())?;
+fn run_all(trials: &[Trial], seed: u64, corpus: &Path) -> Result<Vec<RuleResult>> {
     let bar = output::progress_bar("trials")?;
     bar.set_length(trials.len() as u64);
     // From the end, where the crash rules are, so that short trials fill the gaps.
     let results = try_map(trials.iter().rev(), cores() * 2, |trial| {
-        trial.run(seed, corpus.path()).inspect(|_| bar.inc(1))
+        trial.run(seed, corpus).inspect(|_| bar.inc(1))
     });
     bar.finish_and_clear();
     Ok(results?.into_iter().rev().collect())
@@ -149,14 +174,8 @@ impl Trial {
 
     fn run(&self, seed: u64, corpus: &Path) -> Result<RuleResult> {
         let name = self.specimen().name();
-        let serving = |name| backends::serving(name, &Server::default());
-        let mut suite = self.specimen().suite(&serving(name)?);
-        for release in self.specimen().earlier_releases() {
-            suite = suite.upgrade_from(&serving(release.name())?);
-        }
-        let rule = rules().iter().find(|rule| rule.id == self.rule);
-        let thorough = rule.is_some_and(|rule| rule.needs.iter().any(|need| need == "thorough"));
-        let report = suite.rule(self.rule).thorough(thorough).seed(seed).corpus(corpus).run();
+        let suite = suite_for(self.specimen(), seed, corpus)?;
+        let report = suite.rule(self.rule).thorough(needs_a_thorough_run(self.rule)).run();
         let report = report.with_context(|| format!("{name}::{}", self.rule))?;
         report.backends.into_iter().flat_map(|it| it.results).next().context("no rule ran")
     }
