@@ -6,9 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use sessionproof::Suite;
 use sessionproof::cli::{cores, try_map};
 use sessionproof::report::Report;
+use sessionproof::{Suite, rules};
 use sessionproof_broken::{Defect, Specimen};
 
 use super::{needs_a_thorough_run, suite_for};
@@ -16,6 +16,10 @@ use crate::output;
 
 /// Some defects make many rules wait this long.
 const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// These take half of a run, so they run only on the defects that name them.
+const AT_SCALE: [&str; 5] =
+    ["log.large", "log.long", "log.many-commits", "payload.large", "age.deleted-leave-nothing"];
 
 /// A base is sound only for the rules that its defects name. Those that it fails are left out.
 pub(super) fn count(defects: &[&Defect], seed: u64, corpus: &Path, folder: &Path) -> Result<()> {
@@ -25,16 +29,20 @@ pub(super) fn count(defects: &[&Defect], seed: u64, corpus: &Path, folder: &Path
     };
     let bases = BTreeMap::from_iter(defects.iter().map(|it| (it.sound.name(), &it.sound)));
     let passed = BTreeMap::from_iter(try_map(bases.iter(), cores(), |(name, base)| {
-        anyhow::Ok((*name, unbroken(&every_rule(base)?.filter(".").run()?)))
+        let others = rules().iter().map(|it| it.id.as_str()).filter(|id| !AT_SCALE.contains(id));
+        anyhow::Ok((*name, unbroken(&others.fold(every_rule(base)?, Suite::rule).run()?)))
     })?);
 
-    let counts = try_map(defects.iter(), cores(), |defect| {
+    let counts = try_map(defects.iter(), cores() + 1, |defect| {
         let name = defect.broken.name();
         let suite = match defect.rules {
             [only] if needs_a_thorough_run(only) => {
                 suite_for(&defect.broken, seed, corpus)?.thorough(true).rule(*only)
             }
-            _ => passed[defect.sound.name()].iter().fold(every_rule(&defect.broken)?, Suite::rule),
+            own => {
+                let others = passed[defect.sound.name()].iter().map(String::as_str);
+                others.chain(own.iter().copied()).fold(every_rule(&defect.broken)?, Suite::rule)
+            }
         };
         let report = suite.run().context(name.to_owned())?;
         let file = folder.join(format!("{}.json", name.trim_start_matches("broken/")));
