@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::symptom::Symptom;
-use super::{Diagnosis, Evidence, Outcome, RuleResult};
+use super::{Diagnosis, Evidence, Outcome, RuleResult, grouping};
 use crate::Level;
 
 /// The groups of rules whose histories depend on the seed or on the scheduler.
@@ -74,7 +74,7 @@ impl<'a> Failure<'a> {
         self.evidence.map(|it| it.cause_id(&self.result.rule)).unwrap_or_default()
     }
 
-    fn symptom(&self) -> Option<Symptom> {
+    pub(super) fn symptom(&self) -> Option<Symptom> {
         self.evidence.map(|it| Symptom::of(&self.result.rule, it))
     }
 
@@ -106,18 +106,7 @@ impl Evidence {
 
 /// The causes of these results' failures, the gravest first.
 pub fn findings(results: &[RuleResult]) -> Vec<Finding<'_>> {
-    let mut failures: Vec<_> = results.iter().flat_map(Failure::all_of).collect();
-    // What is known best, or else is plainest, founds a group, and the rest may join it.
-    let knowledge = |it: &Failure| it.diagnosis().map(|it| it.location.is_some());
-    let ingredients = |it: &Failure| it.symptom().map(|it| it.ingredients.len());
-    failures.sort_by_cached_key(|it| (Reverse(knowledge(it)), ingredients(it)));
-    let mut groups: Vec<Vec<Failure>> = Vec::new();
-    for failure in failures {
-        match groups.iter_mut().find(|group| belongs(&failure, group)) {
-            Some(group) => group.push(failure),
-            None => groups.push(vec![failure]),
-        }
-    }
+    let groups = grouping::groups(results.iter().flat_map(Failure::all_of));
     let mut findings: Vec<_> = groups.into_iter().map(|it| finding(it, results)).collect();
     findings.sort_by(|a, b| a.cause.location.cmp(&b.cause.location));
     let ids: Vec<_> = findings.iter().map(|it| it.cause.id.clone()).collect();
@@ -129,38 +118,6 @@ pub fn findings(results: &[RuleResult]) -> Vec<Finding<'_>> {
         (gravest, results.element_offset(it.shown().result))
     });
     findings
-}
-
-fn belongs(failure: &Failure, group: &[Failure]) -> bool {
-    match (failure.diagnosis(), group[0].diagnosis()) {
-        (Some(own), Some(first)) => own.key() == first.key() || own.key() == (&first.id, None),
-        (Some(_), None) => false,
-        (None, _) if failure.outcome() != group[0].outcome() => false,
-        (None, derived) => group.iter().any(|member| {
-            let raised_at = |it: &Failure| it.evidence.and_then(|it| it.raised_at.clone());
-            let is_raised_alike =
-                raised_at(failure).is_some_and(|it| Some(it) == raised_at(member));
-            let Some((own, other)) = failure.symptom().zip(member.symptom()) else { return false };
-            match derived {
-                Some(_) => {
-                    strikes_alike(&failure.result.rule, &member.result.rule)
-                        && (is_raised_alike || own.looks_like(&other))
-                }
-                None => is_raised_alike || own.looks_like(&other) || other.accounts_for(&own),
-            }
-        }),
-    }
-}
-
-/// Whether a rule that derived no cause interrupts the same work as one that did.
-fn strikes_alike(rule: &str, with_a_cause: &str) -> bool {
-    let [(group, work), (other_group, other_work)] =
-        [rule, with_a_cause].map(|it| it.split_once('.').unwrap_or_default());
-    match group {
-        _ if rule == "crash.kill" || group == "tail" => other_group == "crash",
-        "crash" | "power" | "fault" => work == other_work,
-        _ => group == other_group,
-    }
 }
 
 fn finding<'a>(mut failures: Vec<Failure<'a>>, results: &[RuleResult]) -> Finding<'a> {

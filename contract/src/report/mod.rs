@@ -4,6 +4,7 @@ pub(crate) mod causes;
 mod coverage;
 mod diagnosis;
 mod evidence;
+mod grouping;
 mod skip;
 mod symptom;
 mod terminal;

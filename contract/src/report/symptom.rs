@@ -32,6 +32,7 @@ const SITUATIONS: [(&str, &str); 15] = [
 pub(crate) struct Symptom {
     verb: String,
     wrong: Wrong,
+    situation: Option<&'static str>,
     /// The situation, and each kind of step and of write that is not plain.
     pub ingredients: BTreeSet<String>,
 }
@@ -89,6 +90,11 @@ fn verb(step: &str) -> Option<&str> {
     step.split(' ').find(|word| word.starts_with(|c: char| c.is_ascii_lowercase()))
 }
 
+/// To read one value or several is much the same.
+fn kind_of_step(verb: &str) -> &str {
+    if verb == "value" { "values" } else { verb }
+}
+
 /// The names in a commit's `set(..)`, `usage(..)` and the like. An entry's id ends in a digit.
 fn kinds_of_write(step: &str) -> impl Iterator<Item = &str> {
     let names = step.split(' ').filter_map(|word| Some(word.split_once('(')?.0));
@@ -100,25 +106,44 @@ impl Symptom {
         let steps = evidence.history.iter().filter(|it| it.number.is_some());
         let last = steps.clone().next_back();
         let words = steps.flat_map(|it| verb(&it.text).into_iter().chain(kinds_of_write(&it.text)));
-        let situation = SITUATIONS.iter().find(|(group, _)| rule.starts_with(group));
-        let special = words.filter(|it| !PLAIN_STEPS.contains(it)).chain(situation.map(|it| it.1));
+        let situation = SITUATIONS.iter().find(|it| rule.starts_with(it.0)).map(|it| it.1);
+        let special =
+            words.filter(|it| !PLAIN_STEPS.contains(it)).map(kind_of_step).chain(situation);
         Self {
             verb: last.and_then(|it| verb(&it.text)).unwrap_or("step").to_owned(),
             wrong: Wrong::of(rule, evidence, last.map_or("", |it| &it.outcome)),
+            situation,
             ingredients: special.map(str::to_owned).collect(),
         }
     }
 
-    /// Whether the same step is wrong in the same way.
+    /// Whether the same kind of step is wrong.
+    pub fn ends_like(&self, other: &Self) -> bool {
+        kind_of_step(&self.verb) == kind_of_step(&other.verb)
+    }
+
+    /// Whether it is also wrong in the same way.
     pub fn looks_like(&self, other: &Self) -> bool {
-        (&self.verb, &self.wrong) == (&other.verb, &other.wrong)
+        self.ends_like(other) && self.wrong == other.wrong
+    }
+
+    pub fn takes_only_steps_of(&self, other: &Self) -> bool {
+        self.ingredients.difference(&other.ingredients).all(|it| Some(&**it) == self.situation)
     }
 
     /// Whether the other history does all that this one needs to go wrong. If this one needs
-    /// nothing special, that says little, so the other must also be wrong in the same way.
+    /// nothing special, that says little, so the other must not be wrong in some other way.
     pub fn accounts_for(&self, other: &Self) -> bool {
-        self.ingredients.is_subset(&other.ingredients)
-            && (!self.ingredients.is_empty() || self.wrong == other.wrong)
+        let fits = self.wrong == other.wrong || (other.is_vague() && self.ends_like(other));
+        self.ingredients.is_subset(&other.ingredients) && (!self.ingredients.is_empty() || fits)
+    }
+
+    /// Whether it does not say how the answer was wrong.
+    fn is_vague(&self) -> bool {
+        match self.wrong {
+            Wrong::Unexpected | Wrong::Rule(_) => self.situation == Some("race"),
+            ref wrong => *wrong == Wrong::OtherRows,
+        }
     }
 
     pub fn id(&self) -> String {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sessionproof::layer::{Call, Layer, Reply};
-use sessionproof::{Capability, Error, ErrorKind, Result, Write};
+use sessionproof::{Capability, Durability, Error, ErrorKind, Result, Write};
 
 use super::base::{Connection, Db, Journal, Origin, refusal};
 use super::plant::{Draft, commit, defect, id};
@@ -63,9 +63,9 @@ pub(super) fn defects() -> Vec<Defect> {
         )
         .based_on((
             "unnumbered-journal",
-            Journal::new().claiming(|it| it.without([Capability::Seq])),
+            never_killed().claiming(|it| it.without([Capability::Seq])),
         ))
-        .races(|racer, call| match call {
+        .races_on_its_base(|racer, call| match call {
             Call::Commit { session, mut writes, expected_seq: None }
                 if writes.len() > 1 && racer.has_rivals() =>
             {
@@ -280,14 +280,25 @@ fn overwrite(db: &mut Db, mut call: Call) -> Result<Reply> {
     db.answer(call)
 }
 
+/// A racer's presence file would outlast a crash, which would be a second defect.
+fn never_killed() -> Journal {
+    let mut store = Journal::new();
+    store.claims.durability = Durability::Restart;
+    store
+}
+
 impl Draft {
     fn races(self, race: Race) -> Defect {
+        self.based_on(("unkilled-journal", never_killed())).races_on_its_base(race)
+    }
+
+    fn races_on_its_base(self, race: Race) -> Defect {
         self.layer(move |store| Racer::new(store, race))
     }
 
     fn appends_where_it_looked(self, race: Race) -> Defect {
-        let store = Journal::new().claiming(|it| it.without([Capability::ConditionalCommit]));
+        let store = never_killed().claiming(|it| it.without([Capability::ConditionalCommit]));
         self.based_on(("positional-journal", Journal { answer: Arc::new(overwrite), ..store }))
-            .races(race)
+            .races_on_its_base(race)
     }
 }

@@ -1,5 +1,6 @@
 //! The suite's two promises: it misses no fault, and accuses no correct store.
 
+mod causes;
 mod conventions;
 mod correct;
 mod extremes;
