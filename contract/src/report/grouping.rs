@@ -78,7 +78,11 @@ impl<'a> Member<'a> {
         let raised_at = |it: &Self| it.failure.evidence.and_then(|it| it.raised_at.as_deref());
         let is_alike = own.looks_like(theirs)
             || raised_at(self).is_some_and(|it| Some(it) == raised_at(other));
+        // Either half of a request may be the one that is left.
+        let is_other_half = other.diagnosis().is_some_and(|it| it.id == "not-atomic")
+            && self.failure.result.rule == other.failure.result.rule;
         match is_derived {
+            true if is_other_half => true,
             true => is_alike && self.strikes_like(other, own.takes_only_steps_of(theirs)),
             false => {
                 is_alike || theirs.accounts_for(own) || self.is_akin(other, own.ends_like(theirs))

@@ -95,9 +95,10 @@ fn kind_of_step(verb: &str) -> &str {
     if verb == "value" { "values" } else { verb }
 }
 
-/// The names in a commit's `set(..)`, `usage(..)` and the like. An entry's id ends in a digit.
+/// The names in a commit's `set(..)`, `usage(..)` and the like. An entry has `ID(field=..)`.
 fn kinds_of_write(step: &str) -> impl Iterator<Item = &str> {
-    let names = step.split(' ').filter_map(|word| Some(word.split_once('(')?.0));
+    let calls = step.split(' ').filter_map(|word| word.split_once('('));
+    let names = calls.filter(|(_, argument)| !argument.contains('=')).map(|(name, _)| name);
     names.filter(|name| !name.is_empty() && name.bytes().all(|it| it.is_ascii_lowercase()))
 }
 

@@ -96,6 +96,7 @@ impl Files {
 
     pub fn remove(&mut self, path: &Path) -> Result<()> {
         let planted = self.planted;
+        self.postponed.retain(|(file, _)| file != path);
         if planted.has(Work::Delete, Flaw::EmptiesFirst) {
             File::create(path)?;
         }
