@@ -2,5 +2,5 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from sessionproof.frameworks import google_adk
 
 google_adk.serve(
-    lambda place: SqliteSessionService(f"{place.dir}/db"), name="mine", durability="power"
+    lambda place: SqliteSessionService(f"{place.dir}/db"), name="mine", durability="process"
 )

@@ -43,7 +43,7 @@ for (const [kind, factory] of Object.entries({
 test("an object of another kind is named with what it lacks", async (t) => {
   const client = start(...command("() => ({})"));
   t.after(client.close);
-  const { message } = (await client.request("connect", place)).error;
+  const { message } = (await client.request("connect", { ...place, probe: true })).error;
   assert.match(message, /no Session: it lacks getItems.*tested with @openai\/agents-core 0\./);
 });
 

@@ -68,8 +68,12 @@ class _Store(StoreBinding):
         return overrides(self.store, self.api.SessionStore, method)
 
     def lacks(self) -> list[Capability]:
-        methods = zip(self.optional, ["list_sessions", "delete", "list_subkeys"], strict=True)
-        return [claim for claim, method in methods if not self._has(method)]
+        methods: dict[Capability, str] = {
+            "listing": "list_sessions",
+            "delete": "delete",
+            "values": "list_subkeys",
+        }
+        return [claim for claim, method in methods.items() if not self._has(method)]
 
     def _key(self, session: str, **subpath: str) -> Row:
         return {"project_key": self._project, "session_id": _uuid_of(session), **subpath}
