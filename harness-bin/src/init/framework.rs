@@ -57,7 +57,7 @@ impl Framework {
                 example!("langgraph.mjs", "@langchain/core @langchain/langgraph-checkpoint")
             }
             Self::OpenaiAgents => example!("openai-agents.mjs", "@openai/agents-core zod"),
-            Self::Mastra => example!("mastra.mjs", "@mastra/core @mastra/libsql"),
+            Self::Mastra => example!("mastra.mjs", "@mastra/core@1 @mastra/libsql@1"),
             _ => None,
         }
     }

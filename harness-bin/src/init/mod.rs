@@ -134,7 +134,7 @@ pub fn run(Arguments { lang, framework, dir }: &Arguments) -> Result<()> {
         write_new(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
     println!(
-        "Wrote {what} and its test to {}. In that folder, run:\n\n{next_steps}",
+        "Wrote {what} and its test to `{}`. In that folder, run:\n\n{next_steps}",
         dir.display()
     );
     Ok(())
