@@ -101,7 +101,7 @@ fn syncs(recording: &Recording, model: DiskModel) -> BTreeMap<(usize, NodeId), O
 }
 
 /// Whether the change makes or removes a name that comes and goes between two acknowledgements, as
-/// those of drafts and lock files do.
+/// those of drafts and lock files do. One that was synced meanwhile, as a journal's is, does not count.
 fn is_transient(events: &[Event], change: usize, is_ack: impl Fn(&usize) -> bool) -> bool {
     let [own] = bindings(effect(&events[change])) else { return false };
     let undoes = |at: usize| {
@@ -110,9 +110,11 @@ fn is_transient(events: &[Event], change: usize, is_ack: impl Fn(&usize) -> bool
                 && it.node.is_some() != own.node.is_some()
         })
     };
+    let syncs_it =
+        |at: usize| matches!(effect(&events[at]), Change::Sync(node, ..) if *node == own.folder);
     match own.node {
         Some(_) => (change + 1..events.len()).take_while(|at| !is_ack(at)).any(undoes),
-        None => (0..change).rev().take_while(|at| !is_ack(at)).any(undoes),
+        None => (0..change).rev().take_while(|at| !is_ack(at) && !syncs_it(*at)).any(undoes),
     }
 }
 
