@@ -103,16 +103,18 @@ fn crash_again(
         let second = record(precautions, is_last)?;
         judge(cx, &second, || choice(&second))
     };
-    if precautions(cx).dead_writer {
+    // Another rule may add a precaution meanwhile, and a repeat that it cures is no chance.
+    let taken = precautions(cx);
+    if taken.dead_writer {
         (first.kill_writer)();
     }
-    let confirmed = attempt(precautions(cx), false).or_else(|finding| {
+    let confirmed = attempt(taken, false).or_else(|finding| {
         // A store that follows an absolute path out of a copy leaves nothing there to measure.
         let unseen = finding.stop.is_not_measured();
         if !(finding.is_failure() || unseen) || finding.is_hang() || finding.is_intermittent() {
             return Err(finding);
         }
-        let is_chance = !unseen && !finding.is_busy() && attempt(precautions(cx), false).is_ok();
+        let is_chance = !unseen && !finding.is_busy() && attempt(taken, false).is_ok();
         (first.kill_writer)();
         storage(cx).renew_writer(cx)?;
         attempt(Precautions { original_path: true, dead_writer: true }, true)?;
