@@ -6,4 +6,4 @@ pub use crate::pool::{cores, try_map};
 pub use crate::report::causes::{Failure, Finding, findings};
 pub use crate::report::words::{outcome, run_verdict, selection, tally};
 pub use crate::suite::join_reports;
-pub use crate::text::{counted, printable};
+pub use crate::text::{counted, escaped, printable};

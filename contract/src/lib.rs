@@ -43,6 +43,7 @@ mod pool;
 mod probes;
 pub mod report;
 mod rules;
+mod secrets;
 mod spec;
 mod store;
 mod suite;

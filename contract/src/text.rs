@@ -2,25 +2,20 @@
 
 use std::io::BufRead;
 
-/// Starts each password that the harness makes. Hexadecimal digits follow.
-pub(crate) const SECRET_PREFIX: &str = "spsecret";
+use crate::secrets::masked;
 
 /// The most characters of a step that a history shows.
 pub(crate) const STEP_WIDTH: usize = 110;
 
-/// A store's error may quote its URL, or part of it.
-fn without_passwords(text: &str) -> String {
-    let mut parts = text.split(SECRET_PREFIX);
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |shown, it| {
-        shown + "***" + it.trim_start_matches(|c: char| c.is_ascii_hexdigit())
-    })
+/// Masks secrets, and is [`escaped`].
+pub fn printable(text: &str) -> String {
+    escaped(&masked(text))
 }
 
-/// Escapes what a terminal would act on or hide, but for line breaks, and masks passwords.
-pub fn printable(text: &str) -> String {
+/// Escapes what a terminal would act on or hide, but for line breaks.
+pub fn escaped(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in without_passwords(text).chars() {
+    for c in text.chars() {
         let hidden = matches!(c, '\u{a0}' | '\u{300}'..='\u{36f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
         if hidden || (c.is_control() && c != '\n') {
             shown.push_str(&format!("\\u{:04x}", u32::from(c)));
@@ -33,7 +28,7 @@ pub fn printable(text: &str) -> String {
 
 /// At most `limit` characters on one line: the start and the end of the text.
 pub(crate) fn shortened(text: &str, limit: usize) -> String {
-    let text = &without_passwords(text);
+    let text = &masked(text);
     let kept = if text.chars().nth(limit).is_none() {
         text.to_owned()
     } else {
@@ -42,6 +37,13 @@ pub(crate) fn shortened(text: &str, limit: usize) -> String {
         format!("{head}…{}", &text[tail..])
     };
     kept.replace('\n', "\\n")
+}
+
+/// The end of a process's output as text. If its start was `cut` off, the first word goes too,
+/// since the remains of a secret cannot be recognised.
+pub(crate) fn end_of_output(bytes: &[u8], cut: bool) -> String {
+    let first_word = bytes.iter().take_while(|it| cut && !it.is_ascii_whitespace()).count();
+    String::from_utf8_lossy(&bytes[first_word.min(bytes.len() / 2)..]).into_owned()
 }
 
 /// "1 rule", "2 rules".
@@ -92,12 +94,14 @@ pub(crate) fn distinct(plain: Vec<String>) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::{SECRET_PREFIX, printable, shortened};
+    use super::{end_of_output, printable, shortened};
+    use crate::secrets::SECRET_PREFIX;
 
     #[test]
     fn a_password_is_masked_before_its_text_is_cut() {
         let url = format!("redis://default:{SECRET_PREFIX}0123456789abcdef@127.0.0.1");
         assert_eq!(printable(&url), "redis://default:***@127.0.0.1");
         assert!((10..60).all(|limit| !shortened(&url, limit).contains("ef@")));
+        assert_eq!(end_of_output(b"cdef@host is not there", true), " is not there");
     }
 }

@@ -106,7 +106,7 @@ fn postgres(server: &Server) -> Result<Postgres> {
     let url = server.url().with_context(|| {
         format!(
             "the postgres backend needs a server: pass --server postgres, or --postgres-url \
-             postgresql://USER:PASSWORD@HOST/DATABASE, or set {URL_VARIABLE}"
+             URL, or set {URL_VARIABLE}"
         )
     })?;
     Postgres::new(url).map_err(|cause| anyhow!("{}", cause.message()))

@@ -20,13 +20,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use sessionproof::cli::printable;
 
 const COULD_NOT_RUN: u8 = 2;
 
 /// Checks whether a store keeps AI agents' sessions, through restarts, crashes and full disks.
 #[derive(Parser)]
 #[command(name = "sessionproof", version)]
-#[command(after_help = "Exit status: 0 conforms, 1 does not conform, 2 could not run.")]
+#[command(
+    after_help = "Exit status: 0 no rule failed, 1 does not conform, 2 could not run or could not trace the store."
+)]
 enum Cli {
     /// Run the contract on built-in backends, or on a store behind an adapter
     Run(run::Arguments),
@@ -70,11 +73,17 @@ fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         if error.use_stderr() {
             reports::discard_named_in(std::env::args_os());
+            // It may quote an argument.
+            let (message, shown) = (error.to_string(), printable(&error.to_string()));
+            if shown != message {
+                eprint!("{shown}");
+                std::process::exit(error.exit_code());
+            }
         }
         error.exit()
     });
     ExitCode::from(execute(cli).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", printable(&format!("{error:#}")));
         COULD_NOT_RUN
     }))
 }

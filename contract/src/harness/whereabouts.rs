@@ -19,10 +19,12 @@ struct KeepsDataOutside(OnceLock<bool>);
 
 /// Why a rule that copies or rebuilds a folder is not measured, if that does not hold the data.
 pub(crate) fn data_is_elsewhere() -> Skip {
-    SkipReason::OutOfReach.because(
-        "data is kept outside the place's folder, so a copy of that folder does not hold it; \
+    SkipReason::OutOfReach
+        .because(
+            "data is kept outside the place's folder, so a copy of that folder does not hold it; \
          keep all data in the folder, or claim `server`",
-    )
+        )
+        .untraced()
 }
 
 impl Context<'_> {
@@ -42,7 +44,7 @@ impl Context<'_> {
             checked = check();
         }
         if crosses(&checked) {
-            Err(Stop::NotMeasured(SkipReason::OutOfReach.because(advice)))
+            Err(Stop::NotMeasured(SkipReason::OutOfReach.because(advice).untraced()))
         } else {
             checked
         }

@@ -12,6 +12,21 @@ pub(crate) const LEVELS: [Durability; 3] =
 /// These rules can refute a level, but a level holds without them: a server's calls cannot be failed.
 const FAULTS: &str = "fault.";
 const NONE_RAN: &str = "no rule for it ran";
+/// Rules that a correct store may give nothing to judge, each with the rules that then measure its claim.
+const STAND_INS: [(&str, &[&str]); 2] = [
+    (
+        "commit.atomic",
+        &[
+            "crash.multi-write",
+            "crash.batch",
+            "power.multi-write",
+            "power.batch",
+            "fault.multi-write",
+            "fault.batch",
+        ],
+    ),
+    ("tail.header", &["tail.torn"]),
+];
 
 /// A rule, and how far it goes towards measuring its claims.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -25,6 +40,8 @@ pub(crate) struct Standing {
     skip: Option<(SkipReason, String)>,
     #[serde(skip)]
     was_run: bool,
+    #[serde(skip)]
+    untraced: bool,
 }
 
 impl Standing {
@@ -42,6 +59,7 @@ impl Standing {
             measures: result.measures.clone(),
             skip: result.skip_reason.map(|reason| (reason, result.detail.clone())),
             was_run: true,
+            untraced: result.untraced,
         }
     }
 
@@ -78,6 +96,7 @@ impl BackendReport {
         let coverage = Coverage::of(self);
         let durability = self.durability.map(|it| coverage.durability(it));
         let unmeasured = (coverage.unmeasured(), coverage.unmeasured_durability());
+        self.untraced = coverage.untraced();
         (self.durability, (self.unmeasured, self.unmeasured_durability)) = (durability, unmeasured);
     }
 
@@ -104,7 +123,17 @@ struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     fn of(subject: &'a BackendReport) -> Self {
         let run = subject.results.iter().map(Standing::of);
-        Self { subject, standings: run.chain(subject.left_out.iter().cloned()).collect() }
+        let mut standings: Vec<_> = run.chain(subject.left_out.iter().cloned()).collect();
+        let was_judged =
+            |rule: &&str| subject.result(rule).is_some_and(|it| it.skip_reason.is_none());
+        for standing in standings.iter_mut().filter(|it| it.is_skipped_for(SkipReason::Unexercised))
+        {
+            let mut own = STAND_INS.iter().filter(|(rule, _)| *rule == standing.rule);
+            if own.any(|(_, others)| others.iter().any(was_judged)) {
+                standing.skip = None;
+            }
+        }
+        Self { subject, standings }
     }
 
     /// A claim's safety rules, or its conventions if no safety rule applies.
@@ -174,6 +203,21 @@ impl<'a> Coverage<'a> {
     fn unmeasured_durability(&self) -> Option<Durability> {
         let claimed = self.subject.claims.iter().filter_map(|claim| claim.parse().ok()).max();
         claimed.filter(|level: &Durability| self.gap(level.name()).is_some())
+    }
+
+    /// Why the run could not do what it was asked to: the machine traces nothing, or the store's
+    /// crash rules cannot follow it. No level up to `restart` depends on tracing.
+    fn untraced(&self) -> Option<String> {
+        let crashes = || {
+            [Durability::Process, Durability::Power]
+                .into_iter()
+                .flat_map(|it| self.rules_of(it.name()))
+        };
+        crashes().next()?;
+        let untraceable =
+            self.standings.iter().filter(|it| it.is_skipped_for(SkipReason::CannotTrace));
+        let mut missed = untraceable.chain(crashes().filter(|it| it.untraced));
+        missed.find(|it| it.was_run)?.not_measured().map(str::to_owned)
     }
 
     fn durability(&self, asked: DurabilityReport) -> DurabilityReport {

@@ -109,20 +109,14 @@ named! {
 }
 
 impl Evidence {
-    /// Escapes whatever a terminal would act on.
-    pub(crate) fn made_printable(mut self) -> Self {
-        let steps = self.history.iter_mut().flat_map(|it| [&mut it.text, &mut it.outcome]);
-        let labels =
-            self.timeline.iter_mut().flat_map(|it| it.location.iter_mut().chain([&mut it.label]));
-        let diagnosis = self.diagnosis.iter_mut().flat_map(|it| {
-            it.location.iter_mut().chain([&mut it.title, &mut it.fix, &mut it.proof])
-        });
-        let optional = [&mut self.stack, &mut self.raised_at, &mut self.cause, &mut self.rerun];
-        let prose = optional.into_iter().flatten().chain([&mut self.explanation]);
-        for text in steps.chain(labels).chain(diagnosis).chain(&mut self.diff).chain(prose) {
-            *text = printable(text);
+    /// Makes all of its text [`printable`], in whatever field.
+    pub(crate) fn made_printable(self) -> Result<Self, String> {
+        let unfit = |cause| format!("cannot mask the secrets in a failure: {cause}");
+        let mut json = serde_json::to_value(&self).map_err(unfit)?;
+        if !crate::secrets::change_strings(&mut json, printable) {
+            return Ok(self);
         }
-        self
+        Ok(Self { exhibits: self.exhibits, ..Self::deserialize(json).map_err(unfit)? })
     }
 
     /// Adds a paragraph to the explanation.

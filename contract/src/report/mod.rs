@@ -27,7 +27,7 @@ use crate::{Durability, Level};
 
 /// The results of a run. It serializes as the JSON report, and displays as the terminal's.
 ///
-/// Text that came from a store has its control characters escaped already.
+/// Its text has secrets masked, and control characters escaped, already.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -98,6 +98,9 @@ pub struct BackendReport {
     pub unmeasured: Vec<String>,
     /// The claimed durability, if it was not measured.
     pub unmeasured_durability: Option<Durability>,
+    /// Why the harness could not trace it, where selected rules needed that. The run then has no verdict.
+    #[serde(default)]
+    pub untraced: Option<String>,
     /// Other remarks.
     pub notes: Vec<String>,
     /// In the order of the specification.
@@ -170,6 +173,9 @@ pub struct RuleResult {
     /// The claims that the rule helps to measure.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) measures: Vec<String>,
+    /// It was skipped because the harness could not follow what the store does to its files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) untraced: bool,
 }
 
 named! {
@@ -201,17 +207,22 @@ impl Outcome {
 }
 
 impl Report {
-    /// Whether a rule ran, and nothing fails the run.
+    /// Whether the [exit status](Self::exit_status) is 0. A selection may have left claims
+    /// [unmeasured](BackendReport::unmeasured).
     pub fn conforms(&self) -> bool {
         self.exit_status() == 0
     }
 
-    /// 0 if it conforms, 1 if it does not, and 2 if no rule ran or a partial run found no fault.
+    /// 1 if anything fails the run. Otherwise 2 if no rule ran, the run is partial, or a store was
+    /// [not traced](BackendReport::untraced). Otherwise 0.
     pub fn exit_status(&self) -> u8 {
         let mut outcomes = self.backends.iter().flat_map(|it| &it.results).map(|it| it.outcome);
         if !self.problems.is_empty() || outcomes.clone().any(Outcome::fails_the_run) {
             1
-        } else if self.partial || outcomes.all(|outcome| outcome == Outcome::Skip) {
+        } else if self.partial
+            || self.backends.iter().any(|it| it.untraced.is_some())
+            || outcomes.all(|outcome| outcome == Outcome::Skip)
+        {
             2
         } else {
             0

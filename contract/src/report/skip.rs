@@ -38,7 +38,7 @@ impl SkipReason {
     }
 
     pub(crate) fn because(self, text: impl Into<String>) -> Skip {
-        Skip { reason: self, text: text.into() }
+        Skip { reason: self, text: text.into(), untraced: false }
     }
 }
 
@@ -47,6 +47,14 @@ impl SkipReason {
 pub(crate) struct Skip {
     pub reason: SkipReason,
     pub text: String,
+    /// The harness could not follow what the store does to its files, though no option kept it from that.
+    pub untraced: bool,
+}
+
+impl Skip {
+    pub fn untraced(self) -> Self {
+        Self { untraced: true, ..self }
+    }
 }
 
 impl fmt::Display for Skip {
@@ -63,6 +71,6 @@ impl From<NotMeasured> for Skip {
             NotMeasured::NoActivity | NotMeasured::Unreadable(_) => SkipReason::OutOfReach,
             _ => SkipReason::Unmodelled,
         };
-        reason.because(cause.to_string())
+        reason.because(cause.to_string()).untraced()
     }
 }

@@ -6,22 +6,23 @@ use crate::text::counted;
 /// What the run comes to.
 pub fn run_verdict(report: &Report) -> String {
     let known = report.backends.iter().any(|it| it.count(Outcome::KnownFailure) > 0);
-    match (report.exit_status(), unmeasured_durability(report)) {
-        (1, _) if report.partial => "Does not conform, in a partial run".to_owned(),
+    let no_fault = if known { "No new fault found" } else { "No fault found" };
+    let untraced = report.backends.iter().find_map(|it| Some((&it.name, it.untraced.as_ref()?)));
+    match (report.exit_status(), unmeasured_durability(report), untraced) {
+        (1, ..) if report.partial => "Does not conform, in a partial run".to_owned(),
+        (1, ..) => "Does not conform".to_owned(),
         _ if report.partial => "No verdict: the run is partial".to_owned(),
-        (0, _) if report.selection.quick => {
-            format!("No {}fault found in a quick run", if known { "new " } else { "" })
-        }
-        (0, Some(gap)) if known => format!("Conforms, but for the known failures, and {gap}"),
-        (0, Some(gap)) => format!("Conforms, but {gap}"),
-        (0, None) if known => "Conforms, but for the known failures".to_owned(),
-        (0, None) => "Conforms".to_owned(),
-        (1, _) => "Does not conform".to_owned(),
+        (_, _, Some((name, why))) => format!(
+            "No verdict: the harness could not trace {name}: {why}. To check all but crashes, pass --durability restart"
+        ),
+        (0, ..) if report.selection.quick => format!("{no_fault} in a quick run"),
+        (0, Some(gap), _) => format!("{no_fault}, but {gap}"),
+        (0, ..) if known => "Conforms, but for the known failures".to_owned(),
+        (0, ..) => "Conforms".to_owned(),
         _ => "No rule ran".to_owned(),
     }
 }
 
-/// It holds no name, since the formats show the verdict unescaped.
 fn unmeasured_durability(report: &Report) -> Option<String> {
     let levels: Vec<_> = report.backends.iter().filter_map(|it| it.unmeasured_durability).collect();
     let (first, all) = (levels.first()?, report.backends.len());

@@ -1,16 +1,19 @@
 //! A folder for each cause, fit to attach to a bug report.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use serde_json::json;
+use sessionproof_faults::CrashState;
 
 use super::Suite;
 use super::subject::Source;
 use crate::Adapter;
 use crate::report::Report;
 use crate::report::causes::{Failure, Finding, findings};
+use crate::secrets::{self, MaskedCommand};
 use crate::text::{counted, distinct, printable};
 use crate::wire::Launch;
 
@@ -89,19 +92,34 @@ fn write_one(
     let exhibits = shown.evidence.map(|it| it.exhibits.clone()).unwrap_or_default();
     fs::create_dir_all(folder)?;
     let mut contents = Vec::new();
+    // A mask would break a checksum, or change what the script shows.
+    let mut holds_a_secret =
+        exhibits.transcript.iter().flatten().any(|it| secrets::are_in(it.as_bytes()));
     if let Some(state) = &exhibits.crash {
-        fs::create_dir(folder.join("crash"))?;
-        state.build(folder.join("crash"))?;
-        contents.push("crash/ is the data folder, as the crash left it.");
+        if write_unless_secret(state, &folder.join("crash"))? {
+            contents.push("crash/ is the data folder, as the crash left it.");
+        } else {
+            holds_a_secret = true;
+            contents.push("The data folder is left out, since it holds a secret.");
+        }
     }
-    if let Some((lines, launch)) = exhibits.transcript.zip(launch) {
-        let command = json!({"command": launch.words()});
+    if holds_a_secret {
+        contents.push("There is no script, since it would need data that holds a secret.");
+    } else if let Some((lines, launch)) = exhibits.transcript.zip(launch) {
+        let MaskedCommand { words, put_back } = MaskedCommand::of(&launch.words());
+        let command = json!({"command": words, "putBack": put_back});
         fs::write(folder.join("steps.jsonl"), format!("{command}\n{}\n", lines.join("\n")))?;
         fs::write(folder.join("replay.py"), SCRIPT)?;
-        contents.push(
-            "replay.py shows the fault, with the adapter and Python 3 alone. Run it from the \
-             folder that the adapter was started in, or give it the adapter's command.",
-        );
+        contents.push(match put_back.is_empty() {
+            true => {
+                "replay.py shows the fault, with the adapter and Python 3 alone. Run it from the \
+                 folder that the adapter was started in, or give it the adapter's command."
+            }
+            false => {
+                "replay.py shows the fault, with the adapter and Python 3 alone. Give it the \
+                 adapter's command, since the secrets in it were not saved."
+            }
+        });
     } else {
         contents.push("There is no script, since only the harness can repeat this history.");
     }
@@ -116,6 +134,35 @@ fn write_one(
     ];
     let text: Vec<_> = paragraphs.into_iter().filter(|it| !it.is_empty()).collect();
     fs::write(folder.join("report.txt"), text.join("\n\n") + "\n")
+}
+
+/// Builds a crash state in a new folder, and says whether it could stay there.
+fn write_unless_secret(state: &CrashState, folder: &Path) -> io::Result<bool> {
+    fs::create_dir(folder)?;
+    state.build(folder)?;
+    for item in walkdir::WalkDir::new(folder).min_depth(1) {
+        let item = item?;
+        if secrets::are_in(item.file_name().as_encoded_bytes())
+            || (item.file_type().is_file() && file_holds_a_secret(item.path())?)
+        {
+            return fs::remove_dir_all(folder).map(|()| false);
+        }
+    }
+    Ok(true)
+}
+
+/// A piece at a time, since a store may make a sparse file of any size.
+fn file_holds_a_secret(path: &Path) -> io::Result<bool> {
+    const PIECE: u64 = 1 << 20;
+    const OVERLAP: usize = 8 << 10;
+    let (mut file, mut window) = (fs::File::open(path)?, Vec::new());
+    while file.by_ref().take(PIECE).read_to_end(&mut window)? > 0 {
+        if secrets::are_in(&window) {
+            return Ok(true);
+        }
+        window.drain(..window.len().saturating_sub(OVERLAP));
+    }
+    Ok(false)
 }
 
 /// A store chooses its own name, so none of it may mean anything in a path.

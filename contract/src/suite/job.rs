@@ -8,6 +8,7 @@ use super::plan::Plan;
 use super::subject::Subject;
 use crate::harness::{Failure, Run, Settings, Stop, Verdict};
 use crate::report::{Evidence, LEVELS, Outcome, RuleResult, Skip, SkipReason};
+use crate::secrets::masked_line;
 use crate::spec::needs;
 use crate::store::Breakdown;
 use crate::sync::{Locked, catching};
@@ -73,6 +74,7 @@ impl Job {
             level: self.rule.level,
             outcome: if skip.is_some() { Outcome::Skip } else { Outcome::Pass },
             skip_reason: skip.as_ref().map(|skip| skip.reason),
+            untraced: skip.as_ref().is_some_and(|skip| skip.untraced),
             intermittent: false,
             detail: skip.map(|skip| printable(&skip.to_string())).unwrap_or_default(),
             summary: printable(&self.rule.summary),
@@ -121,7 +123,7 @@ impl Job {
                 format!("The rule held, but {origin} lists it as a known failure."),
             ),
             (Err(Stop::NotMeasured(skip)), _) => {
-                result.skip_reason = Some(skip.reason);
+                (result.skip_reason, result.untraced) = (Some(skip.reason), skip.untraced);
                 (Outcome::Skip, skip.to_string())
             }
             (Err(Stop::Trouble(cause)), _) => {
@@ -132,7 +134,7 @@ impl Job {
                 result.survival_tested = failure.survival_tested;
                 result.intermittent = failure.intermittent;
                 let is_known = |it: &Evidence| run.knows(&it.cause_id(&self.rule.id));
-                let mut all = self.evidence(plan, *failure);
+                let mut all = self.evidence(plan, *failure)?;
                 all.iter_mut().for_each(|it| it.known = listed_at.is_some() && is_known(it));
                 all.sort_by_key(|it| it.known);
                 if let Some(origin) = listed_at {
@@ -168,7 +170,7 @@ impl Job {
     }
 
     /// One for each cause.
-    fn evidence(&self, plan: &Plan, mut failure: Failure) -> Vec<Evidence> {
+    fn evidence(&self, plan: &Plan, mut failure: Failure) -> Result<Vec<Evidence>, String> {
         if failure.intermittent {
             failure.evidence.explain(INTERMITTENT);
         }
@@ -185,7 +187,11 @@ impl Job {
             && plan.out_of_order[self.subject].get() != Some(&true);
         let complete = |evidence| Evidence {
             cause: self.rule.cause.clone().filter(|_| typical),
-            rerun: plan.suite.rerun.as_ref().map(|command| command(self.subject, &self.rule.id)),
+            rerun: plan
+                .suite
+                .rerun
+                .as_ref()
+                .map(|command| masked_line(command(self.subject, &self.rule.id))),
             ..evidence
         };
         let all = [failure.evidence].into_iter().chain(failure.further);

@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 use super::files::read_text_within;
 use super::plan::check_requirements;
 use crate::report::{BackendReport, Report, Selection, Share, words};
+use crate::secrets::change_strings;
 use crate::spec;
 use crate::text::{distinct, printable};
 
@@ -128,16 +129,7 @@ fn read(file: &Path) -> Result<Report, String> {
     if let Some(schema) = json.get("schema").filter(|it| **it != 1) {
         return Err(format!("{} has schema {schema}, and this release reads 1", file.display()));
     }
-    make_printable(&mut json);
+    // A report's text is fit to print, and a file may have been edited.
+    change_strings(&mut json, printable);
     Report::deserialize(json).map_err(not_one)
-}
-
-/// A report's text is fit to print, and a file may have been edited.
-fn make_printable(json: &mut Json) {
-    match json {
-        Json::String(text) => *text = printable(text),
-        Json::Array(items) => items.iter_mut().for_each(make_printable),
-        Json::Object(fields) => fields.values_mut().for_each(make_printable),
-        _ => {}
-    }
 }

@@ -88,7 +88,7 @@ fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, arguments: &Argum
     let name = format!("{}::{}", plan.names[plan.jobs[job].subject], plan.jobs[job].rule.id);
     // Under `cargo test`, the flag would hide a skip's reason.
     let ignored = match arguments.list {
-        true => is_listed_as_ignored(plan, &plan.jobs[job]),
+        true => is_listed_as_ignored(plan, job),
         false => under_nextest() && arguments.ignored,
     };
     let (plan, results) = (Arc::clone(plan), Arc::clone(results));
@@ -103,11 +103,15 @@ fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, arguments: &Argum
 
 /// nextest shows a test as skipped only if the listing says so. The few short rules that a correct
 /// store may leave unexercised are therefore tried while it lists them.
-fn is_listed_as_ignored(plan: &Plan, job: &Job) -> bool {
+fn is_listed_as_ignored(plan: &Plan, position: usize) -> bool {
+    let job = &plan.jobs[position];
+    let is_a_harmless_skip = |result: &RuleResult| {
+        result.outcome == Outcome::Skip
+            && unmet(plan, Some((position, result))) == unmet(plan, None)
+    };
     let turns_out_skipped = || {
         rules::MAY_GO_UNEXERCISED.contains(&job.rule.id.as_str())
-            && plan.suite.selection.required.iter().all(|claim| !job.rule.has_need(claim))
-            && job.run(plan).is_ok_and(|it| it.result.outcome == Outcome::Skip)
+            && job.run(plan).is_ok_and(|it| is_a_harmless_skip(&it.result))
     };
     job.skip_reason(plan).is_some()
         || (under_nextest() && (is_known_to_fail(plan, job) || turns_out_skipped()))

@@ -81,6 +81,7 @@ impl Plan {
             }),
             unmeasured: Vec::new(),
             unmeasured_durability: None,
+            untraced: None,
             notes: Vec::new(),
             results: Vec::new(),
             causes: Vec::new(),

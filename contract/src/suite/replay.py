@@ -8,6 +8,7 @@ It works in a temporary folder, which starts as a copy of crash/ if there is one
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -90,6 +91,10 @@ def replay(command: list[str], steps: list[dict[str, Any]], scratch: Path) -> di
 
 def main() -> int:
     head, *steps = map(json.loads, (HERE / "steps.jsonl").read_bytes().splitlines())
+    if head["putBack"] and not sys.argv[1:]:
+        advice = f"Give this script the adapter's command: {shlex.join(head['command'])}"
+        print(f"{advice}\nIn place of ***, put back: {', '.join(head['putBack'])}", file=sys.stderr)
+        return 2
     with tempfile.TemporaryDirectory() as scratch:
         answer = replay(sys.argv[1:] or head["command"], steps, Path(scratch))
     if matches(steps[-1]["answer"], answer):

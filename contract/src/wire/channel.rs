@@ -15,9 +15,10 @@ use super::outbox::Outbox;
 use super::process::{Process, Spawned};
 use crate::cleanup::Cleanup;
 use crate::machine::{Lateness, Stopwatch};
+use crate::secrets::masked;
 use crate::store::Breakdown;
 use crate::sync::Locked;
-use crate::text::{Line, read_line, shortened};
+use crate::text::{Line, end_of_output, read_line, shortened};
 use crate::{Error, Result};
 
 const STDERR_BYTES: usize = 4096;
@@ -259,7 +260,8 @@ impl Shared {
 
     fn last_words(&self) -> String {
         let mut bytes = self.stderr.locked();
-        let text = String::from_utf8_lossy(bytes.make_contiguous());
+        let cut = bytes.len() == STDERR_BYTES;
+        let text = end_of_output(bytes.make_contiguous(), cut);
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
         let quoted: String =
@@ -269,5 +271,7 @@ impl Shared {
 }
 
 fn excerpt(line: &[u8]) -> String {
-    shortened(&String::from_utf8_lossy(&line[..line.len().min(4096)]), 200)
+    // Masked with room to spare, so that the cut falls in no secret.
+    let start = masked(&String::from_utf8_lossy(&line[..line.len().min(8192)]));
+    shortened(&start[..start.floor_char_boundary(4096)], 200)
 }

@@ -25,6 +25,7 @@ pub(crate) struct Launch {
 
 impl From<&Command> for Launch {
     fn from(command: &Command) -> Self {
+        crate::secrets::remember_those_of(command);
         Self {
             program: command.get_program().into(),
             args: command.get_args().map(Into::into).collect(),

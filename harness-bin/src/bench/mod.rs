@@ -9,8 +9,7 @@ mod workload;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use sessionproof::cli::printable;
+use anyhow::{Context, Result};
 
 use crate::subjects::Subjects;
 use crate::{backends, options, output, reports};
@@ -39,11 +38,6 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    // An error may quote the store.
-    measure_all(arguments).map_err(|error| anyhow!(printable(&format!("{error:#}"))))
-}
-
-fn measure_all(arguments: &Arguments) -> Result<u8> {
     let Arguments { subjects, entries, dir, timeout, fail_on_growth, json } = arguments;
     let report = reports::Reserved::new(json.as_deref().as_slice(), &subjects.files())?;
     sessionproof::clean_up_on_interrupt();

@@ -1,7 +1,7 @@
 //! Markdown for a CI job summary. What matters most comes first, and the end is dropped if need be.
 
 use anyhow::Result;
-use sessionproof::cli::printable;
+use sessionproof::cli::escaped;
 use sessionproof::report::{BackendReport, Outcome, Report};
 
 use super::words;
@@ -16,7 +16,7 @@ const CUT_NOTICE: &str =
 
 pub fn render(report: &Report) -> Result<String> {
     let mut text = String::new();
-    for block in blocks(report).iter().map(|block| printable(block)) {
+    for block in blocks(report).iter().map(|block| escaped(block)) {
         if text.len() + block.len() + CUT_NOTICE.len() > REPORT_BYTES {
             return Ok(text + CUT_NOTICE);
         }
@@ -29,7 +29,7 @@ pub fn render(report: &Report) -> Result<String> {
 fn blocks(report: &Report) -> Vec<String> {
     let mut blocks = vec![format!(
         "## sessionproof: {}\n\nSeed {}.\n\n",
-        words::run_verdict(report),
+        plain(&words::run_verdict(report)),
         report.seed
     )];
     blocks
@@ -113,17 +113,17 @@ fn folded(title: &str, body: &str) -> String {
 fn sentence(text: &str) -> String {
     let span = |(piece, is_code): (&str, bool)| {
         let piece = piece.replace('\n', " ");
-        if is_code { format!("`{piece}`") } else { escaped(&piece) }
+        if is_code { format!("`{piece}`") } else { without_markup(&piece) }
     };
     words::spans(clipped(text, LINE_BYTES).trim()).into_iter().map(span).collect()
 }
 
 /// One line that renders as it is.
 fn plain(text: &str) -> String {
-    escaped(clipped(text, LINE_BYTES).replace('\n', " ").trim())
+    without_markup(clipped(text, LINE_BYTES).replace('\n', " ").trim())
 }
 
-fn escaped(line: &str) -> String {
+fn without_markup(line: &str) -> String {
     let needs_escape = |c: char| c.is_ascii_punctuation() && !",;/".contains(c);
     line.chars().flat_map(|c| needs_escape(c).then_some('\\').into_iter().chain([c])).collect()
 }
@@ -138,7 +138,7 @@ fn fenced(text: &str) -> String {
 
 /// Keeps both ends, since a history ends with the step that failed.
 fn clipped(text: &str, limit: usize) -> String {
-    let text = printable(text);
+    let text = escaped(text);
     if text.len() <= limit {
         return text;
     }

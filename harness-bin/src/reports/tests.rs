@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use sessionproof::Suite;
-use sessionproof::cli::printable;
+use sessionproof::cli::escaped;
 use sessionproof::report::{Outcome, Report};
 use sessionproof_memory::Memory;
 
@@ -61,7 +61,7 @@ fn junit_gives_the_text_back() {
         let xml = junit::render(&report_of(text)).unwrap();
         let xml = roxmltree::Document::parse(&xml).unwrap();
         let all = |name| xml.descendants().filter(move |node| node.has_tag_name(name));
-        let due = printable(text);
+        let due = escaped(text);
         assert_eq!(
             all("failure").filter(|it| it.text().unwrap().ends_with(&due)).count(),
             2,
@@ -81,7 +81,7 @@ fn no_text_changes_the_structure_of_the_markdown() {
         let rendered = markdown::render(&report_of(text)).unwrap();
         let (structure, shown) = parsed(&rendered);
         assert_eq!(structure, due_structure, "{rendered}");
-        let due = tame_text.replace("tame", &printable(text));
+        let due = tame_text.replace("tame", &escaped(text));
         assert_eq!(shown.replace('\n', " "), due.replace('\n', " "));
     }
 }
@@ -90,7 +90,7 @@ fn no_text_changes_the_structure_of_the_markdown() {
 fn no_text_adds_markup_or_control_characters_to_the_page() {
     let markup = |text| {
         let page = html::render(&report_of(text)).unwrap();
-        assert_eq!(page, printable(&page));
+        assert_eq!(page, escaped(&page));
         page.chars().filter(|c| "<>\"'".contains(*c)).collect::<String>()
     };
     let tame = markup("tame");

@@ -8,5 +8,6 @@ mod manual;
 mod outcomes;
 mod reports;
 mod rig;
+mod secrets;
 mod selection;
 mod upgrades;

@@ -7,7 +7,10 @@ fn three_backends_run_by_default() {
     let rig = Rig::new();
     let ran = rig.run("run --seed 1 --filter fork.");
     ran.expect(0, &["memory: ", "jsonl: ", "sqlite: ", "Selected: *fork.*."]);
-    ran.expect(0, &["Conforms, but the claimed durability was not measured for 2 of 3 (seed 1)."]);
+    ran.expect(
+        0,
+        &["No fault found, but the claimed durability was not measured for 2 of 3 (seed 1)."],
+    );
     assert_eq!(rig.scratch_folders(), 0);
 }
 

@@ -42,9 +42,7 @@ impl Rig {
     }
 
     pub fn run(&self, words: &str) -> Ran {
-        let output = self.command(words).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        Ran { status: output.status.code().unwrap(), text }
+        Ran::of(&mut self.command(words))
     }
 
     /// Each rule's id and outcome, for the first backend of a JSON report.
@@ -64,6 +62,12 @@ impl Rig {
 }
 
 impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        Self { status: output.status.code().unwrap(), text }
+    }
+
     #[track_caller]
     pub fn expect(&self, status: i32, phrases: &[&str]) -> &Self {
         assert_eq!(self.status, status, "{}", self.text);

@@ -13,6 +13,8 @@ mod servers;
 mod stores;
 #[cfg(target_os = "linux")]
 mod trouble;
+#[cfg(target_os = "linux")]
+mod verdicts;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
@@ -20,7 +22,8 @@ use libtest_mimic::{Arguments, Completion, Trial};
 type Test = (&'static str, fn() -> Result<(), &'static str>);
 
 #[cfg(target_os = "linux")]
-const TESTS: &[&[Test]] = &[causes::TESTS, processes::TESTS, servers::TESTS, trouble::TESTS];
+const TESTS: &[&[Test]] =
+    &[causes::TESTS, processes::TESTS, servers::TESTS, trouble::TESTS, verdicts::TESTS];
 #[cfg(not(target_os = "linux"))]
 const TESTS: &[&[Test]] = &[];
 

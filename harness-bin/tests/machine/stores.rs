@@ -68,7 +68,9 @@ impl Backend for Kind {
     }
 
     fn claims(&self) -> Claims {
-        Claims::new(Durability::Process).with(self.is_on_a_server().then_some(Capability::Server))
+        Claims::new(Durability::Process)
+            .with(self.is_on_a_server().then_some(Capability::Server))
+            .with((self.0 == "atomic").then_some(Capability::AtomicCommit))
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {

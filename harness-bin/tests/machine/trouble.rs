@@ -96,7 +96,7 @@ fn data_outside() -> Result<(), &'static str> {
         adapter("outside")
     );
     let rig = Rig::new();
-    rig.run(&words).expect(0, &[]);
+    rig.run(&words).expect(2, &["No verdict", "--durability restart"]);
     assert_eq!(rig.outcomes("report.json"), ["log.order pass", "crash.commit skip"]);
     assert!(rig.read("report.json").contains("data is kept outside the place's folder"));
     Ok(())
@@ -109,7 +109,7 @@ fn hosts() -> Result<(), &'static str> {
     };
     run("server-absent").expect(2, &["cannot reach the server"]);
     needs_the_recorder()?;
-    run("outside").expect(0, &["1 passed", "data is kept outside the place's folder"]);
+    run("outside").expect(2, &["1 passed", "data is kept outside the place's folder"]);
     run("plain").expect(0, &["2 passed"]);
     Ok(())
 }

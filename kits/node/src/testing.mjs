@@ -26,7 +26,7 @@ function ruleIds(binary, host) {
 /**
  * @param {string} binary @param {string[]} command
  * @param {string[]} options The subcommand comes first.
- * @returns {Promise<{ results: Result[], status: unknown, output: string }>}
+ * @returns {Promise<{ results: Result[], status: unknown, output: string, untraced?: string }>}
  */
 async function runSuite(binary, command, options) {
   const folder = await mkdtemp(join(tmpdir(), "sessionproof-report-"));
@@ -36,9 +36,12 @@ async function runSuite(binary, command, options) {
     const run = await promisify(execFile)(binary, args, { maxBuffer: Infinity }).catch((e) => e);
     const status = run.signal ?? run.code ?? 0;
     const output = `sessionproof ended with ${status}:\n${run.stdout}${run.stderr}`;
-    if (status === 2 || !existsSync(file)) throw new Error(output);
-    const [{ results }] = JSON.parse(await readFile(file, "utf8")).backends;
-    return { results, status, output };
+    if (!existsSync(file)) throw new Error(output);
+    /** @type {{ results: Result[], untraced?: string }[]} */
+    const [{ results, untraced }] = JSON.parse(await readFile(file, "utf8")).backends;
+    const anyRan = results.some(({ outcome }) => outcome !== "skip");
+    if (status === 2 && !(untraced && anyRan)) throw new Error(output);
+    return { results, status, output, untraced };
   } finally {
     await rm(folder, { recursive: true });
   }
@@ -66,8 +69,9 @@ export function conformance(test, command, options = [], { host = false } = {}) 
   }
 
   // What no test above would show: an unmet `--require`, or a failed rule from `--spec`.
-  test("the run as a whole", NO_TIMEOUT, async () => {
-    const { results, status, output } = await run();
+  test("the run as a whole", NO_TIMEOUT, async (context) => {
+    const { results, status, output, untraced } = await run();
+    if (status === 2) return void context.skip(`not measured: ${untraced}`);
     const failures = results.filter(failed);
     const shown = failures.length > 0 && failures.every(({ rule }) => rules.includes(rule));
     if (status !== 0 && !shown) throw new Error(output);

@@ -42,6 +42,13 @@ test("an unmet requirement fails the run as a whole", async () => {
   assert.match(found[WHOLE], /ended with 1.*power/s);
 });
 
+test("a store that cannot be traced is skipped where it needs to be", async () => {
+  const rules = ["--rule", "lifecycle.missing-is-not-found", "--rule", "crash.connect"];
+  const found = await outcomes("relay", [...rules, "--durability", "process"]);
+  assert.equal(found["lifecycle.missing-is-not-found"], "pass");
+  for (const rule of ["crash.connect", WHOLE]) assert.match(found[rule], /^skip: not measured/);
+});
+
 test("an adapter that cannot start fails every test", async () => {
   for (const outcome of Object.values(await outcomes("missing"))) {
     assert.match(outcome, /ended with 2.*missing\.mjs/s);

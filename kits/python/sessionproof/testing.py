@@ -25,6 +25,7 @@ class _Run:
     status: int
     output: str
     results: dict[str, dict[str, str]]
+    untraced: str | None
 
 
 def _find_binary() -> str:
@@ -54,10 +55,14 @@ def _run_suite(binary: str, command: _Arguments, options: _Arguments) -> _Run:
             errors="replace",
             check=False,
         )
-        ran = run.returncode != 2 and file.exists()
-        results = json.loads(file.read_bytes())["backends"][0]["results"] if ran else []
+        store = json.loads(file.read_bytes())["backends"][0] if file.exists() else {}
+    results = {result["rule"]: result for result in store.get("results", [])}
+    any_ran = any(result["outcome"] != "skip" for result in results.values())
+    untraced = store.get("untraced") if run.returncode == 2 and any_ran else None
     output = f"sessionproof ended with {run.returncode}:\n{run.stdout}{run.stderr}"
-    return _Run(run.returncode, output, {result["rule"]: result for result in results})
+    return _Run(
+        run.returncode, output, results if untraced or run.returncode != 2 else {}, untraced
+    )
 
 
 def _judge_rule(run: _Run, rule: str) -> None:
@@ -74,6 +79,8 @@ def _judge_rule(run: _Run, rule: str) -> None:
 
 def _judge_whole(run: _Run, rules: list[str]) -> None:
     """Fail for what no other test shows: an unmet `--require`, or a failed rule from `--spec`."""
+    if run.untraced:
+        pytest.skip(f"not measured: {run.untraced}")
     failed = {rule for rule, result in run.results.items() if result["outcome"] not in _ACCEPTED}
     if run.status != 0 and not (failed and failed.issubset(rules)):
         pytest.fail(run.output, pytrace=False)

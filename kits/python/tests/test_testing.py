@@ -49,6 +49,15 @@ def test_an_unmet_requirement_fails_the_run_as_a_whole(reports):
     assert [rule for rule, report in found.items() if report.failed] == [WHOLE]
 
 
+def test_a_store_that_cannot_be_traced_is_skipped_where_it_needs_to_be(reports):
+    rules = ["--rule", "lifecycle.missing-is-not-found", "--rule", "crash.connect"]
+    found = reports("relay", *rules, "--durability", "process")
+    assert found["lifecycle.missing-is-not-found"].passed
+    for rule in ("crash.connect", WHOLE):
+        assert found[rule].skipped
+        assert "not measured" in found[rule].longreprtext
+
+
 def test_an_adapter_that_cannot_start_fails_every_test(reports):
     found = reports("missing")
     assert all(report.failed for report in found.values())

@@ -18,7 +18,7 @@ use crate::cleanup::{Cleanup, halt_if_interrupted};
 use crate::harness::{Stop, Verdict};
 use crate::machine::Stopwatch;
 use crate::sync::Locked;
-use crate::text::shortened;
+use crate::text::{end_of_output, shortened};
 use crate::wire::{Launch, Process, Spawned};
 
 /// Below the ports that systems give to outgoing connections.
@@ -210,7 +210,8 @@ impl Running {
     fn complaint(&self, what: &str) -> String {
         self.process.kill();
         let _ = self.streams.locked().recv_timeout(TIME_TO_STOP);
-        let output = String::from_utf8_lossy(self.output.locked().make_contiguous()).into_owned();
+        let bytes = self.output.locked().make_contiguous().to_vec();
+        let output = end_of_output(&bytes, bytes.len() == OUTPUT_BYTES);
         let lines: Vec<_> =
             output.lines().map(|it| format!("\n  {}", shortened(it, 400))).collect();
         match &lines[lines.len().saturating_sub(OUTPUT_LINES)..] {

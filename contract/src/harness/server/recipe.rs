@@ -11,7 +11,7 @@ use super::instance::run_to_its_end;
 use super::presets::{PRESETS, Preset};
 use super::workspace::{Workspace, hand_over, instead_of_root};
 use crate::harness::Folder;
-use crate::text::SECRET_PREFIX;
+use crate::secrets::SECRET_PREFIX;
 use crate::wire::Launch;
 
 const SECRETS: &str = "secrets";

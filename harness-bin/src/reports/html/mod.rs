@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use askama::Template;
-use sessionproof::cli::printable;
+use sessionproof::cli::escaped;
 use sessionproof::report::{BackendReport, Outcome, Report, RuleResult};
 
 use super::words;
@@ -42,7 +42,7 @@ pub fn render(report: &Report) -> Result<String> {
         let anchors = all.filter(|it| anchored.insert(it.clone())).collect();
         findings.push(Finding { item, anchors, open });
     }
-    Ok(printable(&Page { report, findings, groups: matrix::groups(report) }.render()?))
+    Ok(escaped(&Page { report, findings, groups: matrix::groups(report) }.render()?))
 }
 
 /// The id of a failure's evidence. It has the store's position, since a name may be any text.
@@ -54,6 +54,11 @@ impl Page<'_> {
     fn outcome(&self) -> Outcome {
         if self.report.exit_status() == 1 {
             return Outcome::Fail;
+        }
+        let is_unmeasured =
+            self.report.backends.iter().any(|it| it.unmeasured_durability.is_some());
+        if is_unmeasured || !self.report.conforms() {
+            return Outcome::Skip;
         }
         words::gravest(self.report.backends.iter().flat_map(|backend| &backend.results))
     }
