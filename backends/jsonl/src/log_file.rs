@@ -85,7 +85,7 @@ impl LogFile {
         self.name_is_durable = self.name_is_durable || folder.sync().is_ok();
     }
 
-    /// Makes the file's name and good prefix durable, with nothing after it.
+    /// Makes the file's name and good prefix durable, with its last line ended and nothing after it.
     pub(crate) fn settle(&mut self, folder: &Folder) -> Result<()> {
         if self.torn {
             let path = self.handle.path.display();
@@ -96,6 +96,10 @@ impl LogFile {
         if self.last_append != Safety::Durable {
             self.rewrite_last_append().map_err(failed(&self.handle.path))?;
             self.last_append = Safety::Durable;
+        }
+        if self.replay.is_unterminated {
+            self.write_at_end(b"\n")?;
+            self.replay.terminate(1);
         }
         if !self.name_is_durable {
             folder.sync()?;
@@ -146,14 +150,18 @@ impl LogFile {
         folder.publish(&self.replay.header.upgraded(), lines, true).map(drop)
     }
 
-    fn append_line(&mut self, line: &str) -> Result<()> {
-        let written = self.write_at(self.replay.end, line.as_bytes());
-        if let Err(why) = written.and_then(|()| self.handle.file.sync_data()) {
+    fn write_at_end(&self, bytes: &[u8]) -> Result<()> {
+        let written = self.write_at(self.replay.end, bytes);
+        written.and_then(|()| self.handle.file.sync_data()).map_err(|why| {
             // If this fails too, the next writer cuts off a part of the line, or makes a whole one
             // durable.
             let _ = self.cut_back();
-            return Err(failed(&self.handle.path)(why));
-        }
+            failed(&self.handle.path)(why)
+        })
+    }
+
+    fn append_line(&mut self, line: &str) -> Result<()> {
+        self.write_at_end(line.as_bytes())?;
         // The index is built from the line itself, so it is the one that a reopen would build.
         let (body, start) = frame::unseal(line.as_bytes()).map_err(Error::io)?;
         self.replay.apply(body, start, line.len()).map_err(Error::io)

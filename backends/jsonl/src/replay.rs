@@ -25,6 +25,8 @@ pub(crate) struct Replay {
     pub(crate) end: u64,
     /// Where the last appended line starts; `end` if there is none.
     pub(crate) last_append: u64,
+    /// The last line of the good prefix is whole, but has no newline.
+    pub(crate) is_unterminated: bool,
     pub(crate) lines: u64,
     /// The lines that hold a commit.
     records: u64,
@@ -35,13 +37,15 @@ impl Replay {
     /// Reads the header only.
     pub(crate) fn start(reader: &mut impl BufRead, path: &Path) -> Result<Self> {
         let (mut end, mut lines) = (0, 0);
-        let header = loop {
+        let (header, is_unterminated) = loop {
             let mut line = Vec::new();
-            end += reader.read_until(b'\n', &mut line).map_err(failed(path))? as u64;
+            reader.read_until(b'\n', &mut line).map_err(failed(path))?;
+            let line = frame::without_padding(&line);
+            end += line.len() as u64;
             lines += 1;
-            let line = line.strip_prefix(BOM).unwrap_or(&line);
+            let line = line.strip_prefix(BOM).unwrap_or(line);
             if !frame::is_blank(line) {
-                break Header::decode(line, path, lines)?;
+                break (Header::decode(line, path, lines)?, !line.ends_with(b"\n"));
             }
         };
         let session = Session::new(header.next);
@@ -51,6 +55,7 @@ impl Replay {
             start: end,
             end,
             last_append: end,
+            is_unterminated,
             lines,
             records: 0,
             last_seq: 0,
@@ -61,13 +66,17 @@ impl Replay {
     pub(crate) fn resume(&mut self, mut reader: impl BufRead, path: &Path) -> Result<()> {
         let (mut torn, mut damage) = (None, None);
         let each_line = |line: &[u8]| {
-            match (torn, frame::unseal(line)) {
+            let text = frame::without_padding(line);
+            match (torn, frame::unseal(text)) {
+                _ if text.is_empty() => {}
                 // A line is only torn if nothing was written after it.
-                (Some(why), _) if line.iter().any(|&byte| byte != 0) => {
-                    damage = Some(String::from(why));
+                (Some(why), _) => damage = Some(String::from(why)),
+                _ if self.is_unterminated && frame::is_blank(line) => self.terminate(line.len()),
+                _ if self.is_unterminated => damage = Some("the line before has no end".into()),
+                (None, Ok((body, start))) => {
+                    damage = self.apply(body, start, text.len()).err();
+                    self.is_unterminated = !text.ends_with(b"\n");
                 }
-                (Some(_), _) => {}
-                (None, Ok((body, start))) => damage = self.apply(body, start, line.len()).err(),
                 (None, Err(_)) if frame::is_blank(line) => self.pass(line.len()),
                 (None, Err(why)) if frame::is_torn(line) => torn = Some(why),
                 (None, Err(why)) => damage = Some(why.into()),
@@ -126,6 +135,15 @@ impl Replay {
         self.records += 1;
         self.pass(length);
         Ok(())
+    }
+
+    /// Takes in the `length` bytes that have ended an unterminated line.
+    pub(crate) fn terminate(&mut self, length: usize) {
+        for offset in [&mut self.start, &mut self.last_append] {
+            *offset += if *offset == self.end { length as u64 } else { 0 };
+        }
+        self.end += length as u64;
+        self.is_unterminated = false;
     }
 
     fn pass(&mut self, length: usize) {

@@ -73,10 +73,12 @@ pub(crate) fn seal(body: &str, array: bool) -> String {
     line
 }
 
-/// The body of an intact line and where it starts, or what is wrong with the line.
+/// The body of an intact line and where it starts, or what is wrong with the line. Its size and
+/// checksum show that it is whole, so it may lack its newline.
 pub(crate) fn unseal(line: &[u8]) -> Result<(&[u8], usize), &'static str> {
     let frame = Frame::from_start(line).ok_or("the line does not start as a record does")?;
-    let line = without_ending(line).ok_or("the line is cut short")?;
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    let line = line.strip_suffix(b"\r").unwrap_or(line);
     if line.len() != frame.length() || !line.ends_with(frame.close().as_bytes()) {
         return Err("the line does not end where it says it does");
     }
@@ -91,11 +93,16 @@ pub(crate) fn unseal(line: &[u8]) -> Result<(&[u8], usize), &'static str> {
 /// Whether a crash could have made this of one append: a prefix of a line, with any parts zeroed,
 /// and zeros after it. Only asked of a line that is not intact.
 pub(crate) fn is_torn(line: &[u8]) -> bool {
-    let line = &line[..line.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    let line = without_padding(line);
     let text = without_ending(line);
     let mut declared = Frame::from_start(line).into_iter().chain(Frame::from_end(line));
     (text.is_none() || line.contains(&0))
         && declared.all(|frame| text.unwrap_or(line).len() <= frame.length())
+}
+
+/// The last line of a file without the zeros that a crash may have left after it.
+pub(crate) fn without_padding(line: &[u8]) -> &[u8] {
+    &line[..line.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
 }
 
 /// Whether this is an empty line, such as an editor may add.

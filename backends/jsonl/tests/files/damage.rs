@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use bstr::ByteSlice;
 use sessionproof::ErrorKind::{Corrupt, Unsupported};
 
 use crate::rig::{Rig, entry, seal};
@@ -16,14 +17,16 @@ fn assert_torn(rig: &Rig, good: &[u8], tail: &[u8]) {
 }
 
 #[test]
-fn an_unterminated_last_line_is_cut_off_even_if_it_parses() {
+fn an_unterminated_last_line_that_does_not_verify_is_cut_off() {
     let rig = Rig::three_commits();
     let lines = rig.lines();
     let whole = lines[3].trim_ascii_end();
-    serde_json::from_slice::<serde_json::Value>(whole).unwrap();
-    for length in 1..=whole.len() {
+    for length in 1..whole.len() {
         assert_torn(&rig, &lines[..3].concat(), &whole[..length]);
     }
+    let changed = whole.replace("e4", "e5");
+    serde_json::from_slice::<serde_json::Value>(&changed).unwrap();
+    assert_torn(&rig, &lines[..3].concat(), &changed);
 }
 
 #[test]
@@ -114,7 +117,7 @@ fn a_cut_header_is_refused_and_other_sessions_still_list() {
     let rig = Rig::three_commits();
     let other = rig.connect().create("other").unwrap();
     let header = &rig.lines()[0];
-    for length in 0..header.len() {
+    for length in 0..header.len() - 1 {
         rig.refuses(&header[..length], Corrupt, 1);
         assert_eq!(rig.connect().list().unwrap(), std::slice::from_ref(&other));
     }
@@ -127,7 +130,7 @@ fn the_lines_that_a_file_was_published_with_are_never_torn() {
     let log = repo.export("s").unwrap();
     repo.import("s", &log).unwrap();
     let (file, lines) = (rig.bytes(), rig.lines());
-    rig.refuses(&file[..file.len() - 1], Corrupt, 5);
+    rig.refuses(&file[..file.len() - 2], Corrupt, 5);
     rig.refuses(&lines[..3].concat(), Corrupt, 4);
 }
 
