@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::{fs, io};
 
 use super::Verdict;
+use super::run_folder::{RunFolder, remove};
 use super::server::PrivateServer;
 use crate::Place;
 use crate::cleanup::{Cleanup, halt_if_interrupted};
@@ -18,9 +19,8 @@ static ROOTS: Mutex<BTreeMap<PathBuf, Weak<ScratchRoot>>> = Mutex::new(BTreeMap:
 /// The one folder that holds every scratch folder under a given parent. It is removed when its
 /// last user lets go, with whatever a store wrote there after its own place was gone.
 pub(crate) struct ScratchRoot {
-    path: PathBuf,
+    folder: RunFolder,
     folders_made: AtomicU64,
-    _sweep: Cleanup,
 }
 
 impl ScratchRoot {
@@ -30,10 +30,8 @@ impl ScratchRoot {
         if let Some(root) = roots.get(parent).and_then(Weak::upgrade) {
             return Ok(root);
         }
-        let path = private_folder("sessionproof-", &parent.canonicalize()?)?.keep();
-        let doomed = path.clone();
-        let _sweep = Cleanup::last(move || remove(&doomed));
-        let root = Arc::new(Self { path, folders_made: AtomicU64::new(0), _sweep });
+        let folder = RunFolder::under(&parent.canonicalize()?)?;
+        let root = Arc::new(Self { folder, folders_made: AtomicU64::new(0) });
         roots.insert(parent.to_owned(), Arc::downgrade(&root));
         Ok(root)
     }
@@ -66,8 +64,10 @@ impl Scratch {
         destroy: impl FnOnce(&Place) + Send + 'static,
     ) -> io::Result<Self> {
         let shared = ScratchRoot::under(parent)?;
-        let root =
-            shared.path.join(shared.folders_made.fetch_add(1, Ordering::Relaxed).to_string());
+        let root = shared
+            .folder
+            .path
+            .join(shared.folders_made.fetch_add(1, Ordering::Relaxed).to_string());
         let dir = root.join(match depth {
             Depth::Deep => "a/b/c/place",
             Depth::Shallow => "place",
@@ -93,36 +93,10 @@ impl Scratch {
     }
 }
 
-/// A new folder with a random name, which only this user can enter.
-pub(crate) fn private_folder(prefix: &str, parent: &Path) -> io::Result<tempfile::TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(owner_only());
-    builder.prefix(prefix).tempdir_in(parent)
-}
-
-#[cfg(unix)]
-fn owner_only() -> fs::Permissions {
-    std::os::unix::fs::PermissionsExt::from_mode(0o700)
-}
-
 fn private() -> fs::DirBuilder {
     #[cfg_attr(not(unix), allow(unused_mut))]
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder
-}
-
-/// Removes a folder, even if the store made parts of it read-only.
-fn remove(folder: &Path) {
-    if fs::remove_dir_all(folder).is_err() {
-        #[cfg(unix)]
-        for item in walkdir::WalkDir::new(folder).follow_root_links(false).into_iter().flatten() {
-            if item.file_type().is_dir() {
-                let _ = fs::set_permissions(item.path(), owner_only());
-            }
-        }
-        let _ = fs::remove_dir_all(folder);
-    }
 }

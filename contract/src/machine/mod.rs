@@ -7,5 +7,5 @@ mod stopwatch;
 
 pub(crate) use descriptors::reserve_descriptors;
 pub(crate) use lateness::Lateness;
-pub(crate) use space::SpaceWatch;
+pub(crate) use space::{MEMORY_FOLDER, SpaceWatch};
 pub(crate) use stopwatch::Stopwatch;

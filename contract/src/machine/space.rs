@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::sync::Locked;
 
-const MEMORY_FOLDER: &str = "/dev/shm";
+pub(crate) const MEMORY_FOLDER: &str = "/dev/shm";
 /// With less free, the memory folder is not used. A container's is often 64 MiB in all.
 const ROOM_TO_START: u64 = 32 << 20;
 /// With less free, any rule's writes may have been refused.

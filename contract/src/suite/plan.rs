@@ -30,6 +30,8 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(suite: Suite) -> Result<Self, String> {
+        // First, since they may have filled the folder in memory.
+        crate::harness::sweep_dead_runs();
         let registry = registry(&suite)?;
         suite.releases.fit(&suite.sources)?;
         let known_failures = KnownFailures::read(&suite.known_failures)?;

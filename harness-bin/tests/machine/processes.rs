@@ -20,6 +20,7 @@ pub const TESTS: &[Test] = &[
     ("a_hang_up_ends_the_run_but_not_under_nohup", hang_up),
     ("a_pause_is_not_the_stores_fault", pause),
     ("scratch_folders_are_private_and_share_one_root", private_folders),
+    ("a_later_run_removes_the_folders_of_killed_runs_and_no_others", killed_run),
 ];
 
 /// Leaves descendants that hold the pipe `alive`: one in another group, and an orphan in another
@@ -175,5 +176,42 @@ fn private_folders() -> Result<(), &'static str> {
     let ran = rig.run("run --rule power.commit broken/commit-not-synced");
     let (_, rest) = ran.expect(1, &[]).text.split_once("as the crash left it: ").unwrap();
     assert_eq!(mode(Path::new(rest.lines().next().unwrap())), 0o700);
+    Ok(())
+}
+
+fn killed_run() -> Result<(), &'static str> {
+    let root_of = |run: &Waiting| {
+        let is_root = |it: &&Path| {
+            it.file_name().is_some_and(|it| it.to_string_lossy().starts_with("sessionproof-"))
+        };
+        run.place().ancestors().find(is_root).unwrap().to_owned()
+    };
+    let memory = tempfile::tempdir_in("/dev/shm").map_err(|_| "there is no /dev/shm")?;
+    let launcher = format!("env TMPDIR='{}'", memory.path().display());
+    let alive = Waiting::start(&launcher, "", "", "waits");
+    let mut killed = Waiting::start(&launcher, "", "", "waits");
+    let dead_root = root_of(&killed);
+    killed.signal("KILL");
+    killed.harness.wait().unwrap();
+    assert!(dead_root.is_dir());
+
+    // A crash state that was kept, a link to a dead run's folder elsewhere, and another user's.
+    let [kept, link, foreign] =
+        ["kept", "link", "foreign"].map(|it| memory.path().join(format!("sessionproof-{it}")));
+    let elsewhere = killed.rig.path("elsewhere");
+    fs::create_dir(&kept).unwrap();
+    for copy in [&elsewhere, &foreign] {
+        assert!(Command::new("cp").arg("-a").args([&dead_root, copy]).status().unwrap().success());
+    }
+    std::os::unix::fs::symlink(&elsewhere, &link).unwrap();
+    let is_foreign = std::os::unix::fs::chown(&foreign, Some(65534), None).is_ok();
+
+    // It makes no folder there itself.
+    let mut later = killed.rig.command("run memory --rule log.order");
+    Ran::of(later.env("SESSIONPROOF_CRASH_DIR", memory.path())).expect(0, &[]);
+    assert!(!dead_root.exists());
+    assert!(root_of(&alive).is_dir() && kept.is_dir() && link.read_dir().unwrap().count() > 1);
+    assert_eq!(foreign.exists(), is_foreign);
+    alive.finish().expect(0, &["1 passed"]);
     Ok(())
 }

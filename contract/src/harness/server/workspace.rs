@@ -5,8 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs, io};
 
-use crate::cleanup::Cleanup;
-use crate::harness::private_folder;
+use crate::harness::RunFolder;
 use crate::sync::Locked;
 
 /// Several copies of a server's data exist at once.
@@ -22,20 +21,27 @@ pub(super) struct Workspace {
     on_disk: PathBuf,
     for_copies: PathBuf,
     copies: AtomicU64,
-    sweeps: Mutex<Vec<Cleanup>>,
+    folders: Mutex<Vec<RunFolder>>,
 }
 
 impl Workspace {
     pub fn new(user: Option<User>) -> io::Result<Self> {
-        let mut sweeps = Vec::new();
+        let mut folders = Vec::new();
         let mut root = |parent: &Path| {
             let mut parent = parent.canonicalize()?;
             if user.is_some() && !others_can_enter(&parent) {
                 parent = "/tmp".into();
             }
-            let root = private_folder("sessionproof-server-", &parent)?.keep();
-            let doomed = root.clone();
-            sweeps.push(Cleanup::last(move || drop(fs::remove_dir_all(doomed))));
+            // The outer folder stays this user's, which is how a later run knows it.
+            let outer = RunFolder::under(&parent)?;
+            let root = outer.path.join("server");
+            fs::create_dir(&root)?;
+            #[cfg(unix)]
+            if user.is_some() {
+                let passable = std::os::unix::fs::PermissionsExt::from_mode(0o711);
+                fs::set_permissions(&outer.path, passable)?;
+            }
+            folders.push(outer);
             hand_over(&root, user).map(|()| root)
         };
         let on_disk = root(&env::temp_dir())?;
@@ -43,12 +49,12 @@ impl Workspace {
             Some(chosen) => root(chosen.as_ref())?,
             None => roomy_memory().and_then(|it| root(it).ok()).unwrap_or_else(|| on_disk.clone()),
         };
-        Ok(Self { user, on_disk, for_copies, copies: AtomicU64::new(0), sweeps: sweeps.into() })
+        Ok(Self { user, on_disk, for_copies, copies: AtomicU64::new(0), folders: folders.into() })
     }
 
     /// Removes its folders.
     pub fn sweep(&self) {
-        self.sweeps.locked().clear();
+        self.folders.locked().clear();
     }
 
     pub fn on_disk(&self) -> &Path {
@@ -87,7 +93,7 @@ fn others_can_enter(folder: &Path) -> bool {
 
 #[cfg(unix)]
 fn roomy_memory() -> Option<&'static Path> {
-    let folder = Path::new("/dev/shm");
+    let folder = Path::new(crate::machine::MEMORY_FOLDER);
     let space = rustix::fs::statvfs(folder).ok()?;
     (space.f_bavail.saturating_mul(space.f_frsize) >= MEMORY_NEEDED).then_some(folder)
 }
