@@ -43,7 +43,8 @@ impl Subjects {
             words.flat_map(|word| word.split(|c: char| c.is_whitespace() || "=;&|()".contains(c)));
         let search_path = std::env::var_os("PATH").unwrap_or_default();
         let programs = std::env::split_paths(&search_path)
-            .filter_map(|folder| Some(folder.join(self.command.first()?)));
+            .filter_map(|folder| Some(folder.join(self.command.first()?)))
+            .flat_map(|file| [file.with_added_extension(std::env::consts::EXE_EXTENSION), file]);
         let named = self.command.iter().map(PathBuf::from).chain(quoted.map(PathBuf::from));
         named.chain(parts.map(PathBuf::from)).chain(programs).filter(|it| it.is_file()).collect()
     }

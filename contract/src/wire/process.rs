@@ -20,6 +20,10 @@ pub(crate) struct Launch {
     env: Vec<(OsString, Option<OsString>)>,
     dir: Option<std::path::PathBuf>,
     /// A user id and a group id.
+    #[cfg_attr(
+        not(unix),
+        expect(dead_code, reason = "only Unix can start a process as another user")
+    )]
     user: Option<(u32, u32)>,
 }
 

@@ -40,21 +40,14 @@ impl Attributes {
 
     /// Reads them, following links. Only the `user.` attributes are taken: the system sets the rest.
     pub fn read(path: &Path) -> io::Result<Self> {
-        let mut extended = BTreeMap::new();
-        let names = match xattr::list_deref(path) {
-            Err(error) if error.kind() == io::ErrorKind::Unsupported => Vec::new(),
-            names => names?.collect(),
-        };
-        for name in names.into_iter().filter(|it| is_users(it)) {
-            extended.extend(xattr::get_deref(path, &name)?.map(|value| (name, value)));
-        }
+        let extended = read_extended(path)?;
         Ok(Self(Some(Arc::new((path.metadata()?.permissions(), extended)))))
     }
 
     /// Gives them to a file that is complete, since its mode may forbid further changes.
     pub fn apply(&self, path: &Path) -> io::Result<()> {
         let Some((mode, extended)) = self.0.as_deref() else { return Ok(()) };
-        extended.iter().try_for_each(|(name, value)| xattr::set(path, name, value))?;
+        write_extended(path, extended)?;
         fs::set_permissions(path, mode.clone())
     }
 
@@ -69,6 +62,34 @@ impl Attributes {
             out.extend_from_slice(part);
         }
     }
+}
+
+#[cfg(unix)]
+fn read_extended(path: &Path) -> io::Result<Extended> {
+    let mut extended = BTreeMap::new();
+    let names = match xattr::list_deref(path) {
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => Vec::new(),
+        names => names?.collect(),
+    };
+    for name in names.into_iter().filter(|it| is_users(it)) {
+        extended.extend(xattr::get_deref(path, &name)?.map(|value| (name, value)));
+    }
+    Ok(extended)
+}
+
+#[cfg(unix)]
+fn write_extended(path: &Path, extended: &Extended) -> io::Result<()> {
+    extended.iter().try_for_each(|(name, value)| xattr::set(path, name, value))
+}
+
+#[cfg(not(unix))]
+fn read_extended(_: &Path) -> io::Result<Extended> {
+    Ok(Extended::new())
+}
+
+#[cfg(not(unix))]
+fn write_extended(_: &Path, extended: &Extended) -> io::Result<()> {
+    if extended.is_empty() { Ok(()) } else { Err(io::ErrorKind::Unsupported.into()) }
 }
 
 fn is_users(name: &OsStr) -> bool {

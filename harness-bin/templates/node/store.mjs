@@ -1,11 +1,14 @@
 // A small store to start from: a file for each session, replaced whole by every append.
 import { createHash } from "node:crypto";
-import { open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { open, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
 /** Waits until a file's bytes, or a folder's names, are on the disk. @param {string} path */
 async function sync(path) {
-  const handle = await open(path);
+  // Windows syncs only a file that is open for writing.
+  const onWindows = process.platform === "win32";
+  if (onWindows && (await stat(path)).isDirectory()) return;
+  const handle = await open(path, onWindows ? "r+" : "r");
   try {
     await handle.sync();
   } finally {

@@ -108,14 +108,21 @@ impl Preset {
         let folders: Vec<_> = env::split_paths(&path).chain(versioned_folders(self.name)).collect();
         let is_whole = |program: &PathBuf| {
             let beside = |(name, _)| {
-                program.canonicalize().is_ok_and(|it| it.with_file_name(name).is_file())
+                program.canonicalize().is_ok_and(|it| it.with_file_name(file_of(name)).is_file())
             };
             program.is_file() && self.initialiser.is_none_or(beside)
         };
-        let mut candidates =
-            self.programs.iter().flat_map(|name| folders.iter().map(move |it| it.join(name)));
+        let mut candidates = self
+            .programs
+            .iter()
+            .flat_map(|name| folders.iter().map(move |it| it.join(file_of(name))));
         std::path::absolute(candidates.find(is_whole)?).ok()
     }
+}
+
+/// The name of a program's file, which on Windows ends in `.exe`.
+pub(super) fn file_of(program: &str) -> String {
+    format!("{program}{}", env::consts::EXE_SUFFIX)
 }
 
 /// Debian's `/usr/lib/postgresql/15/bin` and Red Hat's `/usr/pgsql-15/bin`, the newest first.

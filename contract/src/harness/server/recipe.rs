@@ -1,14 +1,13 @@
 //! How to start a server: the user's command, or a preset.
 
-use std::io::{self, Read};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use super::instance::run_to_its_end;
-use super::presets::{PRESETS, Preset};
+use super::presets::{PRESETS, Preset, file_of};
 use super::workspace::{Workspace, hand_over, instead_of_root};
 use crate::harness::Folder;
 use crate::secrets::SECRET_PREFIX;
@@ -47,7 +46,7 @@ impl Recipe {
             [program.display().to_string()].into_iter().chain(own).chain(words[1..].to_vec());
         let mut recipe = Self::of(Some(preset), words.collect(), timeout).map_err(no_folder)?;
         if let Some((name, arguments)) = preset.initialiser {
-            let program = program.canonicalize().map_err(no_folder)?.with_file_name(name);
+            let program = program.canonicalize().map_err(no_folder)?.with_file_name(file_of(name));
             let template = recipe.initialise(&program, arguments);
             recipe.template = Some(template.map_err(|it| format!("{it}{}", recipe.advice()))?);
         }
@@ -64,7 +63,7 @@ impl Recipe {
         let mut password = String::new();
         if let Some(preset) = preset {
             let mut random = [0; 16];
-            fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
+            getrandom::fill(&mut random)?;
             password = format!("{SECRET_PREFIX}{:032x}", u128::from_ne_bytes(random));
             workspace.write(SECRETS, &preset.secrets.replace("{password}", &password))?;
         }

@@ -59,5 +59,9 @@ impl Store {
 
 /// Waits until a file's bytes, or a folder's names, are on the disk.
 fn sync(path: &Path) -> Result<()> {
-    File::open(path)?.sync_all()
+    // Windows syncs only a file that is open for writing.
+    if cfg!(windows) && path.is_dir() {
+        return Ok(());
+    }
+    File::options().read(true).write(cfg!(windows)).open(path)?.sync_all()
 }
