@@ -1,8 +1,9 @@
 //! The whole contract, and the upgrade from each release.
 
-const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/05f3da5");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 fn main() {
     let suite = sessionproof::Suite::new().backend(sessionproof_jsonl::Jsonl::new());
-    suite.upgrade_from_frozen(RELEASED).main()
+    let releases = ["05f3da5", "b6c97d3"].map(|it| format!("{FIXTURES}/{it}"));
+    releases.iter().fold(suite, sessionproof::Suite::upgrade_from_frozen).main()
 }

@@ -1,4 +1,4 @@
-//! The public API of the release 0.1.0. It is checked by compiling, so most of it never runs.
+//! The public API of each release: that of 05f3da5, and a module for what a later one added. It is checked by compiling, so most of it never runs.
 
 #![allow(dead_code, unused_variables, clippy::type_complexity)]
 
@@ -43,6 +43,7 @@ macro_rules! named {
     };
 }
 
+mod b6c97d3;
 mod backends;
 mod faults;
 mod host;

@@ -1,4 +1,4 @@
-//! The command line, the rule ids, the JSON files and the scaffolds of the release 0.1.0.
+//! The command line, the rule ids, the JSON files and the scaffolds of each release.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,6 +15,8 @@ const FAILING_SPEC: &str =
 
 /// Keeps Python from writing into the frozen folder.
 const NO_CACHE: &str = "PYTHONDONTWRITEBYTECODE";
+
+const RELEASES: [&str; 2] = ["05f3da5", "b6c97d3"];
 
 struct Scaffold {
     lang: &'static str,
@@ -56,17 +58,31 @@ pub fn trials() -> Vec<Trial> {
         })
     };
     let untraceable = sessionproof_faults::available().is_err();
-    let mut trials = vec![
-        trial("command_lines".into(), Box::new(command_lines)),
-        trial("rule_ids".into(), Box::new(rule_ids)),
-        trial("json_fields".into(), Box::new(json_fields)).with_ignored_flag(untraceable),
-    ];
-    for scaffold in &SCAFFOLDS {
-        let missing = Command::new(scaffold.program).arg("--version").output().is_err();
-        let name = format!("{}_scaffold", scaffold.lang);
-        trials.push(trial(name, Box::new(|| scaffold.check())).with_ignored_flag(missing));
+    let mut trials = Vec::new();
+    for release in RELEASES {
+        trials.extend([
+            trial(format!("{release}::command_lines"), Box::new(|| command_lines(release))),
+            trial(format!("{release}::rule_ids"), Box::new(|| rule_ids(release))),
+            trial(format!("{release}::json_fields"), Box::new(|| json_fields(release)))
+                .with_ignored_flag(untraceable),
+        ]);
+        for scaffold in &SCAFFOLDS {
+            let missing = Command::new(scaffold.program).arg("--version").output().is_err();
+            let name = format!("{release}::{}_scaffold", scaffold.lang);
+            trials
+                .push(trial(name, Box::new(|| scaffold.check(release))).with_ignored_flag(missing));
+        }
     }
     trials
+}
+
+fn frozen(folder: &str, release: &str, name: &str) -> PathBuf {
+    let all = Path::new(env!("CARGO_MANIFEST_DIR")).join("../validation/released");
+    all.join(folder).join(release).join(name)
+}
+
+fn list(release: &str, name: &str) -> String {
+    fs::read_to_string(frozen("command", release, name)).unwrap()
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -79,19 +95,19 @@ fn assert_all_kept(released: &str, today: &BTreeSet<String>) {
     assert!(lines(released).count() > 0 && gone.is_empty(), "these are gone: {gone:#?}");
 }
 
-fn command_lines() {
+fn command_lines(release: &str) {
     let rig = Rig::new();
     rig.write("my.md", FAILING_SPEC).write("corpus.jsonl", "{\"a\":1}\n");
-    for line in lines(include_str!("lines.txt")) {
+    for line in lines(&list(release, "lines.txt")) {
         let (status, words) = line.split_once(' ').unwrap();
         let ran = rig.run(&words.replace("SELF", &format!("'{BIN}'")));
         assert_eq!(ran.status.to_string(), status, "{words}\n{}", ran.text);
     }
 }
 
-fn rule_ids() {
+fn rule_ids(release: &str) {
     let today = sessionproof::rules().iter().map(|rule| format!("{} {}", rule.id, rule.level));
-    assert_all_kept(include_str!("rules.txt"), &today.collect());
+    assert_all_kept(&list(release, "rules.txt"), &today.collect());
 }
 
 /// Adds the path and the type of each value within.
@@ -114,7 +130,7 @@ fn add_fields(path: &str, value: &Value, fields: &mut BTreeSet<String>) {
     fields.insert(format!("{path} {kind}"));
 }
 
-fn json_fields() {
+fn json_fields(release: &str) {
     let (rig, mut fields) = (Rig::new(), BTreeSet::new());
     let mut add =
         |name, text: &str| add_fields(name, &serde_json::from_str(text).unwrap(), &mut fields);
@@ -125,17 +141,19 @@ fn json_fields() {
     add("report", &rig.read("r.json"));
     rig.run("host jsonl --rule host.reply-durable --json r.json");
     add("report", &rig.read("r.json"));
+    rig.run(
+        "run memory --filter lifecycle. --skip delete --level safety --shard 1/2 --json r.json",
+    );
+    add("report", &rig.read("r.json"));
     rig.run("bench memory -n 10 --json b.json");
     add("bench", &rig.read("b.json"));
     add("rules", &rig.run("rules --json").text);
-    assert_all_kept(include_str!("fields.txt"), &fields);
+    assert_all_kept(&list(release, "fields.txt"), &fields);
 }
 
 impl Scaffold {
-    fn check(&self) {
-        let released =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../validation/released/scaffolds");
-        let (released, rig) = (released.join(self.lang), Rig::new());
+    fn check(&self, release: &str) {
+        let (released, rig) = (frozen("scaffolds", release, self.lang), Rig::new());
         rig.run(&format!("init --lang {} today", self.lang)).expect(0, &[]);
         for file in self.own_files {
             fs::copy(released.join(file), rig.path("today").join(file)).unwrap();
