@@ -189,10 +189,14 @@ fn killed_run() -> Result<(), &'static str> {
     let memory = tempfile::tempdir_in("/dev/shm").map_err(|_| "there is no /dev/shm")?;
     let launcher = format!("env TMPDIR='{}'", memory.path().display());
     let alive = Waiting::start(&launcher, "", "", "waits");
-    let mut killed = Waiting::start(&launcher, "", "", "waits");
+    let mut killed = Waiting::start(&launcher, "", "exec 3>alive", "waits");
+    let mut orphan = File::open(killed.rig.path("alive")).unwrap();
     let dead_root = root_of(&killed);
     killed.signal("KILL");
     killed.harness.wait().unwrap();
+    // Its adapter ends once it finds that nobody listens.
+    drop(killed.gate);
+    assert_eq!(orphan.read(&mut [0]).unwrap(), 0);
     assert!(dead_root.is_dir());
 
     // A crash state that was kept, a link to a dead run's folder elsewhere, and another user's.
