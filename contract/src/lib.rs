@@ -32,9 +32,11 @@
 mod cleanup;
 #[doc(hidden)]
 pub mod cli;
+mod engine;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod harness;
+mod history;
 pub mod host;
 mod machine;
 mod model;

@@ -77,5 +77,5 @@ fn no_modules_import_each_other() {
 fn an_import_that_points_back_is_found() {
     let mut imports = imports();
     imports.get_mut("harness").unwrap().insert("rules".to_owned());
-    assert_eq!(tangled(imports), ["harness", "rules"]);
+    assert_eq!(tangled(imports), ["engine", "harness", "rules"]);
 }

@@ -38,7 +38,8 @@ pub enum CallKind {
     Link,
     /// Changes a mode or an extended attribute.
     Attributes,
-    /// Opens, reads, lists or looks up. Only [`hold_any`](crate::Recorder::hold_any) sees these.
+    /// Opens, reads, lists or looks up. Only [`hold_any`](crate::Recorder::hold_any) and
+    /// [`record_reads`](crate::Recorder::record_reads) see these.
     Read,
     /// Takes or gives up a file lock. Only [`hold_any`](crate::Recorder::hold_any) sees these.
     Lock,
@@ -171,8 +172,11 @@ impl Call {
         match (fault, &self.detail) {
             (_, Detail::Infallible) => false,
             (Fault::Io, _) => true,
+            (Fault::TooManyFiles, _) => self.kind == CallKind::Read && self.verb == "open",
             (Fault::NoSpace, Detail::Size(_)) => false,
-            (Fault::NoSpace, _) => !matches!(self.kind, CallKind::Unlink | CallKind::Attributes),
+            (Fault::NoSpace, _) => {
+                !matches!(self.kind, CallKind::Unlink | CallKind::Attributes | CallKind::Read)
+            }
             (Fault::Short | Fault::ShortThenNoSpace, Detail::Data { len, .. }) => *len > 1,
             (Fault::Short | Fault::ShortThenNoSpace, _) => false,
         }

@@ -17,6 +17,8 @@ pub enum Fault {
     /// The disk fills up: one write is short, and then calls fail with `ENOSPC`. The recording
     /// shows them as [`Short`](Self::Short) and [`NoSpace`](Self::NoSpace).
     ShortThenNoSpace,
+    /// An open fails with `EMFILE`. See [`Recorder::record_reads`](crate::Recorder::record_reads).
+    TooManyFiles,
 }
 
 impl fmt::Display for Fault {
@@ -24,6 +26,7 @@ impl fmt::Display for Fault {
         f.write_str(match self {
             Self::NoSpace => "ENOSPC",
             Self::Io => "EIO",
+            Self::TooManyFiles => "EMFILE",
             Self::Short => "short write",
             Self::ShortThenNoSpace => "short write, then ENOSPC",
         })

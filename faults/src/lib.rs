@@ -73,6 +73,7 @@
 //! | catch a reply that does not wait for its sync | [`Recorder::slow_disk`] and [`Recorder::mark_reply`] |
 //! | distrust the retry of a failed sync | [`Recording::with_failed_syncs_dropping_pages`] |
 //! | find the sync that is missing | [`Recording::sync_gaps`], then judge the states of [`Recording::with_syncs`] |
+//! | fail opens and reads | [`Recorder::spawn_seeing_reads`], then [`Recorder::record_reads`] |
 //! | stop a write while other threads run | [`Recorder::hold`], then [`Hold::wait`] |
 //! | fail calls by kind, path or bytes | [`Injection::matching`] |
 //! | try more states | [`Crashes::samples`]; large writes and long unsynced stretches give the most |

@@ -51,6 +51,9 @@ impl Tracer {
     pub fn slow_disk(&self, _: bool) {
         match *self {}
     }
+    pub fn record_reads(&self) {
+        match *self {}
+    }
     pub fn refused(&self) -> Option<&'static str> {
         match *self {}
     }

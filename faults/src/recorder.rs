@@ -91,12 +91,18 @@ impl Recorder {
 
     /// Makes the disk slow for the rest of the recording, or fast again. On a slow disk each call
     /// waits until the process has nothing else to do, so a reply that does not wait for a call
-    /// always overtakes it.
+    /// always overtakes it. Of several waiting calls, a sync that another thread left behind goes last.
     ///
     /// A timer that is due within a quarter of a second counts as something to do. In a process
     /// that turns out never to rest, only syncs wait, and for 20 ms.
     pub fn slow_disk(&self, slow: bool) {
         self.0.slow_disk(slow);
+    }
+
+    /// Makes opens, reads and listings calls of the recording in progress, so that an injection
+    /// can fail them. It needs [`spawn_seeing_reads`](Self::spawn_seeing_reads).
+    pub fn record_reads(&self) {
+        self.0.record_reads();
     }
 
     /// The latest call that the recorder refused as unsupported, such as `io_uring_setup`. Most

@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use super::server::Server;
 use super::{Run, Stop, Verdict};
-use crate::ErrorKind;
+use crate::history::FaultKind;
 use crate::machine::Stopwatch;
-use crate::store::Breakdown;
 use crate::sync::Locked;
 
 /// A pause this long can outlast a store's own limits, such as its wait for a lock.
@@ -52,11 +51,11 @@ pub(crate) fn unless_the_machine_failed(run: &Run, check: impl Fn() -> Verdict) 
         return Err(trouble(format!("there is no space left in {}", full.display()), &stop));
     }
     let paused = stopwatch.paused();
-    Err(if mentions(&stop, NO_DESCRIPTORS) {
+    Err(if mentions(&stop, NO_DESCRIPTORS) && !was_injected(&stop, FaultKind::FailedRead) {
         let cause = "too few file descriptors: raise the limit with `ulimit -n`, \
                      and check that each connection closes its files";
         trouble(cause, &stop)
-    } else if paused >= HARMFUL_PAUSE && ends_in_an_error(&stop) {
+    } else if paused >= HARMFUL_PAUSE && stop.is_a_failed_call() {
         let cause = format!("the harness was paused for {paused:.1?}, and a call then failed");
         trouble(cause, &stop)
     } else {
@@ -65,8 +64,11 @@ pub(crate) fn unless_the_machine_failed(run: &Run, check: impl Fn() -> Verdict) 
 }
 
 fn full_folder(run: &Run, stop: &Stop) -> Option<PathBuf> {
-    let was_injected = stop.failure().is_some_and(|it| it.evidence.has_an_injected_fault());
-    run.space.full_folder(mentions(stop, NO_SPACE) && !was_injected)
+    run.space.full_folder(mentions(stop, NO_SPACE) && !was_injected(stop, FaultKind::FailedCall))
+}
+
+fn was_injected(stop: &Stop, kind: FaultKind) -> bool {
+    stop.failure().is_some_and(|it| it.has_fault(kind))
 }
 
 /// The server of a store or host, and whether it has worked in this run.
@@ -110,33 +112,13 @@ impl ServerWatch {
         }
         let has_worked = self.has_worked.load(Ordering::Relaxed);
         match probe() {
-            Err(now) if has_worked && (ends_in_an_error(&now) || is_hang(&now)) => {
+            Err(now) if has_worked && (now.is_a_failed_call() || now.is_hang()) => {
                 trouble("the server went away: even a new connection to a new place fails", &now)
             }
             Err(now) if mentions(&now, NO_SERVER) => trouble("cannot reach the server", &now),
             _ => stop,
         }
     }
-}
-
-impl Stop {
-    /// Whether a call failed outright, and no rows differ.
-    pub fn is_a_failed_call(&self) -> bool {
-        ends_in_an_error(self) && matches!(self, Self::Fail(it) if it.evidence.diff.is_empty())
-    }
-}
-
-fn is_hang(stop: &Stop) -> bool {
-    stop.breakdown() == Some(Breakdown::TimedOut)
-}
-
-/// Whether a call failed outright. Nothing excuses an answer that is wrong.
-fn ends_in_an_error(stop: &Stop) -> bool {
-    let Stop::Fail(failure) = stop else { return false };
-    let last_step = failure.evidence.history.iter().rfind(|it| it.number.is_some());
-    let errors = [ErrorKind::Io.name(), ErrorKind::Busy.name()];
-    matches!(failure.breakdown, Some(Breakdown::Exited | Breakdown::Panicked))
-        || last_step.is_some_and(|step| errors.contains(&step.outcome.as_str()))
 }
 
 fn words(stop: &Stop) -> &str {

@@ -1,107 +1,20 @@
 //! What one run of one rule is given.
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use super::server::{PrivateServer, Server};
 use super::watch::Watch;
-use super::{Depth, DiskModel, Driver, History, Knowledge, Link, Reach, Scratch, Store, Verdict};
+use super::{Depth, Reach, Run, Scratch, Store, Verdict};
 use crate::cleanup::Cleanup;
-use crate::machine::SpaceWatch;
+use crate::history::{History, Request};
 use crate::sync::Locked;
-use crate::wire::{TracedAdapter, Untraced};
+use crate::wire::{TracedAdapter, Tracing, Untraced};
 use crate::{Adapter, Capability, Claims, Place};
 
 /// Names another folder, for a store that cannot work on tmpfs.
 const FAST_FOLDER: &str = "SESSIONPROOF_CRASH_DIR";
-
-/// The user's choices that rules look at.
-#[derive(Clone, Debug)]
-pub(crate) struct Settings {
-    pub seed: u64,
-    pub timeout: Duration,
-    pub thorough: bool,
-    pub quick: bool,
-    pub corpora: Vec<PathBuf>,
-    pub disk_model: DiskModel,
-    /// Where a failed crash state is left for the user.
-    pub crash_folders: Option<PathBuf>,
-    /// Where each cause gets a folder.
-    pub bug_reports: Option<PathBuf>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            seed: 0,
-            timeout: Duration::from_secs(30),
-            thorough: false,
-            quick: false,
-            corpora: Vec::new(),
-            disk_model: DiskModel::Posix,
-            crash_folders: None,
-            bug_reports: None,
-        }
-    }
-}
-
-/// One run of one rule, on any kind of subject.
-pub(crate) struct Run {
-    pub settings: Settings,
-    pub rule_id: String,
-    /// A known-failures file lists the rule, so no one will study its failure.
-    pub expected_to_fail: bool,
-    /// The causes for which such a file lists the rule, unless it lists it for any.
-    pub known_causes: Vec<String>,
-    pub watch: Arc<Watch>,
-    pub space: Arc<SpaceWatch>,
-    /// The distinct crash states that the rule has built and judged.
-    pub crash_states: AtomicU64,
-    /// What a pass covered, where that is worth telling.
-    pub remark: Mutex<String>,
-}
-
-impl Run {
-    pub fn new(settings: Settings, rule_id: String) -> Self {
-        Self {
-            settings,
-            rule_id,
-            expected_to_fail: false,
-            known_causes: Vec::new(),
-            watch: Arc::default(),
-            space: Arc::default(),
-            crash_states: AtomicU64::new(0),
-            remark: Mutex::default(),
-        }
-    }
-
-    /// Depends on the user's seed and the rule alone, so that a filtered run repeats a full one.
-    pub fn rng(&self) -> fastrand::Rng {
-        let mix = |seed: u64, byte: u8| fastrand::Rng::with_seed(seed ^ u64::from(byte)).u64(..);
-        fastrand::Rng::with_seed(self.rule_id.bytes().fold(self.settings.seed, mix))
-    }
-
-    /// How much to try.
-    pub fn budget(&self, by_default: usize, thorough: usize) -> usize {
-        if self.settings.thorough { thorough } else { by_default }
-    }
-
-    /// How many samples to take, which a quick run may cut down without changing what is tried.
-    pub fn samples(&self, by_default: usize, thorough: usize) -> usize {
-        self.budget(by_default, thorough).div_ceil(if self.settings.quick { 4 } else { 1 })
-    }
-
-    /// Whether a failure with this cause is expected.
-    pub fn knows(&self, cause: &str) -> bool {
-        self.expected_to_fail || self.known_causes.iter().any(|it| it == cause)
-    }
-
-    pub fn remark(&self, remark: String) {
-        *self.remark.locked() = remark;
-    }
-}
 
 /// One run of one rule on a store.
 pub(crate) struct Context<'r> {
@@ -110,7 +23,9 @@ pub(crate) struct Context<'r> {
     claims: Claims,
     usual: Mutex<Option<Reach>>,
     leased: Mutex<Vec<Adapter>>,
+    gathered: Mutex<Vec<Adapter>>,
     traced: Mutex<Option<TracedAdapter>>,
+    holdable: Mutex<Option<TracedAdapter>>,
     wants_source_lines: AtomicBool,
 }
 
@@ -122,7 +37,9 @@ impl<'r> Context<'r> {
             claims: store.claims.clone(),
             usual: Mutex::default(),
             leased: Mutex::default(),
+            gathered: Mutex::default(),
             traced: Mutex::default(),
+            holdable: Mutex::default(),
             wants_source_lines: AtomicBool::new(false),
         }
     }
@@ -180,14 +97,15 @@ impl<'r> Context<'r> {
     }
 
     /// A process under the recorder. It stays the same for the rule, unless it ends.
-    pub fn traced(&self) -> Verdict<TracedAdapter> {
-        let mut traced = self.traced.locked();
-        match &*traced {
-            Some(usual) if usual.adapter.is_alive() => Ok(usual.clone()),
-            _ => {
-                let leased =
-                    self.store.lease_traced(self.wants_source_lines.load(Ordering::Relaxed));
-                Ok(traced.insert(started_traced(leased)?).clone())
+    pub fn traced(&self, sees_reads: bool) -> Verdict<TracedAdapter> {
+        let (tracing, mut traced) = (self.tracing(sees_reads), self.traced.locked());
+        match traced.take() {
+            Some(usual) if usual.adapter.is_alive() && usual.tracing == tracing => {
+                Ok(traced.insert(usual).clone())
+            }
+            other => {
+                other.into_iter().for_each(|it| self.store.release_traced(it));
+                Ok(traced.insert(started_traced(self.store.lease_traced(tracing))?).clone())
             }
         }
     }
@@ -196,20 +114,43 @@ impl<'r> Context<'r> {
     /// That slows it, so this is only for a rule that has already failed.
     pub fn ask_for_source_lines(&self) {
         self.wants_source_lines.store(true, Ordering::Relaxed);
-        self.traced.locked().take().into_iter().for_each(|it| self.store.release_traced(it));
     }
 
     /// Replaces the process under the recorder with one that has served nobody.
-    pub fn renew_traced(&self) -> Verdict {
-        let new = self.store.start_traced(self.wants_source_lines.load(Ordering::Relaxed));
-        let old = self.traced.locked().replace(started_traced(new)?);
+    pub fn renew_traced(&self, sees_reads: bool) -> Verdict {
+        let new = started_traced(self.store.start_traced(self.tracing(sees_reads)))?;
+        let old = self.traced.locked().replace(new);
         old.iter().for_each(|old| old.adapter.kill());
         Ok(())
     }
 
-    /// A new process under the recorder, which can also be held at its reads and locks.
-    pub fn traced_with_its_reads(&self) -> Verdict<TracedAdapter> {
-        started_traced(self.store.start_seeing_reads())
+    /// Another process under the recorder, which can be held at its reads and locks too.
+    pub fn holdable(&self) -> Verdict<TracedAdapter> {
+        let mut holdable = self.holdable.locked();
+        if let Some(usual) = holdable.as_ref().filter(|it| it.adapter.is_alive()) {
+            return Ok(usual.clone());
+        }
+        let leased = self.store.lease_traced(Tracing { sees_reads: true, tells_lines: false });
+        Ok(holdable.insert(started_traced(leased)?).clone())
+    }
+
+    /// So many processes that no one else is using. They stay the same for the rule.
+    ///
+    /// One rule gathers at a time, two processes at once. An adapter that takes seconds to start then
+    /// does so within the limit, and the next rule finds this one's processes idle.
+    pub fn several_processes(&self, count: usize) -> Verdict<Vec<Adapter>> {
+        let mut gathered = self.gathered.locked();
+        gathered.retain(Adapter::is_alive);
+        if gathered.len() < count {
+            let _turn = self.store.gathering.locked();
+            let more = crate::pool::try_map(gathered.len()..count, 2, |_| self.another_process())?;
+            gathered.extend(more);
+        }
+        Ok(gathered[..count].to_vec())
+    }
+
+    fn tracing(&self, sees_reads: bool) -> Tracing {
+        Tracing { sees_reads, tells_lines: self.wants_source_lines.load(Ordering::Relaxed) }
     }
 
     /// The run's server. Do not keep it: a thread that hangs must not keep it running.
@@ -258,46 +199,20 @@ impl<'r> Context<'r> {
         let destroy = move |place: &Place| destroy(&store, &watch, place);
         self.store.holdings.scratch(self.run, parent, depth, destroy).map(Arc::new)
     }
-
-    /// A connection to a new place, with the model judging every call.
-    pub fn driver(&self) -> Verdict<Driver<'_>> {
-        self.driver_at(self.reach()?, self.scratch()?)
-    }
-
-    /// The same, in a [`fast_scratch`](Self::fast_scratch).
-    pub fn fast_driver(&self) -> Verdict<Driver<'_>> {
-        self.driver_at(self.reach()?, self.fast_scratch(Depth::Deep)?)
-    }
-
-    pub fn driver_at(&self, reach: Reach, scratch: Arc<Scratch>) -> Verdict<Driver<'_>> {
-        let mut driver = self.unconnected_driver(reach, scratch);
-        driver.link.connect()?;
-        Ok(driver)
-    }
-
-    pub fn unconnected_driver(&self, reach: Reach, scratch: Arc<Scratch>) -> Driver<'_> {
-        Driver::new(
-            Link::new(self, reach, scratch, History::default()),
-            Knowledge::new(self.claims()),
-        )
-    }
 }
 
 impl Drop for Context<'_> {
     fn drop(&mut self) {
         let leased = std::mem::take(&mut *self.leased.locked()).into_iter().map(Reach::Process);
         leased.chain(self.usual.locked().take()).for_each(|reach| self.store.release(reach));
-        self.traced
-            .locked()
-            .take()
-            .into_iter()
-            .for_each(|traced| self.store.release_traced(traced));
+        let traced = [&self.traced, &self.holdable].map(|it| it.locked().take());
+        traced.into_iter().flatten().for_each(|traced| self.store.release_traced(traced));
     }
 }
 
 fn started<T>(result: crate::Result<T>) -> Verdict<T> {
     result.map_err(|error| {
-        History::default().broke_down("start the store in another process", &error)
+        History::default().broke_down("start the store in another process", Request::Other, &error)
     })
 }
 
@@ -316,7 +231,7 @@ fn destroy(store: &Store, watch: &Watch, place: &Place) {
         store.lease().and_then(|reach| {
             let destroyed = match &reach {
                 Reach::InProcess(backend) => {
-                    watch.during("destroy", &History::default(), || backend.destroy(place))
+                    watch.during("destroy", None, &History::default(), || backend.destroy(place))
                 }
                 Reach::Process(adapter) => crate::Backend::destroy(adapter, place),
             };

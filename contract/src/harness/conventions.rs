@@ -43,7 +43,7 @@ impl Driver<'_> {
             return Err(super::Stop::Trouble(format!("`{line}` is not a call")));
         };
         let result = self.link.call(line, &call)?;
-        self.link.history.step(line, super::outcome(&result));
+        self.link.history.step(line, crate::history::Outcome::of(&result));
         Ok(result)
     }
 
@@ -79,7 +79,7 @@ impl Driver<'_> {
     }
 
     /// Fits a call, or the model's view of it, to the store's conventions.
-    pub(super) fn adapt(&mut self, call: &mut Call) {
+    pub fn adapt(&mut self, call: &mut Call) {
         let (cx, seen) = (self.link.cx, self.link.cx.store.state::<Seen>());
         let deletes = |write: &Write| matches!(write, Write::DeleteValue { .. });
         match call {

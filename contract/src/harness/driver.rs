@@ -2,42 +2,46 @@
 
 use std::collections::BTreeMap;
 
-use super::audit::Touched;
-use super::link::{outcome, said};
-use super::transcript::Exchange;
-use super::{Link, Reach, Stop, Verdict};
+use std::sync::Arc;
+
+use super::stop::said;
+use super::{Context, Depth, Knowledge, Link, Reach, Scratch, Stop, Verdict};
+use crate::history::{Exchange, History, Outcome, Request, Wrong};
 use crate::layer::{Call, Reply};
-use crate::model::{Mismatch, Model, Tolerance, diff};
-use crate::spec::{Action, Expectation, Memory, Step, word};
-use crate::{Capability, Claims, ErrorKind, Result};
-
-/// All that is known of a place. A copy can judge a copy of that place.
-#[derive(Clone, Debug)]
-pub(crate) struct Knowledge {
-    pub model: Model,
-    pub memory: Memory,
-    pub touched: Touched,
-    /// The store has followed another convention, so the rows that steps spell out no longer hold.
-    /// The model still judges every answer.
-    pub departed: bool,
-}
-
-impl Knowledge {
-    pub fn new(claims: &Claims) -> Self {
-        Self {
-            model: Model::new(claims.clone()),
-            memory: Memory::default(),
-            touched: Touched::default(),
-            departed: false,
-        }
-    }
-}
+use crate::model::{Mismatch, Tolerance, diff};
+use crate::spec::{Action, Expectation, Step, word};
+use crate::{Capability, ErrorKind, Result};
 
 pub(crate) struct Driver<'c> {
     pub link: Link<'c>,
     pub known: Knowledge,
     name: String,
     others: BTreeMap<String, Link<'c>>,
+}
+
+impl Context<'_> {
+    /// A connection to a new place, with the model judging every call.
+    pub fn driver(&self) -> Verdict<Driver<'_>> {
+        self.driver_at(self.reach()?, self.scratch()?)
+    }
+
+    /// The same, in a [`fast_scratch`](Self::fast_scratch).
+    pub fn fast_driver(&self) -> Verdict<Driver<'_>> {
+        self.driver_at(self.reach()?, self.fast_scratch(Depth::Deep)?)
+    }
+
+    pub fn driver_at(&self, reach: Reach, scratch: Arc<Scratch>) -> Verdict<Driver<'_>> {
+        let mut driver = self.unconnected_driver(reach, scratch);
+        driver.link.connect()?;
+        Ok(driver)
+    }
+
+    pub fn unconnected_driver(&self, reach: Reach, scratch: Arc<Scratch>) -> Driver<'_> {
+        Driver::new(
+            Link::new(self, reach, scratch, History::default()),
+            Knowledge::new(self.claims()),
+        )
+    }
 }
 
 impl<'c> Driver<'c> {
@@ -80,24 +84,52 @@ impl<'c> Driver<'c> {
         Ok(action)
     }
 
-    pub fn perform(&mut self, step: &Step, action: Action) -> Verdict<Result<Reply>> {
+    fn perform(&mut self, step: &Step, action: Action) -> Verdict<Result<Reply>> {
         match action {
             Action::Call(Call::Create { .. }) if !self.can(Capability::Lifecycle) => {}
             Action::Call(call) => {
                 let text = step.text();
                 let result = self.ask(&text, &call)?;
-                let tolerance = self.check(&text, step.expected.as_ref(), &result)?;
-                let judged = self.judge(&text, &call, &result, tolerance);
-                judged.map_err(|stop| self.with_wrong_log(stop, &call, &result))?;
+                self.accept(&text, &call, &result, step.expected.as_ref(), Tolerance::Strict)?;
                 return Ok(result);
             }
+            other => self.change_connection(other)?,
+        }
+        Ok(Ok(Reply::Done))
+    }
+
+    /// Judges an answer by what its step expects, and by the model, and records it.
+    pub fn accept(
+        &mut self,
+        text: &str,
+        call: &Call,
+        result: &Result<Reply>,
+        expected: Option<&Expectation>,
+        otherwise: Tolerance,
+    ) -> Verdict {
+        let tolerance = match expected.map(|it| it.check(result, self.link.cx.claims())) {
+            Some(Err(Mismatch::Rows { .. })) if self.known.departed => Tolerance::Strict,
+            Some(checked) => checked.map_err(|it| self.mismatched(text, call, result, it))?,
+            None => otherwise,
+        };
+        let judged = self.judge(text, call, result, tolerance);
+        judged.map_err(|stop| self.with_wrong_log(stop, call, result))
+    }
+
+    pub fn change_connection(&mut self, action: Action) -> Verdict {
+        match action {
+            Action::Call(_) => return Err(Stop::Trouble("a call changes no connection".into())),
             Action::Reconnect => self.reconnect()?,
             Action::Restart => self.restart()?,
             Action::Kill => self.kill()?,
-            Action::Switch(name) => self.switch(name)?,
+            Action::Switch(name) if name == self.name => {}
+            Action::Switch(name) => {
+                self.settle()?;
+                self.switch(name, self.link.reach.clone())?;
+            }
             Action::Owner(owner) => self.connect_as(&owner)?,
         }
-        Ok(Ok(Reply::Done))
+        Ok(())
     }
 
     /// Makes a call that the `steps` language cannot spell. `text` is how the history shows it.
@@ -121,7 +153,7 @@ impl<'c> Driver<'c> {
         tolerance: Tolerance,
     ) -> Verdict {
         self.judge_quietly(text, call, result, tolerance)?;
-        self.link.history.step(text, outcome(result));
+        self.link.history.request(text, Request::of(call), Outcome::of(result));
         self.known.touched.note(call);
         self.known.departed |= self.known.model.may_refuse_in_part(call, result);
         match (call, result) {
@@ -147,7 +179,7 @@ impl<'c> Driver<'c> {
         let whole = matches!((call, result), (Call::ListPage { .. }, Ok(Reply::Sessions(_))));
         let judged =
             self.known.model.observe(if whole { &Call::List {} } else { call }, result, tolerance);
-        judged.map_err(|mismatch| self.mismatched(text, result, mismatch))
+        judged.map_err(|mismatch| self.mismatched(text, call, result, mismatch))
     }
 
     /// A commit may go wrong only because the log already has: its parent was lost, say.
@@ -156,7 +188,7 @@ impl<'c> Driver<'c> {
         let mut model = self.known.model.clone();
         match result {
             // The diff is that of the receipt's totals.
-            Ok(_) if matches!(&stop, Stop::Fail(it) if !it.evidence.diff.is_empty()) => {
+            Ok(_) if stop.failure().is_some_and(|it| it.wrong != Wrong::Unexpected) => {
                 model.interrupted(call);
             }
             Err(error) if error.kind() == ErrorKind::Invalid => {}
@@ -171,48 +203,55 @@ impl<'c> Driver<'c> {
                 let first =
                     format!("Step {step} was the first to go wrong, and the log explains it.");
                 let words = result.as_ref().err().map(said).unwrap_or_default();
-                self.mismatched(&text, &log, mismatch).explained(first).explained(words)
+                self.mismatched(&text, &read, &log, mismatch).explained(first).explained(words)
             }
             _ => stop,
         }
     }
 
-    fn check(
+    /// Records a wrong answer, and fails.
+    pub fn mismatched(
         &self,
         text: &str,
-        expected: Option<&Expectation>,
+        call: &Call,
         result: &Result<Reply>,
-    ) -> Verdict<Tolerance> {
-        let checked =
-            expected.map_or(Ok(Tolerance::Strict), |it| it.check(result, self.link.cx.claims()));
-        match checked {
-            Err(Mismatch::Rows { .. }) if self.known.departed => Ok(Tolerance::Strict),
-            checked => checked.map_err(|mismatch| self.mismatched(text, result, mismatch)),
-        }
+        mismatch: Mismatch,
+    ) -> Stop {
+        let differs = result.is_ok() && matches!(mismatch, Mismatch::Rows { .. });
+        let outcome = if differs { Outcome::Differs } else { Outcome::of(result) };
+        self.link.history.request(text, Request::of(call), outcome);
+        self.wrong_answer(result, mismatch)
     }
 
-    pub fn mismatched(&self, text: &str, result: &Result<Reply>, mismatch: Mismatch) -> Stop {
-        let history = &self.link.history;
+    /// Fails, for an answer that the history already holds.
+    pub fn wrong_answer(&self, result: &Result<Reply>, mismatch: Mismatch) -> Stop {
+        let (history, claims) = (&self.link.history, self.link.cx.claims());
         let stop = match mismatch {
             Mismatch::Expected(due) => {
-                history.step(text, outcome(result));
-                history.wrong_answer(format!("Expected {due}."))
+                history.wrong_answer(Wrong::Unexpected, format!("Expected {due}."))
             }
             Mismatch::Rows { expected, actual } => {
-                history.step(text, if result.is_ok() { "differs" } else { outcome(result) });
-                let lines = diff(&expected, &actual, self.link.cx.claims());
+                let (wrong, rows) = Wrong::of_rows(&expected, &actual, claims);
+                let mut labels = expected.iter().chain(&actual).map(|row| &row.label);
                 let legend = match result {
                     Ok(Reply::Committed(_)) => "These are the totals on the commit's receipt.",
-                    Ok(Reply::Meta(_) | Reply::Sessions(_)) if lines.concat().contains('<') => {
+                    Ok(Reply::Meta(_) | Reply::Sessions(_))
+                        if labels.any(|it| it.contains('<')) =>
+                    {
                         "`b<a` is the session b, whose `forkedFrom` is a."
                     }
                     _ => "",
                 };
-                history.wrong_answer(legend).amend(|failure| failure.evidence.diff = lines)
+                history.wrong_answer(wrong, legend).amend(|failure| {
+                    (failure.rows, failure.evidence.diff) =
+                        (rows, diff(&expected, &actual, claims));
+                })
             }
         };
         match result {
-            Err(error) => stop.explained(said(error)).raised(error),
+            Err(error) => {
+                stop.because(Wrong::Error(error.kind())).explained(said(error)).raised(error)
+            }
             Ok(_) => stop,
         }
     }
@@ -232,7 +271,7 @@ impl<'c> Driver<'c> {
 
     pub fn reconnect(&mut self) -> Verdict {
         self.disconnect()?;
-        self.link.history.note_a_connection("reconnected");
+        self.link.history.reconnection(Action::Reconnect);
         self.link.connect()
     }
 
@@ -248,7 +287,7 @@ impl<'c> Driver<'c> {
 
     pub fn connect_as(&mut self, owner: &str) -> Verdict {
         self.disconnect()?;
-        self.link.history.note_a_connection(format!("connected as the owner {}", word(owner)));
+        self.link.history.reconnection(Action::Owner(owner.to_owned()));
         if !self.link.cx.is_durable() {
             // They may have gone with the connection.
             let sessions: Vec<_> = self.known.model.sessions().map(str::to_owned).collect();
@@ -261,9 +300,9 @@ impl<'c> Driver<'c> {
         self.link.connect()
     }
 
-    fn restart(&mut self) -> Verdict {
+    pub fn restart(&mut self) -> Verdict {
         self.disconnect()?;
-        self.link.history.note_a_connection("disconnected, and connected from a new process");
+        self.link.history.reconnection(Action::Restart);
         self.link.reach = Reach::Process(self.link.cx.new_process()?);
         self.link.connect()
     }
@@ -278,21 +317,18 @@ impl<'c> Driver<'c> {
         self.others.clear();
         self.link.close();
         self.known.model.recovered();
-        self.link.history.note_a_connection("killed, and connected from a new process");
+        self.link.history.reconnection(Action::Kill);
         self.link.reach = Reach::Process(self.link.cx.new_process()?);
         self.link.connect()
     }
 
-    fn switch(&mut self, name: String) -> Verdict {
-        if name == self.name {
-            return Ok(());
-        }
-        self.settle()?;
-        let Link { cx, history, reach, scratch, .. } = &self.link;
-        history.note_a_connection(format!("on connection {name}"));
+    /// Goes on with the connection of this name. A new one is made through `reach`.
+    pub fn switch(&mut self, name: String, reach: Reach) -> Verdict {
+        let Link { cx, history, scratch, .. } = &self.link;
+        history.reconnection(Action::Switch(name.clone()));
         let next = match self.others.remove(&name) {
             Some(link) => link,
-            None => Link::open(cx, reach.clone(), scratch.clone(), history.clone())?,
+            None => Link::open(cx, reach, scratch.clone(), history.clone())?,
         };
         self.known.model.act_as(&next.owner);
         self.others.insert(

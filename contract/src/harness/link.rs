@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use sessionproof_faults::Relay;
 
-use super::transcript::Exchange;
-use super::{Context, History, Reach, Scratch, Stop, Verdict};
+use super::{Context, Reach, Scratch, Stop, Verdict};
 use crate::cleanup::halt_if_interrupted;
+use crate::history::{Exchange, History, Outcome, Request};
 use crate::layer::{Call, Reply};
 use crate::machine::Stopwatch;
-use crate::text::shortened;
 use crate::{Capability, Error, ErrorKind, Place, Result, SessionRepo};
 
 static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
@@ -56,7 +55,11 @@ impl<'c> Link<'c> {
     }
 
     pub fn connect(&mut self) -> Verdict {
-        self.try_connect().map_err(|error| self.failed("connect", &error))
+        self.try_connect().map_err(|error| self.cannot_connect(&error))
+    }
+
+    pub fn cannot_connect(&self, error: &Error) -> Stop {
+        self.history.failed("connect", Request::Connect, error)
     }
 
     pub fn try_connect(&mut self) -> Result<()> {
@@ -70,8 +73,9 @@ impl<'c> Link<'c> {
             server.recover().map_err(Error::io)?;
         }
         self.await_the_server();
-        let repo =
-            self.patiently(|| self.watched("connect", || self.reach.backend().connect(&place)));
+        let repo = self.patiently(|| {
+            self.watched("connect", Some(Request::Connect), || self.reach.backend().connect(&place))
+        });
         self.number = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
         let process = if let Reach::Process(it) = &self.reach { it.identity() } else { 0 };
         let (link, answer) = (self.number, repo.as_ref().map(drop));
@@ -92,8 +96,9 @@ impl<'c> Link<'c> {
             let mut spare = self.scratch.place.clone();
             spare.namespace = format!("sp_{:032x}", fastrand::u128(..));
             spare.owner = self.cx.can(Capability::Owners).then(|| self.owner.clone());
-            let read =
-                self.watched("connect", || self.reach.backend().connect(&spare)?.entries("s1"));
+            let read = self.watched("connect", Some(Request::Connect), || {
+                self.reach.backend().connect(&spare)?.entries("s1")
+            });
             !read.is_err_and(|error| error.kind() == ErrorKind::Io && error.breakdown().is_none())
         });
     }
@@ -106,10 +111,21 @@ impl<'c> Link<'c> {
         }
     }
 
-    /// The same, with no regard for the store's conventions.
+    /// The same, and on a store that buffers also the flush that acknowledges a write. If that
+    /// fails, the write's outcome is unknown.
+    pub fn try_acknowledged(&mut self, text: &str, call: &Call) -> Result<Reply> {
+        let reply = self.try_call(text, call)?;
+        if call.is_write() && self.cx.can(Capability::Flush) {
+            let unknown = |it: Error| if it.kind().is_refusal() { Error::io(it) } else { it };
+            self.try_call("flush", &Call::Flush {}).map_err(unknown)?;
+        }
+        Ok(reply)
+    }
+
+    /// The same as [`try_call`](Self::try_call), with no regard for the store's conventions.
     pub(super) fn try_exactly(&mut self, text: &str, call: &Call) -> Result<Reply> {
         let mut repo = self.repo.take().ok_or_else(|| Error::io("not connected"))?;
-        let mut attempt = || self.watched(text, || call.apply(&mut *repo));
+        let mut attempt = || self.watched(text, None, || call.apply(&mut *repo));
         let disconnects = matches!(call, Call::Disconnect {});
         let result = if disconnects { attempt() } else { self.patiently(attempt) };
         self.repo = Some(repo);
@@ -126,25 +142,27 @@ impl<'c> Link<'c> {
     /// As [`try_call`](Self::try_call), but a store that gives no answer at all fails the rule.
     pub fn call(&mut self, text: &str, call: &Call) -> Verdict<Result<Reply>> {
         match self.try_call(text, call) {
-            Err(error) if error.breakdown().is_some() => Err(self.failed(text, &error)),
+            Err(error) if error.breakdown().is_some() => Err(self.failed(text, call, &error)),
             result => Ok(result),
         }
     }
 
     /// Sends every call before it waits for any.
     pub fn pipeline(&mut self, text: &str, calls: &[Call]) -> Verdict<Vec<Result<Reply>>> {
-        let mut repo =
-            self.repo.take().ok_or_else(|| self.history.fail("The store is not connected."))?;
+        let mut repo = self
+            .repo
+            .take()
+            .ok_or_else(|| self.history.fail("not-connected", "The store is not connected."))?;
         self.history.spoil_the_transcript();
-        let results = self.watched(text, || Ok(repo.pipeline(calls)));
+        let results = self.watched(text, None, || Ok(repo.pipeline(calls)));
         self.repo = Some(repo);
-        let results = results.map_err(|error| self.failed(text, &error))?;
+        let results = results.map_err(|error| self.history.failed(text, Request::Other, &error))?;
         match results
             .iter()
             .filter_map(|result| result.as_ref().err())
             .find(|error| error.breakdown().is_some())
         {
-            Some(error) => Err(self.failed(text, error)),
+            Some(error) => Err(self.history.failed(text, Request::Other, error)),
             None => Ok(results),
         }
     }
@@ -152,43 +170,49 @@ impl<'c> Link<'c> {
     /// Removes the place's data from the server.
     pub fn destroy(&mut self) -> Verdict {
         let destroyed =
-            self.watched("destroy", || self.reach.backend().destroy(&self.scratch.place));
-        destroyed.map_err(|error| self.failed("destroy", &error))?;
-        self.history.step("destroy", "ok");
+            self.watched("destroy", None, || self.reach.backend().destroy(&self.scratch.place));
+        destroyed.map_err(|error| self.history.failed("destroy", Request::Other, &error))?;
+        self.history.step("destroy", Outcome::Ok);
         Ok(())
     }
 
     /// Records a step that had to succeed, and fails.
-    pub fn failed(&self, text: &str, error: &Error) -> Stop {
-        if error.breakdown().is_some() {
-            return self.history.broke_down(text, error);
-        }
-        self.history.step(text, error.kind().name());
-        self.history.wrong_answer(format!("Expected ok. {}", said(error))).raised(error)
+    pub fn failed(&self, text: &str, call: &Call, error: &Error) -> Stop {
+        self.history.failed(text, Request::of(call), error)
+    }
+
+    /// Whether the store's process has ended.
+    pub fn is_dead(&self) -> bool {
+        matches!(&self.reach, Reach::Process(process) if !process.is_alive())
     }
 
     /// Drops the connection, without a `disconnect` of its own.
     pub fn close(&mut self) {
         if let Some(repo) = self.repo.take() {
             // The verdict is in; only a hang still matters.
-            let _ = self.watched("drop the connection", || {
+            let _ = self.watched("drop the connection", None, || {
                 drop(repo);
                 Ok(())
             });
         }
     }
 
-    pub(super) fn transcribe(&self, exchange: &Exchange) {
+    pub fn transcribe(&self, exchange: &Exchange) {
         // The script could not start the server, and a place on one may hold a password.
         if self.cx.run.settings.bug_reports.is_some() && !self.cx.can(Capability::Server) {
             self.history.transcribe(exchange);
         }
     }
 
-    fn watched<T>(&self, text: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn watched<T>(
+        &self,
+        text: &str,
+        request: Option<Request>,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         halt_if_interrupted();
         let result = match self.reach {
-            Reach::InProcess(_) => self.cx.run.watch.during(text, &self.history, call),
+            Reach::InProcess(_) => self.cx.run.watch.during(text, request, &self.history, call),
             Reach::Process(_) => call(),
         };
         halt_if_interrupted();
@@ -215,16 +239,4 @@ impl Drop for Link<'_> {
     fn drop(&mut self) {
         self.close();
     }
-}
-
-/// How a history shows the end of a step.
-pub(crate) fn outcome(result: &Result<Reply>) -> &'static str {
-    result.as_ref().map_or_else(|error| error.kind().name(), |_| "ok")
-}
-
-/// A store's own words about an error.
-pub(super) fn said(error: &Error) -> String {
-    let retried =
-        if error.kind() == ErrorKind::Busy { ", however often it was retried" } else { "" };
-    format!("The store said{retried}: {}", shortened(&error.to_string(), 400))
 }

@@ -1,6 +1,7 @@
 //! Following the cursors of a paged listing.
 
 use super::{Driver, Verdict};
+use crate::history::Outcome;
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
 use crate::{Page, Result};
@@ -10,7 +11,7 @@ const MOST_EMPTY_PAGES: usize = 1_000;
 
 impl Driver<'_> {
     /// Makes a call. For a page of sessions it reads the later pages too, and gives them as one list.
-    pub(super) fn ask(&mut self, text: &str, call: &Call) -> Verdict<Result<Reply>> {
+    pub fn ask(&mut self, text: &str, call: &Call) -> Verdict<Result<Reply>> {
         let Call::ListPage { page } = call else { return self.link.call(text, call) };
         let (mut page, mut sessions, mut empty_pages) = (page.clone(), Vec::new(), 0);
         loop {
@@ -24,10 +25,10 @@ impl Driver<'_> {
             if listing.next.is_none() || sessions.len() > self.known.model.most_sessions() {
                 return Ok(Ok(Reply::Sessions(sessions)));
             } else if empty_pages == MOST_EMPTY_PAGES {
-                self.link.history.step(text, "no end");
+                self.link.history.step(text, Outcome::NoAnswer);
                 let cause =
                     format!("{MOST_EMPTY_PAGES} pages in a row were empty, and had a `next`.");
-                return Err(self.link.history.fail(cause));
+                return Err(self.link.history.fail("pages-without-end", cause));
             }
             page = Page::new(page.limit, listing.next.clone());
         }

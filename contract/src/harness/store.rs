@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::server::Server;
 use super::{Depth, Frozen, Holdings, IdleProcesses, Reusable, Run, Settings};
 use crate::sync::Locked;
-use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Untraced};
+use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Tracing, Untraced};
 use crate::{Adapter, Backend, Capability, Claims, Durability, Error, Place, Result};
 
 /// One release of a store.
@@ -30,8 +30,8 @@ pub(crate) struct Store {
     in_process: Option<Arc<dyn Backend>>,
     is_kept_out: AtomicBool,
     idle: IdleProcesses<Adapter>,
-    /// Those that tell no source lines, and those that do.
-    idle_traced: [IdleProcesses<TracedAdapter>; 2],
+    /// For each way of tracing.
+    idle_traced: [[IdleProcesses<TracedAdapter>; 2]; 2],
     timeout: Duration,
 }
 
@@ -157,26 +157,22 @@ impl Store {
         Adapter::launch(self.command()?, self.start_up(), self.timeout)
     }
 
-    pub fn lease_traced(&self, tells_lines: bool) -> Result<TracedAdapter, Untraced> {
-        self.idle_traced[usize::from(tells_lines)].lease(|| self.start_traced(tells_lines))
+    pub fn lease_traced(&self, tracing: Tracing) -> Result<TracedAdapter, Untraced> {
+        self.idle_under(tracing).lease(|| self.start_traced(tracing))
     }
 
-    pub fn start_traced(&self, tells_lines: bool) -> Result<TracedAdapter, Untraced> {
-        let plain = self.command().map_err(Untraced::Broken)?;
-        let launch = if tells_lines { &plain.diagnosing() } else { plain };
-        let traced = TracedAdapter::launch(launch, false, self.start_up(), self.timeout)?;
-        Ok(TracedAdapter { tells_lines, ..traced })
-    }
-
-    /// A traced process that can be held at its reads and locks too.
-    pub fn start_seeing_reads(&self) -> Result<TracedAdapter, Untraced> {
+    pub fn start_traced(&self, tracing: Tracing) -> Result<TracedAdapter, Untraced> {
         let launch = self.command().map_err(Untraced::Broken)?;
-        TracedAdapter::launch(launch, true, self.start_up(), self.timeout)
+        TracedAdapter::launch(launch, tracing, self.start_up(), self.timeout)
     }
 
     pub fn release_traced(&self, traced: TracedAdapter) {
         traced.adapter.forget_stderr();
-        self.idle_traced[usize::from(traced.tells_lines)].release(traced);
+        self.idle_under(traced.tracing).release(traced);
+    }
+
+    fn idle_under(&self, tracing: Tracing) -> &IdleProcesses<TracedAdapter> {
+        &self.idle_traced[usize::from(tracing.sees_reads)][usize::from(tracing.tells_lines)]
     }
 
     fn command(&self) -> Result<&Launch> {
@@ -197,7 +193,7 @@ impl Store {
     /// Ends the processes of every release, sweeps the scratch folders, and gives the remarks.
     pub fn close(&self) -> Vec<String> {
         self.idle.end_all();
-        self.idle_traced.iter().for_each(IdleProcesses::end_all);
+        self.idle_traced.iter().flatten().for_each(IdleProcesses::end_all);
         let mut notes = Vec::new();
         for (release, number) in self.earlier_releases.iter().zip(1..) {
             notes

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{History, Stop};
+use super::Stop;
 use crate::cleanup::{Cleanup, CleanupHandle};
+use crate::history::{History, Request};
 use crate::machine::{Lateness, Stopwatch};
 use crate::store::Breakdown;
 use crate::sync::{Locked, catching};
@@ -21,6 +22,7 @@ pub(crate) struct Watch {
 struct OpenCall {
     since: Stopwatch,
     text: String,
+    request: Request,
     history: History,
 }
 
@@ -28,12 +30,14 @@ impl Watch {
     pub fn during<T>(
         &self,
         text: &str,
+        request: Option<Request>,
         history: &History,
         call: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let open = OpenCall {
             since: Stopwatch::start(),
-            text: crate::text::shortened(text, crate::text::STEP_WIDTH),
+            text: text.to_owned(),
+            request: request.unwrap_or(Request::Other),
             history: history.clone(),
         };
         let id = {
@@ -58,10 +62,10 @@ impl Watch {
 
     /// The failure, once a call has taken longer than the limit.
     pub fn overdue(&self, limit: Duration) -> Option<Stop> {
-        let (id, text, history) = {
+        let (id, text, request, history) = {
             let calls = self.calls.locked();
             let (id, oldest) = calls.1.iter().next().filter(|it| it.1.since.elapsed() > limit)?;
-            (*id, oldest.text.clone(), oldest.history.branched())
+            (*id, oldest.text.clone(), oldest.request.clone(), oldest.history.branched())
         };
         let is_open = || self.calls.locked().1.contains_key(&id);
         let lateness = Lateness::find(limit, None, |grace| {
@@ -73,7 +77,7 @@ impl Watch {
         });
         let advice = lateness.advice().map(|it| format!(". {it}")).unwrap_or_default();
         let cause = format!("the call did not return within {limit:?}{advice}");
-        Some(history.broke_down(&text, &Error::broken(Breakdown::TimedOut, cause)))
+        Some(history.broke_down(&text, request, &Error::broken(Breakdown::TimedOut, cause)))
     }
 
     /// A thread cannot be ended, but what it made can be removed.

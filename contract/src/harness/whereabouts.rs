@@ -7,7 +7,6 @@ use super::blame::mentions;
 use super::{Context, Depth, Driver, Folder, Reach, Stop, Verdict};
 use crate::layer::Reply;
 use crate::report::{Skip, SkipReason};
-use crate::store::Breakdown;
 use crate::{Backend, Place};
 
 /// How the recorder, and a store that passes on `EXDEV`, word a rename between file systems.
@@ -69,7 +68,7 @@ impl Context<'_> {
         };
         match stop {
             Stop::Trouble(_) => stop,
-            _ if stop.breakdown() == Some(Breakdown::TimedOut) => stop,
+            _ if stop.is_hang() => stop,
             _ if known.get().copied().unwrap_or_else(find_out) => {
                 Stop::NotMeasured(data_is_elsewhere())
             }

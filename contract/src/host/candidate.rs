@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::wire::HostAdapter;
 use super::{Feature, HostClaims, Runtime};
-use crate::harness::{History, Holdings, IdleProcesses, Reusable, Watch, data_is_elsewhere};
+use crate::harness::{Holdings, IdleProcesses, Reusable, Watch, data_is_elsewhere};
+use crate::history::History;
 use crate::report::{Skip, SkipReason};
 use crate::wire::{LATER_START_UP, Launch};
 use crate::{Durability, Place, Result, Rule};
@@ -98,8 +99,8 @@ impl Candidate {
         }
         let destroy = || {
             self.lease().and_then(|lease| {
-                let destroyed =
-                    watch.during("destroy", &History::default(), || lease.runtime.destroy(place));
+                let destroyed = watch
+                    .during("destroy", None, &History::default(), || lease.runtime.destroy(place));
                 self.release(lease);
                 destroyed
             })

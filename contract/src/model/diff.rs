@@ -14,11 +14,7 @@ const WIDTH: usize = 100;
 
 /// Lines that start with `-` (due, and missing), `+` (returned, and not due) or a space.
 pub(crate) fn diff(expected: &[Row], actual: &[Row], claims: &Claims) -> Vec<String> {
-    let keys = |rows: &[Row]| -> Vec<String> {
-        rows.iter()
-            .map(|row| if row.label.is_empty() { row.notation() } else { row.label.clone() })
-            .collect()
-    };
+    let keys = |rows: &[Row]| Vec::from_iter(rows.iter().map(Row::key));
     let mut lines = Vec::new();
     for op in capture_diff_slices(Algorithm::Myers, &keys(expected), &keys(actual)) {
         let (due, got) = (&expected[op.old_range()], &actual[op.new_range()]);

@@ -11,17 +11,6 @@ use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::{Annotations, Capability, Entry, ErrorKind, Payload};
 
-macro_rules! edits {
-    () => {
-        Op::Pop { .. }
-            | Op::Rewind { .. }
-            | Op::Update { .. }
-            | Op::Compact { .. }
-            | Op::Annotate { .. }
-    };
-}
-pub(super) use edits;
-
 enum Effect {
     Becomes(Box<Session>),
     /// It names an entry that the session does not have.
@@ -52,9 +41,11 @@ fn effect(session: &Session, call: &Call) -> Effect {
     edited.map_or(Effect::UnknownEntry, |it| Effect::Becomes(Box::new(it)))
 }
 
-/// Whether the contract says what this edit does to the session.
-pub(super) fn is_specified(session: &Session, call: &Call) -> bool {
-    !matches!(effect(session, call), Effect::Unspecified)
+impl Session {
+    /// Whether the contract says what this edit does to the session.
+    pub(super) fn specifies_the_edit(&self, call: &Call) -> bool {
+        !matches!(effect(self, call), Effect::Unspecified)
+    }
 }
 
 impl Model {

@@ -30,6 +30,16 @@ macro_rules! sessionless {
     };
 }
 
+macro_rules! edits {
+    () => {
+        Op::Pop { .. }
+            | Op::Rewind { .. }
+            | Op::Update { .. }
+            | Op::Compact { .. }
+            | Op::Annotate { .. }
+    };
+}
+
 macro_rules! writes {
     () => {
         Op::Commit { .. }
@@ -37,8 +47,8 @@ macro_rules! writes {
             | Op::Delete { .. }
             | Op::Fork { .. }
             | Op::Import { .. }
-            | $crate::model::edits::edits!()
+            | $crate::model::kinds::edits!()
     };
 }
 
-pub(super) use {session_reads, sessionless, writes};
+pub(super) use {edits, session_reads, sessionless, writes};

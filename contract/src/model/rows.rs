@@ -2,13 +2,38 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Fidelity, Mismatch};
+use super::json::Fidelity;
 use crate::layer::Reply;
 use crate::layer::table::Answer;
 use crate::notation::word;
 use crate::{
     Capability, Claims, Data, Entry, Listing, Meta, Payload, Projection, Totals, UsageRow,
 };
+
+/// An answer that no correct store could have given.
+#[derive(Clone, Debug)]
+pub(crate) enum Mismatch {
+    /// In words, what was due.
+    Expected(String),
+    /// The rows that were due, and those that came.
+    Rows { expected: Vec<Row>, actual: Vec<Row> },
+}
+
+impl Mismatch {
+    pub(super) fn expected(text: impl Into<String>) -> Self {
+        Self::Expected(text.into())
+    }
+
+    /// Lower is closer; of several allowed states, the closest makes the clearest diff.
+    pub(super) fn distance(&self) -> usize {
+        match self {
+            // An error is no evidence that rows are missing, if the session may have none.
+            Self::Expected(due) if due == "ok" => 0,
+            Self::Expected(_) => usize::MAX,
+            Self::Rows { expected, actual } => expected.len().abs_diff(actual.len()),
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
@@ -73,6 +98,16 @@ impl Row {
                 .iter()
                 .zip(&actual.fields)
                 .all(|((_, due), (_, got))| due.admits(got, claims))
+    }
+
+    /// What tells the row from the others of its answer.
+    pub(crate) fn key(&self) -> String {
+        if self.label.is_empty() { self.notation() } else { self.label.clone() }
+    }
+
+    pub(crate) fn differing_field(&self, actual: &Self, claims: &Claims) -> Option<&'static str> {
+        let mut fields = self.fields.iter().zip(&actual.fields);
+        fields.find(|((_, due), (_, got))| !due.admits(got, claims)).map(|((name, _), _)| *name)
     }
 
     /// Lets the row of an entry have any parent, and that of the ledger any entry.

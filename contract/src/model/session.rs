@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::{Data, Entry, ForkPoint, Metadata, Payload, Projection, Totals, UsageRow};
+use crate::{
+    Capability, Claims, Data, Entry, ForkPoint, Metadata, Payload, Projection, Totals, UsageRow,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum World {
@@ -181,4 +183,17 @@ pub(super) fn numbered(entry: &Entry, seq: Option<u64>, timestamp: Option<u64>) 
     let mut entry = entry.clone();
     (entry.seq, entry.timestamp) = (seq, timestamp);
     Arc::new(entry)
+}
+
+/// Whether a session exists from its `create` on, and not before.
+pub(crate) fn has_strict_lifecycle(claims: &Claims) -> bool {
+    claims.has(Capability::Lifecycle) && !claims.has(Capability::LazySessions)
+}
+
+pub(super) fn merge(worlds: &mut Vec<World>, more: impl IntoIterator<Item = World>) {
+    for world in more {
+        if !worlds.contains(&world) {
+            worlds.push(world);
+        }
+    }
 }

@@ -1,5 +1,7 @@
 use super::Tolerance::{AnyError, Strict};
 use super::*;
+use crate::layer::{Call, Reply};
+use crate::{Capability, Claims, Durability, Entry, Error};
 use crate::{ErrorKind, Write};
 
 fn entry(id: &str) -> Entry {

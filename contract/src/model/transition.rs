@@ -1,9 +1,8 @@
 //! The states that a call can leave a session in, given its answer.
 
-use super::edits::edits;
-use super::kinds::{session_reads, sessionless};
-use super::session::{Session, World};
-use super::{Mismatch, Model, commit, has_strict_lifecycle, merge, reads};
+use super::kinds::{edits, session_reads, sessionless};
+use super::session::{Session, World, merge};
+use super::{Mismatch, Model, commit, has_strict_lifecycle, reads};
 use crate::layer::table::Op;
 use crate::layer::{Call, Reply};
 use crate::{Capability, Entry, ErrorKind, ForkPoint, Meta, Result, Write};
@@ -11,6 +10,22 @@ use crate::{Capability, Entry, ErrorKind, ForkPoint, Meta, Result, Write};
 pub(super) type Outcomes = Result<Vec<World>, Mismatch>;
 
 impl Model {
+    /// Whether the contract says what this call does.
+    pub fn specifies(&self, call: &Call) -> bool {
+        let mut worlds = self.worlds(call.session().unwrap_or_default()).iter();
+        match call.op() {
+            Op::Commit { writes, .. } => {
+                worlds.all(|it| commit::validity(it.session(), writes, &self.claims).is_some())
+            }
+            Op::Fork { source, point, .. } => {
+                !self.worlds(source).iter().any(|it| is_adrift(it, point.as_ref()))
+            }
+            edits!() => worlds.filter_map(World::session).all(|it| it.specifies_the_edit(call)),
+            Op::Create { .. } | Op::Delete { .. } | Op::Import { .. } => true,
+            session_reads!() | sessionless!() => true,
+        }
+    }
+
     /// The states that agree with the answer, or the closest miss.
     pub(super) fn outcomes(
         &self,
@@ -19,6 +34,17 @@ impl Model {
         result: &Result<Reply>,
     ) -> Outcomes {
         let answer = result.as_ref().map_err(crate::Error::kind);
+        // An interrupted batch leaves a state for each of its entries, and the length picks one.
+        let fits = |world: &&World| match (call, answer, world.session()) {
+            (Call::Entries { .. }, Ok(Reply::Entries(log)), Some(it)) => {
+                it.entries.len() == log.len()
+            }
+            _ => true,
+        };
+        let before: Vec<_> = match before.iter().any(|it| it.session().is_some() && fits(&it)) {
+            true => before.iter().filter(fits).collect(),
+            false => before.iter().collect(),
+        };
         any_of(before.iter().map(|world| self.outcomes_from(world, call, answer)))
     }
 
@@ -63,7 +89,6 @@ impl Model {
     /// The states that a write can leave when it is not known how far it got.
     pub(super) fn partial_outcomes(&self, before: &[World], call: &Call) -> Vec<World> {
         let atomic = self.claims.has(Capability::AtomicCommit);
-        let lengths = |count: usize| if atomic { vec![0, count] } else { (0..=count).collect() };
         let prefixes = |whole: Session| {
             let cuts = if atomic { 0..0 } else { 0..whole.entries.len() };
             let cut =
@@ -75,9 +100,14 @@ impl Model {
             let more = match call.op() {
                 Op::Commit { writes, .. } => match self.base(world) {
                     Some(base) => match commit::validity(Some(&base), writes, &self.claims) {
-                        Some(true) => (lengths(writes.len()).into_iter())
-                            .map(|length| base.with(&writes[..length], None).into())
-                            .collect(),
+                        Some(true) => {
+                            let mut states = vec![base.clone()];
+                            for part in writes.chunks(if atomic { writes.len().max(1) } else { 1 })
+                            {
+                                states.push(states[states.len() - 1].with(part, None).into());
+                            }
+                            states.into_iter().map(World::Present).collect()
+                        }
                         Some(false) => Vec::new(),
                         None => vec![World::Unspecified],
                     },

@@ -1,15 +1,12 @@
 //! One subject's failures, grouped by cause. It needs their results alone.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::symptom::Symptom;
-use super::{Diagnosis, Evidence, Outcome, RuleResult, grouping};
+use super::{Diagnosis, Evidence, Outcome, RuleResult};
 use crate::Level;
-
-/// The groups of rules whose histories depend on the seed or on the scheduler.
-const VARYING: [&str; 5] = ["generated.", "concurrency.", "overlap.", "crash.", "net."];
 
 /// One mistake in a store or host, as far as the harness can tell mistakes apart.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -23,7 +20,7 @@ pub struct Cause {
     pub rules: Vec<String>,
     /// `FILE:LINE` in the store's source.
     pub location: Option<String>,
-    /// Whether a recording showed the mistake. If not, its failures only look alike.
+    /// Whether a recording showed the mistake. If not, its failures have equal signatures.
     #[serde(default)]
     pub derived: bool,
 }
@@ -69,13 +66,17 @@ impl<'a> Failure<'a> {
         self.evidence.map_or_else(|| self.result.detail.clone(), |it| format!("{it:#}"))
     }
 
-    /// How a known-failures file names the cause.
-    pub fn cause_id(&self) -> String {
-        self.evidence.map(|it| it.cause_id(&self.result.rule)).unwrap_or_default()
+    /// How a known-failures file names the cause; empty if the rule was not searched for one.
+    pub fn cause_id(&self) -> &'a str {
+        self.evidence.map_or("", |it| &it.id)
     }
 
-    pub(super) fn symptom(&self) -> Option<Symptom> {
-        self.evidence.map(|it| Symptom::of(&self.result.rule, it))
+    /// Equal for the failures of one cause. One that has no id is like no other rule's.
+    fn key(&self) -> (&'a str, Option<&'a str>) {
+        match self.evidence.filter(|it| !it.id.is_empty()) {
+            Some(evidence) => (&evidence.id, evidence.site.as_deref()),
+            None => ("", Some(&self.result.rule)),
+        }
     }
 
     /// The gravest comes first.
@@ -92,23 +93,13 @@ impl<'a> Failure<'a> {
     }
 }
 
-impl Evidence {
-    /// How a known-failures file names the cause of this failure of `rule`.
-    pub(crate) fn cause_id(&self, rule: &str) -> String {
-        let varies = !self.timeline.is_empty() || VARYING.iter().any(|it| rule.starts_with(it));
-        match &self.diagnosis {
-            Some(diagnosis) => diagnosis.id.clone(),
-            None if varies => "unexplained".to_owned(),
-            None => Symptom::of(rule, self).id(),
-        }
-    }
-}
-
 /// The causes of these results' failures, the gravest first.
 pub fn findings(results: &[RuleResult]) -> Vec<Finding<'_>> {
-    let groups = grouping::groups(results.iter().flat_map(Failure::all_of));
-    let mut findings: Vec<_> = groups.into_iter().map(|it| finding(it, results)).collect();
-    findings.sort_by(|a, b| a.cause.location.cmp(&b.cause.location));
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for failure in results.iter().flat_map(Failure::all_of) {
+        groups.entry(failure.key()).or_default().push(failure);
+    }
+    let mut findings: Vec<_> = groups.into_values().map(|it| finding(it, results)).collect();
     let ids: Vec<_> = findings.iter().map(|it| it.cause.id.clone()).collect();
     for (finding, id) in findings.iter_mut().zip(crate::text::distinct(ids)) {
         finding.cause.id = id;
@@ -121,20 +112,16 @@ pub fn findings(results: &[RuleResult]) -> Vec<Finding<'_>> {
 }
 
 fn finding<'a>(mut failures: Vec<Failure<'a>>, results: &[RuleResult]) -> Finding<'a> {
-    let founder = failures[0];
     let breaks = |result: &&RuleResult| failures.iter().any(|it| it.result.rule == result.rule);
     let rules = results.iter().filter(breaks).map(|it| it.rule.clone()).collect();
-    failures.sort_by_key(|it| (it.outcome() != Outcome::Fail, it.diagnosis().is_none(), it.rank()));
-    let (shown, derived) = (failures[0], founder.diagnosis());
-    let (id, title, location) = match (derived, shown.symptom()) {
-        (Some(Diagnosis { id, title, location, .. }), _) => {
-            (id.clone(), shown.diagnosis().map_or(title, |it| &it.title).clone(), location.clone())
-        }
-        (None, Some(symptom)) => {
-            (symptom.id(), symptom.title(), shown.evidence.and_then(|it| it.raised_at.clone()))
-        }
-        (None, None) => (shown.result.rule.clone(), shown.result.summary.clone(), None),
-    };
+    failures.sort_by_key(|it| (it.outcome() != Outcome::Fail, it.rank()));
+    let (shown, derived) = (failures[0], failures[0].diagnosis());
+    let id = Some(shown.cause_id()).filter(|id| !id.is_empty());
+    let id = id.map_or_else(|| shown.result.rule.replace('.', "-"), str::to_owned);
+    let title =
+        shown.evidence.and_then(|it| it.title.as_ref()).unwrap_or(&shown.result.summary).clone();
+    let location =
+        derived.map_or_else(|| shown.evidence?.raised_at.clone(), |it| it.location.clone());
     Finding { cause: Cause { id, title, rules, location, derived: derived.is_some() }, failures }
 }
 
@@ -144,10 +131,14 @@ impl<'a> Finding<'a> {
         self.failures[0]
     }
 
+    /// Its title, unless the summary of its one rule says as much.
+    pub fn heading(&self) -> Option<&str> {
+        (self.cause.derived || self.cause.rules.len() > 1).then_some(&self.cause.title)
+    }
+
     /// The rules that it breaks, in words; none if that is just the rule of [`shown`](Self::shown).
     pub fn reach(&self) -> Option<String> {
-        let Cause { rules, derived, .. } = &self.cause;
-        let how = if *derived { "" } else { " fail alike" };
-        (rules.len() > 1).then(|| format!("{} rules{how}: {}", rules.len(), rules.join(", ")))
+        let rules = &self.cause.rules;
+        (rules.len() > 1).then(|| format!("{} rules: {}", rules.len(), rules.join(", ")))
     }
 }

@@ -16,6 +16,9 @@ pub struct Diagnosis {
     pub fix: String,
     /// What was measured to show that this is the cause.
     pub proof: String,
+    /// The kind of call and of file, which stands in for the location where that is not known.
+    #[serde(skip)]
+    site: Option<String>,
 }
 
 /// What a failure does to acknowledged entries, from the least grave.
@@ -32,11 +35,11 @@ pub(crate) enum Harm {
 impl Diagnosis {
     pub(crate) fn new(id: &str, title: impl Into<String>, fix: impl Into<String>) -> Self {
         let (title, fix) = (title.into(), fix.into());
-        Self { id: id.to_owned(), title, location: None, fix, proof: String::new() }
+        Self { id: id.to_owned(), title, location: None, fix, proof: String::new(), site: None }
     }
 
-    pub(crate) fn at(self, location: Option<&str>) -> Self {
-        Self { location: location.map(str::to_owned), ..self }
+    pub(crate) fn at(self, location: Option<&str>, site: String) -> Self {
+        Self { location: location.map(str::to_owned), site: Some(site), ..self }
     }
 
     pub(crate) fn proved_by(self, proof: impl Into<String>) -> Self {
@@ -45,6 +48,6 @@ impl Diagnosis {
 
     /// Equal for failures that one change would mend.
     pub(crate) fn key(&self) -> (&str, Option<&str>) {
-        (&self.id, self.location.as_deref())
+        (&self.id, self.location.as_deref().or(self.site.as_deref()))
     }
 }

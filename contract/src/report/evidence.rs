@@ -15,6 +15,16 @@ use crate::text::printable;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Evidence {
+    /// Tells this fault from the others that break the same rule, and is the same in every run. It
+    /// is empty if the rule was not searched for its cause, since it may fail for any.
+    #[serde(default)]
+    pub id: String,
+    /// The fault in one sentence, unless the rule's summary says it best.
+    #[serde(default)]
+    pub title: Option<String>,
+    /// Failures share a cause only if they have one id, and one of these.
+    #[serde(default)]
+    pub(crate) site: Option<String>,
     /// What was done, up to the step that went wrong.
     pub history: Vec<Happening>,
     /// Lines that start with `-` (due, and missing), `+` (returned, and not due) or a space.
@@ -66,11 +76,26 @@ pub struct Happening {
     pub text: String,
     /// How a step ended.
     pub outcome: String,
+    /// When it took place, if it was part of a race.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub race: Option<Overlap>,
+}
+
+/// The place of a call in a race. One call came before another if it ended before that began.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct Overlap {
+    /// The client that made it, counting from 1.
+    pub client: usize,
+    /// The tick of the race's clock at which it was sent.
+    pub began: u64,
+    /// The tick at which it was answered.
+    pub ended: u64,
 }
 
 impl Happening {
     pub(crate) fn note(text: String) -> Self {
-        Self { number: None, text, outcome: String::new() }
+        Self { number: None, text, outcome: String::new(), race: None }
     }
 }
 
@@ -128,16 +153,10 @@ impl Evidence {
         self.timeline.iter().any(|it| it.kind == MomentKind::Fault)
     }
 
-    /// The first word of each line of the diff that starts with this sign.
-    pub(crate) fn rows_marked(&self, sign: char) -> impl Iterator<Item = &str> {
-        let rows = self.diff.iter().filter_map(move |line| line.strip_prefix(sign));
-        rows.filter_map(|row| row.split_whitespace().next()).filter(|word| *word != "…")
-    }
-
     fn history_lines(&self) -> Vec<String> {
         let steps = self.history.iter().filter(|it| it.number.is_some());
         let width = steps.map(|it| it.text.chars().count()).max().unwrap_or(0).clamp(34, 60);
-        let line = |Happening { number, text, outcome }: &Happening| match number {
+        let line = |Happening { number, text, outcome, .. }: &Happening| match number {
             Some(number) => format!("{number:>3}  {text:width$}  {outcome}"),
             None => format!("     -- {text} --"),
         };

@@ -4,9 +4,7 @@ pub(crate) mod causes;
 mod coverage;
 mod diagnosis;
 mod evidence;
-mod grouping;
 mod skip;
-mod symptom;
 mod terminal;
 pub(crate) mod words;
 
@@ -18,7 +16,7 @@ pub use causes::Cause;
 pub(crate) use coverage::{LEVELS, Standing};
 pub use diagnosis::Diagnosis;
 pub(crate) use diagnosis::Harm;
-pub use evidence::{Evidence, Happening, Moment, MomentKind};
+pub use evidence::{Evidence, Happening, Moment, MomentKind, Overlap};
 pub(crate) use skip::Skip;
 pub use skip::SkipReason;
 

@@ -32,12 +32,11 @@ impl Finding<'_> {
         let RuleResult { rule, level, source, summary, .. } = shown.result;
         let at = self.cause.location.as_ref().map(|it| format!("   {it}")).unwrap_or_default();
         let reach = self.reach().map(|it| wrapped(&it)).unwrap_or_default();
-        let heading = match shown.diagnosis() {
-            Some(_) => format!(
-                "{}   {level}{at}\n{reach}{INDENT}Shown by {backend}::{rule}   {source}\n",
-                self.cause.title
+        let heading = match self.heading() {
+            Some(title) => format!(
+                "{title}   {level}{at}\n{reach}{INDENT}Shown by {backend}::{rule}   {source}\n"
             ),
-            None => format!("{backend}::{rule}   {level}   {source}{at}\n{summary}\n{reach}"),
+            None => format!("{backend}::{rule}   {level}   {source}{at}\n{summary}\n"),
         };
         format!("FAIL  {heading}\n{}\n", shown.text())
     }

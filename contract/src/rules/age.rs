@@ -9,7 +9,8 @@ use walkdir::WalkDir;
 use super::Table;
 use super::every_kind::side_writes;
 use super::on_disk::{filler, in_sight};
-use crate::harness::{Context, Driver, Reach, Stop, Verdict, outcome};
+use crate::harness::{Context, Driver, Reach, Stop, Verdict};
+use crate::history::{FaultKind, Outcome};
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
 use crate::report::SkipReason;
@@ -35,7 +36,10 @@ fn aged<'c>(cx: &'c Context) -> Verdict<Driver<'c>> {
     }
     driver.disconnect()?;
     grow_old(&driver.link.scratch.place.dir)?;
-    driver.link.history.note("every file made 400 days old, and connected from a new process");
+    driver
+        .link
+        .history
+        .fault(FaultKind::Age, "every file made 400 days old, and connected from a new process");
     driver.link.reach = Reach::Process(cx.new_process()?);
     driver.link.connect()?;
     driver.steps("create fresh\ncommit fresh e1")?;
@@ -79,7 +83,7 @@ fn expiry(cx: &Context) -> Verdict {
             Err(error) => error.kind() == ErrorKind::NotFound,
         };
         if is_gone {
-            driver.link.history.step(&text, outcome(&result));
+            driver.link.history.step(&text, Outcome::of(&result));
             // From here on it is judged as a session that was deleted.
             let deleted = Call::Delete { session };
             driver.judge_quietly(&text, &deleted, &Ok(Reply::Done), Tolerance::Strict)?;
@@ -123,7 +127,7 @@ fn no_litter(cx: &Context) -> Verdict {
     let (mut size, mut written, mut entries, mut sessions) = (Size::of(&dir), 0, 1, 0);
     let (first, mut names_grow, mut bytes_grow) = (size, true, true);
     while (names_grow || bytes_grow) && sessions < BATCH * MOST_BATCHES && written < MOST_WRITTEN {
-        let before = driver.link.history.branched();
+        let before = driver.link.history.len();
         for _ in 0..BATCH {
             sessions += 1;
             make_and_delete(&mut driver, sessions, entries)?;
@@ -137,12 +141,14 @@ fn no_litter(cx: &Context) -> Verdict {
         bytes_grow &= now.bytes > size.bytes + BYTES_ALLOWED_EACH * BATCH as u64;
         (size, entries) = (now, if bytes_grow { (entries * 2).min(48) } else { 1 });
         let left = format!("{} and {} bytes", counted(size.names, "name"), size.bytes);
-        before.note(format!("{BATCH} sessions made and deleted; the folder holds {left}"));
-        driver.link.history = before;
+        driver.link.history.summarise(
+            before,
+            format!("{BATCH} sessions made and deleted; the folder holds {left}"),
+        );
         driver.link.connect()?;
     }
     if names_grow || bytes_grow {
-        return Err(driver.link.history.fail(format!(
+        return Err(driver.link.history.fail("folder-keeps-growing", format!(
             "The folder never stopped growing. Before these {sessions} sessions it held {} and {} bytes.",
             counted(first.names, "name"),
             first.bytes

@@ -27,7 +27,7 @@ fn refusal_is_whole(cx: &Context) -> Verdict {
             return Err(driver
                 .link
                 .history
-                .fail("The commit was refused, and the log has its e2."));
+                .fail("refused-commit-stored", "The commit was refused, and the log has its e2."));
         }
     }
     if refused { Ok(()) } else { Err(Stop::unexercised("the store refused no write")) }
@@ -39,7 +39,7 @@ fn can_delete(cx: &Context) -> Verdict {
         return Err(driver
             .link
             .history
-            .fail("Expected ok. Claim `permanent-values` if this is meant."));
+            .fail("value-not-deleted", "Expected ok. Claim `permanent-values` if this is meant."));
     }
     Ok(())
 }
@@ -48,7 +48,7 @@ fn keeps_ids(cx: &Context) -> Verdict {
     let mut driver = cx.fast_driver()?;
     if driver.renames_the_entries_of_a_fork()? {
         let due = "Expected e1 e2, and both have other ids. Claim `fork-new-ids` if this is meant.";
-        return Err(driver.link.history.fail(due));
+        return Err(driver.link.history.fail("fork-renames-entries", due));
     }
     Ok(())
 }

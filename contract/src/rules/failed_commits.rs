@@ -3,7 +3,8 @@
 use super::Table;
 use super::every_kind::side_writes;
 use super::payloads::likely_refused;
-use crate::harness::{Context, Driver, Stop, Verdict, outcome};
+use crate::harness::{Context, Driver, Stop, Verdict};
+use crate::history::Outcome;
 use crate::layer::{Call, Reply};
 use crate::model::Mismatch;
 use crate::text::counted;
@@ -29,7 +30,7 @@ fn stumble(driver: &mut Driver, write: &str) -> Verdict<bool> {
     let text = format!("commit s1 first(parent=e1) {write} second(parent=first)");
     let call = driver.plan(&text)?;
     let result = driver.link.call(&text, &call)?;
-    driver.link.history.step(&text, outcome(&result));
+    driver.link.history.step(&text, Outcome::of(&result));
     driver.known.model.forget("s1");
     Ok(result.is_err())
 }
@@ -64,7 +65,8 @@ fn all_or_none(cx: &Context) -> Verdict {
 }
 
 fn expect_all_or_none(driver: &mut Driver) -> Verdict {
-    let result = driver.link.call("entries s1", &Call::Entries { session: "s1".to_owned() })?;
+    let read = Call::Entries { session: "s1".to_owned() };
+    let result = driver.link.call("entries s1", &read)?;
     let due = match &result {
         Ok(Reply::Entries(entries)) => {
             match ["first", "second"].map(|id| entries.iter().any(|it| it.id == id)) {
@@ -74,7 +76,7 @@ fn expect_all_or_none(driver: &mut Driver) -> Verdict {
         }
         _ => "ok",
     };
-    Err(driver.mismatched("entries s1", &result, Mismatch::Expected(due.to_owned())))
+    Err(driver.mismatched("entries s1", &read, &result, Mismatch::Expected(due.to_owned())))
 }
 
 fn leaves_state(cx: &Context) -> Verdict {

@@ -96,10 +96,10 @@ fn independent(cx: &Context) -> Verdict {
         for id in &group {
             if !try_start(&mut driver, id)? && try_start(&mut cx.fast_driver()?, id)? {
                 let id = shortened(&word(id), 60);
-                return Err(driver
-                    .link
-                    .history
-                    .fail(format!("In an empty place, the id {id} is accepted.")));
+                return Err(driver.link.history.fail(
+                    "id-refused-beside-another",
+                    format!("In an empty place, the id {id} is accepted."),
+                ));
             }
         }
     }
@@ -131,10 +131,10 @@ fn contained(cx: &Context) -> Verdict {
             let verb = if after.contains(name) { "made" } else { "removed" };
             let place = scratch.place.dir.strip_prefix(&scratch.root).unwrap_or(&scratch.place.dir);
             let (name, place) = (name.display(), place.display());
-            Err(driver
-                .link
-                .history
-                .fail(format!("The store {verb} {name}, which is outside its folder {place}.")))
+            Err(driver.link.history.fail(
+                "writes-outside-its-folder",
+                format!("The store {verb} {name}, which is outside its folder {place}."),
+            ))
         };
         try_start(&mut driver, &id)?;
         unchanged(&mut driver)?;

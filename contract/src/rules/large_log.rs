@@ -6,7 +6,8 @@ use std::sync::Mutex;
 
 use super::Table;
 use super::on_disk::filler;
-use crate::harness::{Context, Driver, Stop, Verdict, outcome};
+use crate::harness::{Context, Driver, Stop, Verdict};
+use crate::history::Outcome;
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, entry_rows};
 use crate::sync::Locked;
@@ -105,15 +106,17 @@ impl Log {
         if result.is_ok() && driver.can(Capability::Flush) {
             result = driver.link.call("flush", &Call::Flush {})?;
         }
-        driver.link.history.step(&text, outcome(&result));
+        driver.link.history.step(&text, Outcome::of(&result));
         self.sent[numbers].iter_mut().for_each(|it| it.acknowledged = result.is_ok());
         Ok(result.is_ok())
     }
 
     /// Every acknowledged entry is there, in order. Other rules judge what a failed commit leaves.
     fn compare(&self, driver: &mut Driver) -> Verdict {
-        let result = driver.link.call("entries s1", &Call::Entries { session: "s1".to_owned() })?;
-        let wrong = |due: String| driver.mismatched("entries s1", &result, Mismatch::Expected(due));
+        let read = Call::Entries { session: "s1".to_owned() };
+        let result = driver.link.call("entries s1", &read)?;
+        let wrong =
+            |due: String| driver.mismatched("entries s1", &read, &result, Mismatch::Expected(due));
         let Ok(Reply::Entries(found)) = &result else { return Err(wrong("ok".to_owned())) };
         let mut found = found.iter().peekable();
         for (number, sent) in self.sent.iter().enumerate() {

@@ -3,9 +3,12 @@
 use std::fs;
 use std::io::ErrorKind::NotFound;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::harness::{Context, Depth, Driver, Folder, History, Knowledge, Link, Verdict};
+use crate::engine::{Act, Executor, Start};
+use crate::harness::{Context, Depth, Driver, Folder, Knowledge, Verdict};
+use crate::history::{FaultKind, History, Outcome};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Row, Tolerance, rows_of};
 use crate::{Capability, ErrorKind, Result};
@@ -45,10 +48,11 @@ impl<'c> LogFile<'c> {
             last_step = driver.link.history.steps();
             driver.settle()?;
             let before = std::mem::take(&mut bytes);
-            (path, bytes) = located(&mut driver).map_err(|why| driver.link.history.fail(why))?;
+            (path, bytes) = located(&mut driver)
+                .map_err(|why| driver.link.history.fail("file-not-located", why))?;
             if bytes.len() <= before.len() || !bytes.starts_with(&before) {
                 let why = "The store claims `log-file`, and this commit did not just add to the end of the file.";
-                return Err(driver.link.history.fail(why));
+                return Err(driver.link.history.fail("not-append-only", why));
             }
             ends.push(bytes.len());
         }
@@ -70,22 +74,33 @@ impl<'c> LogFile<'c> {
 
     /// Connects to a copy of the place with the file changed.
     pub fn edited(&self, note: &str, edit: impl FnOnce(&mut Vec<u8>)) -> Verdict<Edited<'c>> {
-        let scratch = self.cx.fast_scratch(Depth::Shallow)?;
-        let (file, mut bytes) = (scratch.place.dir.join(&self.path), self.bytes.clone());
-        edit(&mut bytes);
-        self.folder.write(&scratch.place.dir)?;
-        fs::write(&file, &bytes)?;
-        let history = self.history.branched();
-        history.note(format!("{note}, reconnected"));
-        let link = Link::open(self.cx, self.cx.reach()?, scratch, history)?;
-        Ok(Edited { driver: Driver::new(link, self.known.clone()), file, bytes })
+        self.damaged(FaultKind::Damage, &self.known, note, edit)
     }
 
     /// The same, for an edit that may take the last commit with it.
     pub fn torn(&self, note: &str, edit: impl FnOnce(&mut Vec<u8>)) -> Verdict<Edited<'c>> {
-        let mut edited = self.edited(note, edit)?;
-        edited.driver.known = self.known_if_torn.clone();
-        Ok(edited)
+        self.damaged(FaultKind::TornTail, &self.known_if_torn, note, edit)
+    }
+
+    fn damaged(
+        &self,
+        kind: FaultKind,
+        known: &Knowledge,
+        note: &str,
+        edit: impl FnOnce(&mut Vec<u8>),
+    ) -> Verdict<Edited<'c>> {
+        let scratch = self.cx.fast_scratch(Depth::Shallow)?;
+        self.folder.write(&scratch.place.dir)?;
+        let (file, mut bytes) = (scratch.place.dir.join(&self.path), self.bytes.clone());
+        edit(&mut bytes);
+        let (path, content, note) =
+            (self.path.clone(), bytes.clone(), format!("{note}, reconnected"));
+        let damage =
+            move |dir: &Path| Ok(fs::write(dir.join(&path), &content).map(|()| note.clone())?);
+        let start = Start { scratch, known: known.clone(), history: self.history.branched() };
+        let mut executor = Executor::from(start.driver(self.cx, self.cx.reach()?));
+        executor.play(&[Act::Damage(kind, Arc::new(damage)).into(), Act::Connect.into()])?;
+        Ok(Edited { executor, file, bytes })
     }
 }
 
@@ -114,23 +129,27 @@ pub(super) fn others_work(driver: &mut Driver, damaged: &str, others: &[&str]) -
         let is_listed = |id: &&str| matches!(&result, Ok(Reply::Sessions(all)) if all.iter().any(|it| it.id == *id));
         if !others.iter().all(is_listed) {
             let due = Mismatch::Expected(format!("a list with {}", others.join(", ")));
-            return Err(driver.mismatched("list", &result, due));
+            return Err(driver.mismatched("list", &Call::List {}, &result, due));
         }
     }
     Ok(())
 }
 
+fn read_s1() -> Call {
+    Call::Entries { session: "s1".to_owned() }
+}
+
 /// A connection to a copy whose file was changed.
 pub(super) struct Edited<'c> {
-    pub driver: Driver<'c>,
+    pub executor: Executor<'c>,
     file: PathBuf,
     bytes: Vec<u8>,
 }
 
 impl Edited<'_> {
     fn entries(&mut self) -> Verdict<(Call, Result<Reply>)> {
-        let call = Call::Entries { session: "s1".to_owned() };
-        let result = self.driver.link.call("entries s1", &call)?;
+        let call = read_s1();
+        let result = self.executor.driver.link.call("entries s1", &call)?;
         Ok((call, result))
     }
 
@@ -142,11 +161,12 @@ impl Edited<'_> {
     ) -> Verdict {
         match result {
             Err(error) if allowed(error.kind()) => {
-                self.driver.link.history.step("entries s1", error.kind().name());
+                self.executor.driver.link.history.step("entries s1", Outcome::Error(error.kind()));
                 Ok(())
             }
-            _ => Err(self.driver.mismatched(
+            _ => Err(self.executor.driver.mismatched(
                 "entries s1",
+                &read_s1(),
                 result,
                 Mismatch::Expected(due.to_owned()),
             )),
@@ -167,11 +187,15 @@ impl Edited<'_> {
         let actual: Vec<_> = rows_of(reply).into_iter().map(|row| Row::plain(row.label)).collect();
         if actual.len() < entries {
             let expected = (1..=entries).map(|number| Row::plain(format!("e{number}"))).collect();
-            let stop =
-                self.driver.mismatched("entries s1", &result, Mismatch::Rows { expected, actual });
+            let stop = self.executor.driver.mismatched(
+                "entries s1",
+                &read_s1(),
+                &result,
+                Mismatch::Rows { expected, actual },
+            );
             return Err(stop.explained(format!("Expected {due}.")));
         }
-        self.driver.link.history.step("entries s1", "ok");
+        self.executor.driver.link.history.step("entries s1", Outcome::Ok);
         Ok(false)
     }
 
@@ -181,29 +205,29 @@ impl Edited<'_> {
         if result.is_err() {
             return self.expect_error(&result, allowed, due);
         }
-        let judged = self.driver.judge("entries s1", &call, &result, Tolerance::Strict);
+        let judged = self.executor.driver.judge("entries s1", &call, &result, Tolerance::Strict);
         judged
-            .and_then(|()| self.driver.audit())
+            .and_then(|()| self.executor.driver.audit())
             .map_err(|stop| stop.explained(format!("Expected {due}.")))
     }
 
     pub fn others_work(&mut self) -> Verdict {
-        others_work(&mut self.driver, "s1", &["s2"])
+        others_work(&mut self.executor.driver, "s1", &["s2"])
     }
 
     /// Tries what an agent would after a failed read. A commit may add to the file, and no more.
     pub fn bytes_are_kept(mut self) -> Verdict {
-        let driver = &mut self.driver;
+        let driver = &mut self.executor.driver;
         driver.known.model.forget("s1");
         driver.steps("create s1 -> any\ncommit s1 next(parent=null) -> any")?;
         driver.link.close();
         match fs::read(&self.file) {
             Ok(now) if now.starts_with(&self.bytes) => Ok(()),
             Err(cause) if cause.kind() != NotFound => Err(cause.into()),
-            _ => Err(driver
-                .link
-                .history
-                .fail("The store could not read the file, and then changed or removed it.")),
+            _ => Err(driver.link.history.fail(
+                "unreadable-file-destroyed",
+                "The store could not read the file, and then changed or removed it.",
+            )),
         }
     }
 }

@@ -23,21 +23,21 @@ mod paging;
 mod payloads;
 mod places;
 mod scale;
+mod table;
 mod tail;
 mod upgrade;
 
 pub(crate) use corpus::validate as validate_corpus;
 pub(crate) use upgrade::freeze;
 
+use self::table::{Check, Table};
 use crate::Rule;
 use crate::harness::{Context, Stop, Verdict};
 
-type Check = fn(&Context) -> Verdict;
-type Table = &'static [(&'static str, Check)];
-
 const TABLES: &[Table] = &[
     age::RULES,
-    concurrency::RULES,
+    concurrency::free::RULES,
+    concurrency::peers::RULES,
     concurrency::edits::RULES,
     concurrency::overlap::RULES,
     concurrency::scheduled::RULES,
@@ -45,6 +45,7 @@ const TABLES: &[Table] = &[
     corpus::RULES,
     crash::RULES,
     damage::RULES,
+    crash::combined::RULES,
     crash::edits::RULES,
     derived_ids::RULES,
     failed_commits::RULES,
@@ -69,6 +70,10 @@ pub(crate) const MAY_GO_UNEXERCISED: &[&str] = &[
     "commit.refusal-is-whole",
     "tail.header",
     "fault.connect",
+    "fault.clean-up",
+    "fault.reads",
+    "concurrency.peer-killed",
+    "concurrency.power",
     "net.stall",
     "damage.reported",
     "damage.rescuable",

@@ -2,7 +2,7 @@
 
 use super::every_kind::side_writes;
 use crate::Capability;
-use crate::harness::{Context, Driver, Verdict};
+use crate::harness::{Context, Driver};
 use crate::layer::Call;
 use crate::model::has_strict_lifecycle;
 use crate::spec::{Action, Step, needs};
@@ -72,6 +72,13 @@ pub(super) fn claimed(cx: &Context) -> Vec<Operation> {
     STEPS.iter().filter_map(operation).collect()
 }
 
+/// The commit of one entry, the batch, and then the rest.
+pub(super) fn with_a_batch(cx: &Context) -> Vec<Operation> {
+    let mut all = claimed(cx);
+    all.insert(1, batch(cx));
+    all
+}
+
 /// A commit of several entries, and of each other kind of write.
 pub(super) fn batch(cx: &Context) -> Operation {
     let steps = format!("commit $S $Wa(parent=null) $Wb $Wc {}", side_writes(cx, "$Wa", 2));
@@ -89,24 +96,25 @@ impl Operation {
         self.steps.starts_with("import ")
     }
 
-    /// Runs the steps that lead up to it, and gives its own call, with the flush that it needs.
-    pub fn plan(
-        &self,
-        driver: &mut Driver,
-        sessions: &Sessions,
-        writer: &str,
-    ) -> Verdict<Vec<(String, Call)>> {
-        let steps = self.steps.replace("$S", &sessions.existing).replace("$T", &sessions.new);
-        let steps = steps.replace("$W", writer);
-        let (earlier, own) = steps.rsplit_once("; ").unwrap_or(("", &steps));
-        driver.steps(earlier)?;
-        let flush = (self.is_write && driver.can(Capability::Flush)).then_some("flush");
-        let plan = |text: &str| {
-            let call = driver.plan(text)?;
-            driver.known.touched.note(&call);
-            Ok((text.to_owned(), call))
-        };
-        [own.trim_end()].into_iter().chain(flush).map(plan).collect()
+    /// Whether no step must come before it.
+    pub fn stands_alone(&self) -> bool {
+        !self.steps.contains(';')
+    }
+
+    /// The steps that must come before it.
+    pub fn lead_up(&self, sessions: &Sessions) -> String {
+        sessions.named_in(self.steps.rsplit_once("; ").map_or("", |(earlier, _)| earlier))
+    }
+
+    /// Its own step.
+    pub fn text(&self, sessions: &Sessions, writer: &str) -> String {
+        sessions.named_in(self.steps.rsplit("; ").next().unwrap_or_default()).replace("$W", writer)
+    }
+
+    /// A read of the log that it changes.
+    pub fn reader(&self) -> Self {
+        let session = if self.steps.contains("$T") { "$T" } else { "$S" };
+        Self { steps: format!("entries {session}"), is_write: false }
     }
 }
 
@@ -115,17 +123,15 @@ impl Sessions {
         Self { existing: format!("s{number}"), new: format!("t{number}") }
     }
 
-    /// Writes the session that exists. With `every_kind`, each read has something to lose.
-    pub fn prepare(driver: &mut Driver, trial: usize, every_kind: bool) -> Verdict<Self> {
-        let Self { existing, new } = Self::of_trial(trial);
-        let beside = if every_kind { side_writes(driver.link.cx, "e3", 1) } else { String::new() };
-        driver
-            .steps(format!("create {existing}\ncommit {existing} e1 e2 e3 {beside}").trim_end())?;
-        if every_kind && driver.can(Capability::Metadata) {
-            driver.steps(format!("annotate {existing} set(title 1)"))?;
-        }
-        driver.settle()?;
-        Ok(Self { existing, new })
+    /// The steps that write the session that exists. With `every_kind`, each read has something to lose.
+    pub fn preparation(&self, cx: &Context, every_kind: bool) -> String {
+        let beside = if every_kind { side_writes(cx, "e3", 1) } else { String::new() };
+        let title = if every_kind { "annotate $S set(title 1)" } else { "" };
+        self.named_in(&format!("create $S; commit $S e1 e2 e3 {beside}; {title}; flush"))
+    }
+
+    fn named_in(&self, steps: &str) -> String {
+        steps.replace("$S", &self.existing).replace("$T", &self.new)
     }
 
     pub fn both(&self) -> [String; 2] {

@@ -97,7 +97,7 @@ fn admits(driver: &mut Driver, owner: &str) -> Verdict<bool> {
     owner.clone_into(&mut driver.link.owner);
     let admitted = match driver.link.try_connect() {
         Err(error) if error.breakdown().is_some() => {
-            return Err(driver.link.failed("connect", &error));
+            return Err(driver.link.cannot_connect(&error));
         }
         Err(_) => false,
         Ok(()) => driver.disconnect().map(|()| true)?,

@@ -24,7 +24,10 @@ fn stable(cx: &Context) -> Verdict {
     }
     driver.settle()?;
     if listing.next.is_none() {
-        return Err(driver.link.history.fail("Expected a `next`, since there are 7 sessions."));
+        return Err(driver
+            .link
+            .history
+            .fail("no-next-page", "Expected a `next`, since there are 7 sessions."));
     }
     // The later pages now hold all that is left.
     let rest = Call::ListPage { page: Page::new(3, listing.next) };

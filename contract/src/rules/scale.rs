@@ -41,10 +41,9 @@ fn in_one_line(
     mut steps: impl Iterator<Item = String>,
     summary: String,
 ) -> Verdict {
-    let before = driver.link.history.branched();
+    let before = driver.link.history.len();
     steps.try_for_each(|step| driver.steps(step))?;
-    before.note(summary);
-    driver.link.history = before;
+    driver.link.history.summarise(before, summary);
     Ok(())
 }
 

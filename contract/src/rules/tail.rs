@@ -43,15 +43,13 @@ fn offsets(cx: &Context, range: Range<usize>, most: usize) -> Vec<usize> {
 fn append_only(cx: &Context) -> Verdict {
     let log =
         LogFile::write(cx, &["commit s1 e1", SEVERAL_WRITES, "commit s1 e4(parent=e1)"], false)?;
-    log.edited("copied", |_| {})?.driver.conclude()
+    log.edited("copied", |_| {})?.executor.run("audit; reconnect; audit")
 }
 
 /// The session must go on from here, whichever call comes first.
-fn goes_on(edited: Edited, reads_first: bool) -> Verdict {
-    let mut driver = edited.driver;
-    driver.steps(if reads_first { "entries s1\ncommit s1 next" } else { "commit s1 next" })?;
-    driver.steps("reconnect\nentries s1")?;
-    driver.audit()
+fn goes_on(mut edited: Edited, reads_first: bool) -> Verdict {
+    let read = if reads_first { "entries s1" } else { "" };
+    edited.executor.run(format!("{read}; commit s1 next; reconnect; entries s1; audit"))
 }
 
 fn torn(cx: &Context) -> Verdict {

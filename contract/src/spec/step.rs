@@ -14,7 +14,7 @@ use crate::text::shortened;
 use crate::{Branch, Entry, ForkPoint, Order, Page, Scan, Window, Write};
 
 /// What a step does.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Action {
     Call(Call),
     Reconnect,
@@ -61,6 +61,18 @@ impl Step {
     /// The step without what it expects.
     pub fn text(&self) -> String {
         self.terms.join(" ")
+    }
+
+    /// The number of terms that follow the operation and its session.
+    pub fn arguments(&self) -> usize {
+        self.terms.len().saturating_sub(2)
+    }
+
+    /// The step without these arguments, if it still is one.
+    pub fn without(&self, arguments: std::ops::Range<usize>) -> Option<Self> {
+        let mut step = self.clone();
+        step.terms.drain(arguments.start + 2..arguments.end + 2);
+        step.outline().is_ok().then_some(step)
     }
 
     /// The session that the step starts from, if it is a call.

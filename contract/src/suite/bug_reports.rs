@@ -86,9 +86,7 @@ fn write_one(
 ) -> io::Result<()> {
     let has_a_transcript =
         |it: &&Failure| it.evidence.is_some_and(|it| it.exhibits.transcript.is_some());
-    let mut alike =
-        finding.failures.iter().filter(|it| it.diagnosis().is_some() == finding.cause.derived);
-    let shown = alike.find(has_a_transcript).copied().unwrap_or(finding.shown());
+    let shown = finding.failures.iter().find(has_a_transcript).copied().unwrap_or(finding.shown());
     let exhibits = shown.evidence.map(|it| it.exhibits.clone()).unwrap_or_default();
     fs::create_dir_all(folder)?;
     let mut contents = Vec::new();

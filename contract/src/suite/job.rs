@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use super::plan::Plan;
 use super::subject::Subject;
 use crate::harness::{Failure, Run, Settings, Stop, Verdict};
+use crate::history::{self, Step, Wrong};
 use crate::report::{Evidence, LEVELS, Outcome, RuleResult, Skip, SkipReason};
 use crate::secrets::masked_line;
 use crate::spec::needs;
-use crate::store::Breakdown;
 use crate::sync::{Locked, catching};
 use crate::text::printable;
 use crate::{ErrorKind, Rule};
@@ -108,7 +108,7 @@ impl Job {
             _ => supervise(plan, self, &run, move |subject, run| subject.check(&rule, run)),
         };
         let mut plainest = None;
-        if verdict.as_ref().is_err_and(ends_in_an_error) {
+        if verdict.as_ref().is_err_and(Stop::ends_in_an_error) {
             out_of_order.get_or_init(|| plainest.insert(self.plainest_failure(plan)).is_some());
         }
         if let Some(stop) = plainest.flatten() {
@@ -133,13 +133,17 @@ impl Job {
                 result.source = self.source(failure.line.unwrap_or(self.rule.line));
                 result.survival_tested = failure.survival_tested;
                 result.intermittent = failure.intermittent;
-                let is_known = |it: &Evidence| run.knows(&it.cause_id(&self.rule.id));
                 let mut all = self.evidence(plan, *failure)?;
-                all.iter_mut().for_each(|it| it.known = listed_at.is_some() && is_known(it));
+                for evidence in &mut all {
+                    evidence.known = listed_at.is_some() && run.knows(&evidence.id);
+                    if run.expected_to_fail {
+                        evidence.id.clear();
+                    }
+                }
                 all.sort_by_key(|it| it.known);
                 if let Some(origin) = listed_at {
                     for new in all.iter_mut().filter(|it| !it.known) {
-                        let (origin, id) = (printable(origin), new.cause_id(&self.rule.id));
+                        let (origin, id) = (printable(origin), new.id.clone());
                         new.explain(&format!("{origin} lists this rule, but not for `{id}`."));
                     }
                 }
@@ -162,11 +166,11 @@ impl Job {
     fn plainest_failure(&self, plan: &Plan) -> Option<Stop> {
         let attempt = || {
             let run = Arc::new(Run::new(plan.suite.settings.clone(), self.rule.id.clone()));
-            supervise(plan, self, &run, Subject::plainest_use).err().filter(ends_in_an_error)
+            supervise(plan, self, &run, Subject::plainest_use).err().filter(Stop::ends_in_an_error)
         };
         let first = attempt()?;
         // To repeat a hang would take the whole time limit again.
-        if first.breakdown() == Some(Breakdown::TimedOut) { Some(first) } else { attempt() }
+        if first.is_hang() { Some(first) } else { attempt() }
     }
 
     /// One for each cause.
@@ -175,15 +179,16 @@ impl Job {
             failure.evidence.explain(INTERMITTENT);
         }
         // The usual cause would mislead about a store that gave no answer, threw, or just does not
-        // work. A recording has been searched for the usual causes already.
-        let Evidence { history, timeline, stack, .. } = &failure.evidence;
-        let never_worked = history.iter().all(|it| it.outcome == ErrorKind::Io.name());
-        let threw =
-            stack.is_some() && history.last().is_some_and(|it| it.outcome == ErrorKind::Io.name());
+        // work, or whose readers alone go wrong. A recording has been searched for its causes already.
+        let failed = |step: &Step| step.outcome == history::Outcome::Error(ErrorKind::Io);
+        let never_worked = failure.last_step().is_some()
+            && failure.steps().all(|it| failed(it) || it.text.is_empty());
+        let threw = failure.evidence.stack.is_some() && failure.last_step().is_some_and(failed);
+        let is_a_reader = failure.last_step().is_some_and(|it| it.span.is_some())
+            && failure.wrong != Wrong::NoOrder;
         let typical = failure.breakdown.is_none()
-            && (history.is_empty() || !never_worked)
-            && !threw
-            && timeline.is_empty()
+            && !(never_worked || threw || is_a_reader)
+            && failure.evidence.timeline.is_empty()
             && plan.out_of_order[self.subject].get() != Some(&true);
         let complete = |evidence| Evidence {
             cause: self.rule.cause.clone().filter(|_| typical),
@@ -194,20 +199,14 @@ impl Job {
                 .map(|command| masked_line(command(self.subject, &self.rule.id))),
             ..evidence
         };
-        let all = [failure.evidence].into_iter().chain(failure.further);
+        let all =
+            [&failure].into_iter().chain(&failure.further).map(|it| it.evidence(&self.rule.id));
         all.map(complete).map(Evidence::made_printable).collect()
     }
 
     fn source(&self, line: usize) -> String {
         printable(&format!("{}:{line}", self.rule.file))
     }
-}
-
-/// Whether the last step gave an error or no answer, and not a wrong one.
-fn ends_in_an_error(stop: &Stop) -> bool {
-    let Stop::Fail(failure) = stop else { return false };
-    let last = failure.evidence.history.last();
-    failure.breakdown.is_some() || last.is_some_and(|it| ErrorKind::named(&it.outcome).is_some())
 }
 
 fn supervise(

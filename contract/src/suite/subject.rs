@@ -186,17 +186,18 @@ impl Subject for Store {
             || [Capability::LogFile, Capability::Checksums]
                 .iter()
                 .any(|it| rule.has_need(it.name()));
-        cx.on_the_device_of_its_drafts(|| crate::rules::check(&cx, rule)).map_err(|stop| match self
-            .claims
-            .has(Capability::Server)
-        {
-            true => (self.holdings.server)
-                .unless_it_was_down(cx.unless_the_server_is_down(stop), || {
-                    crate::rules::check(&cx, rule)
-                }),
-            false if works_on_the_folder => cx.unless_the_data_is_elsewhere(stop),
-            false => stop,
-        })
+        let checked =
+            cx.on_the_device_of_its_drafts(|| crate::rules::check(&cx, rule)).map_err(|stop| {
+                match self.claims.has(Capability::Server) {
+                    true => (self.holdings.server)
+                        .unless_it_was_down(cx.unless_the_server_is_down(stop), || {
+                            crate::rules::check(&cx, rule)
+                        }),
+                    false if works_on_the_folder => cx.unless_the_data_is_elsewhere(stop),
+                    false => stop,
+                }
+            });
+        checked.map_err(|stop| crate::engine::conclude(&cx, stop))
     }
 
     fn plainest_use(self: Arc<Self>, run: &Run) -> Verdict {

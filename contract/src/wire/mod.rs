@@ -15,7 +15,7 @@ pub(crate) use process::{Launch, Process, Spawned};
 #[cfg(fuzzing)]
 pub(crate) use serve::answer_all;
 pub use serve::serve;
-pub(crate) use traced::{TracedAdapter, Untraced};
+pub(crate) use traced::{TracedAdapter, Tracing, Untraced};
 
 /// Set for an adapter that is started to explain a failure.
 const DIAGNOSE: &str = "SESSIONPROOF_DIAGNOSE";

@@ -20,7 +20,14 @@ pub(crate) struct TracedAdapter {
     pub recorder: Recorder,
     /// One of its calls was made to fail, which it may not have got over.
     pub suffered_faults: Arc<AtomicBool>,
-    /// It was asked for the source line of each call.
+    pub tracing: Tracing,
+}
+
+/// What the recorder learns beside the changes to files. Each slows the process.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Tracing {
+    pub sees_reads: bool,
+    /// The source line of each call.
     pub tells_lines: bool,
 }
 
@@ -36,11 +43,12 @@ pub(crate) enum Untraced {
 impl TracedAdapter {
     pub fn launch(
         launch: &Launch,
-        sees_reads: bool,
+        tracing: Tracing,
         start_up: Duration,
         timeout: Duration,
     ) -> Result<Self, Untraced> {
-        let spawn = if sees_reads { Recorder::spawn_seeing_reads } else { Recorder::spawn };
+        let launch = if tracing.tells_lines { &launch.diagnosing() } else { launch };
+        let spawn = if tracing.sees_reads { Recorder::spawn_seeing_reads } else { Recorder::spawn };
         let Traced { recorder, stdin, stdout, stderr, .. } = match spawn(launch.command()) {
             Ok(traced) => traced,
             Err(SpawnError::NotMeasured(reason)) => return Err(Untraced::NotMeasured(reason)),
@@ -53,7 +61,7 @@ impl TracedAdapter {
             Some(call) => Untraced::NotMeasured(NotMeasured::Refused(call)),
             None => Untraced::Broken(error),
         })?;
-        Ok(Self { adapter, recorder, suffered_faults: Arc::default(), tells_lines: false })
+        Ok(Self { adapter, recorder, suffered_faults: Arc::default(), tracing })
     }
 }
 

@@ -94,6 +94,10 @@ impl Tracer {
         self.with_session(|session| session.slow = slow);
     }
 
+    pub fn record_reads(&self) {
+        self.with_session(|session| session.records_reads = true);
+    }
+
     pub fn refused(&self) -> Option<&'static str> {
         self.shared.lock().refused
     }

@@ -17,6 +17,7 @@ pub struct Session {
     pub injections: Vec<Injection>,
     pub holds: BTreeMap<u64, Predicate>,
     pub slow: bool,
+    pub records_reads: bool,
     /// How many events came before the latest reply, if there was one since the last mark.
     replied_at: Option<usize>,
     /// How many calls have been given a number.
@@ -44,6 +45,7 @@ impl Session {
             injections: Vec::new(),
             holds: BTreeMap::new(),
             slow: false,
+            records_reads: false,
             replied_at: None,
             calls: 0,
             problem: None,

@@ -38,6 +38,11 @@ impl Tracee {
         Ok((field("pos:", 10)?, field("flags:", 8)? as i32))
     }
 
+    pub fn holds_a_lock(self, fd: u64) -> bool {
+        let info = fs::read_to_string(format!("/proc/{}/fdinfo/{}", self.0, fd as i32));
+        info.is_ok_and(|info| info.lines().any(|line| line.starts_with("lock:")))
+    }
+
     pub fn bytes(self, address: u64, len: u64) -> io::Result<Vec<u8>> {
         ptrace::read_memory(self.0, address, len as usize).map_err(|error| {
             match error.raw_os_error() {

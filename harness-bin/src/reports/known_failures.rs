@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use sessionproof::cli::Failure;
-use sessionproof::report::{Outcome, Report, RuleResult};
+use sessionproof::report::{Report, RuleResult};
 
 pub fn render(report: &Report) -> Result<String> {
     let mut text = String::from(
@@ -25,12 +25,8 @@ pub fn render(report: &Report) -> Result<String> {
 }
 
 fn causes(result: &RuleResult) -> String {
-    let failures: Vec<_> = Failure::all_of(result).collect();
-    // A rule that is listed for any cause is not searched for its causes.
-    let is_unexamined =
-        |it: &Failure| it.outcome() == Outcome::KnownFailure && it.diagnosis().is_none();
-    let ids: BTreeSet<_> = failures.iter().map(Failure::cause_id).collect();
-    if failures.iter().all(is_unexamined) || ids.contains("") {
+    let ids: BTreeSet<_> = Failure::all_of(result).map(|it| it.cause_id()).collect();
+    if ids.contains("") {
         return String::new();
     }
     format!("  cause={}", Vec::from_iter(ids).join(","))

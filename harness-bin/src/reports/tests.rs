@@ -102,6 +102,7 @@ fn a_huge_report_makes_a_summary_that_fits_and_starts_with_failures() {
     let mut report = report_of(&format!("{}the end", "é<`".repeat(5_000)));
     let backend = &mut report.backends[0];
     backend.results = backend.results.iter().cycle().take(200).cloned().collect();
+    backend.results.iter_mut().zip(1..).for_each(|(it, number)| it.rule += &format!("-{number}"));
     let rendered = markdown::render(&report).unwrap();
     assert!(rendered.len() <= 256 << 10);
     let (structure, text) = parsed(&rendered);

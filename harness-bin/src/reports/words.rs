@@ -68,9 +68,8 @@ pub struct Item<'a> {
 }
 
 impl Item<'_> {
-    /// The cause's title, if it was derived.
     pub fn title(&self) -> Option<&str> {
-        self.shown.diagnosis().map(|it| it.title.as_str())
+        self.finding.as_ref()?.heading()
     }
 
     pub fn location(&self) -> Option<&str> {

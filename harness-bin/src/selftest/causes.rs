@@ -1,4 +1,4 @@
-//! `selftest --causes`: how often one defect is reported as one cause.
+//! `selftest --causes`: how many causes one defect is reported as.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -52,9 +52,11 @@ pub(super) fn count(defects: &[&Defect], seed: u64, corpus: &Path, folder: &Path
         output::print(format!("{name}: {}\n", ids.join(", ")))?;
         anyhow::Ok(ids.len())
     })?;
-    let single = counts.iter().filter(|it| **it == 1).count();
+    let [one, few] = [1, 2].map(|most| counts.iter().filter(|it| (1..=most).contains(*it)).count());
     let all = counts.len();
-    Ok(output::print(format!("{single} of {all} defects gave one cause (seed {seed}).\n"))?)
+    Ok(output::print(format!(
+        "Of {all} defects, {one} gave one cause, and {few} at most two (seed {seed}).\n"
+    ))?)
 }
 
 fn unbroken(report: &Report) -> Vec<String> {

@@ -45,10 +45,27 @@ const awkward = run("awkward", [
   JSON.stringify(AWKWARD),
 ]);
 
+const raced = run("raced", ["--rule=concurrency.scheduled-reader", "broken/reader-cuts-a-record"]);
+
 const browser = launch(join(scratch, "profile"));
 after(async () => {
   await browser.close();
   rmSync(scratch, { recursive: true, maxRetries: 5 });
+});
+
+test("a race is drawn as a lane for each client, and a held call spans the other's", async () => {
+  const page = await browser.open(raced.html);
+  const [[writer], [reader]] = await page.evaluate(() =>
+    [...document.querySelectorAll(".race .track")].map((track) =>
+      [...track.children].map((call) => {
+        const { left, right } = call.getBoundingClientRect();
+        return { left, right, text: call.textContent };
+      }),
+    ),
+  );
+  assert.match(writer.text, /commit/);
+  assert.match(reader.text, /entries/);
+  assert.ok(writer.left < reader.left && reader.right < writer.right);
 });
 
 test("the page shows each verdict, problem, rule and reason for a skip", async () => {

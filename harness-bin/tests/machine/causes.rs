@@ -11,6 +11,8 @@ pub const TESTS: &[Test] = &[
     ("a_cause_is_derived_once_for_all_its_rules", derived),
     ("a_retry_is_blamed_only_for_what_is_stored_twice", retries),
     ("a_known_failure_allows_only_its_cause", known),
+    ("a_known_race_hides_no_other_race", known_race),
+    ("each_fault_of_a_host_has_an_id_of_its_own", hosts),
     ("a_bug_report_shows_the_fault_without_the_harness", bug_reports),
 ];
 
@@ -35,6 +37,7 @@ fn derived() -> Result<(), &'static str> {
         ("commit-removes-then-renames", "crash", "removed-before-replaced"),
         ("commit-sync-error-ignored", "fault", "error-ignored"),
         ("commit-sync-retried", "fault", "sync-retried"),
+        ("draft-sync-not-awaited", "power", "renamed-before-sync"),
     ] {
         let words = format!("--rule {group}.commit --rule {group}.multi-write broken/{defect}");
         assert_eq!(causes(&Rig::new(), &words), [cause], "{defect}");
@@ -57,6 +60,38 @@ fn known() -> Result<(), &'static str> {
     let run = |name| rig.run(&format!("run --rule power.commit --known-failures known.txt {name}"));
     run("broken/rewrite-name-not-synced").expect(0, &[]);
     run("broken/rewrite-not-synced").expect(1, &["lists this rule, but not for"]);
+    Ok(())
+}
+
+fn known_race() -> Result<(), &'static str> {
+    let rig = Rig::new();
+    let run = |seed, words: &str| {
+        rig.run(&format!("run --seed {seed} --rule concurrency.threads {words}"))
+    };
+    run(1, "--write-known-failures k.txt broken/commit-visible-in-halves");
+    assert!(rig.read("k.txt").contains("cause=entries-partial-with-race "));
+    for seed in 1..=3 {
+        run(seed, "--known-failures k.txt broken/commit-visible-in-halves").expect(0, &[]);
+        run(seed, "--known-failures k.txt broken/append-without-lock")
+            .expect(1, &["but not for `writes-lost-or-mixed-with-race`"]);
+    }
+    Ok(())
+}
+
+fn hosts() -> Result<(), &'static str> {
+    for (defect, cause) in [
+        ("cancel-unheard", "cancel-ignored"),
+        ("replays-step", "tool-runs-twice"),
+        ("hides-unknown-results", "call-without-result"),
+    ] {
+        let rig = Rig::new();
+        let rules =
+            "--filter host.cancel- --rule host.recovery-no-rerun --rule host.calls-answered";
+        rig.run(&format!("host --seed 1 --json r.json {rules} broken/{defect}")).expect(1, &[]);
+        let report: Value = serde_json::from_str(&rig.read("r.json")).unwrap();
+        assert_eq!(report["backends"][0]["causes"].as_array().unwrap().len(), 1, "{defect}");
+        assert_eq!(report["backends"][0]["causes"][0]["id"], cause);
+    }
     Ok(())
 }
 

@@ -63,7 +63,7 @@ fn failures() -> Result<(), &'static str> {
     rig.run(&format!("run {server} --rule net.lost-reply broken/append-retried"))
         .expect(1, &["On the wire:", "<- reply lost", server]);
     rig.run(&format!("run {server} --rule concurrency.scheduled broken/commit-rewrites-list"))
-        .expect(1, &["turn 2", "held", "| commit s", "released"]);
+        .expect(1, &["[1] is held before `turn 2", "[1] commit s", "[2] commit s"]);
     Ok(())
 }
 

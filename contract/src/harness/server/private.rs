@@ -11,7 +11,8 @@ use super::recipe::Recipe;
 use super::warm_up::WarmUp;
 use super::workspace::hand_over;
 use crate::cleanup::halt_if_interrupted;
-use crate::harness::{History, Stop, Verdict};
+use crate::harness::{Stop, Verdict};
+use crate::history::History;
 use crate::sync::Locked;
 use crate::text::sentence;
 
@@ -57,7 +58,9 @@ impl PrivateServer {
         }
         self.stop();
         let started = Instance::start_traced(&self.recipe, &self.folder, begin)?;
-        self.adopt(started.map_err(|cause| History::default().fail(sentence(&cause)))?);
+        self.adopt(started.map_err(|cause| {
+            History::default().fail("server-does-not-restart", sentence(&cause))
+        })?);
         self.recorder().ok_or_else(|| Stop::Trouble("the server was stopped".to_owned()))
     }
 

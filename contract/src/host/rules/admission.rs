@@ -40,7 +40,7 @@ fn race(cx: &Context) -> Verdict {
         let explanation = format!(
             "One slot was left. Sends that were not refused: {admitted}. Model calls: {model_calls}."
         );
-        stage.ensure(admitted == 1 && model_calls == 1, explanation)
+        stage.ensure("wrong-number-admitted", admitted == 1 && model_calls == 1, explanation)
     })
 }
 
@@ -58,10 +58,13 @@ fn after_eviction(cx: &Context) -> Verdict {
 fn is_refused(stage: &mut Stage, send: &Operation) -> Verdict {
     let over = format!("`{}` is over the cap of {CAP} sessions", send.text);
     if stage.next(send)?.is_some() {
-        return Err(stage.history.fail(format!("{over}, and spent a model call.")));
+        return Err(stage
+            .history
+            .fail("over-the-cap-calls-model", format!("{over}, and spent a model call.")));
     }
     let (result, _) = stage.outcome(send, "end of ")?;
     stage.ensure(
+        "over-the-cap-not-refused",
         result.is_err_and(|it| it.kind().is_refusal()),
         format!("{over}, and was not refused."),
     )

@@ -75,11 +75,12 @@ impl Work {
                 break;
             };
             stage.ensure(
+                "job-not-run",
                 passes < MOST_PASSES,
                 format!("{job} {why}, and {MOST_PASSES} passes did not run it."),
             )?;
             let was_set = self.pass(stage)?;
-            stage.ensure(was_set, format!("{job} {why}, and no alarm is set."))?;
+            stage.ensure("alarm-not-set", was_set, format!("{job} {why}, and no alarm is set."))?;
         }
         Ok(())
     }
@@ -118,10 +119,14 @@ fn settles(cx: &Context) -> Verdict {
             passes += 1;
             let explanation =
                 format!("All work is done, and {passes} passes later the alarm is still set.");
-            stage.ensure(passes < MOST_PASSES, explanation)?;
+            stage.ensure("alarm-never-settles", passes < MOST_PASSES, explanation)?;
         }
         stage.history.note("the alarm is delivered once more");
         work.fire(stage)?;
-        stage.ensure(work.runs.len() == work.jobs.len(), "A job that had succeeded was run again.")
+        stage.ensure(
+            "job-runs-twice",
+            work.runs.len() == work.jobs.len(),
+            "A job that had succeeded was run again.",
+        )
     })
 }

@@ -2,6 +2,7 @@
 
 use super::{Table, mentions, results_of};
 use crate::harness::{Stop, Verdict};
+use crate::history::Wrong;
 use crate::host::stage::{Context, Patience, Stage, Target};
 use crate::host::{Reply, ToolCall, ToolStatus};
 
@@ -9,6 +10,8 @@ pub(super) const RULES: Table = &[
     ("host.cancel-stops-call", |cx| cx.play(|stage| cancel_during_checkpoint(stage).map(drop))),
     ("host.cancel-aborted-result", aborted_result),
 ];
+
+const CANCEL_IGNORED: Wrong = Wrong::Named("cancel-ignored", "A cancel does not stop a tool call.");
 
 /// Gives the call, whose body did not run.
 fn cancel_during_checkpoint(stage: &mut Stage) -> Verdict<ToolCall> {
@@ -38,7 +41,11 @@ fn cancel_during_checkpoint(stage: &mut Stage) -> Verdict<ToolCall> {
     } else if was_heard && !ran_before {
         Err(stage
             .history
-            .fail("The tool ran, though `cancel` had returned before its checkpoint ended."))
+            .fail(
+                "cancel-ignored",
+                "The tool ran, though `cancel` had returned before its checkpoint ended.",
+            )
+            .because(CANCEL_IGNORED))
     } else {
         Err(Stop::unexercised("the cancel did not return before the tool ran"))
     }
@@ -53,6 +60,6 @@ fn aborted_result(cx: &Context) -> Verdict {
         }
         let is_closed = results_of(&transcript, &call.id) == [ToolStatus::Aborted];
         let explanation = format!("{} was not run, and must have one result, `aborted`.", call.id);
-        stage.ensure_of(&transcript, is_closed, explanation)
+        stage.ensure_of("result-not-aborted", &transcript, is_closed, explanation)
     })
 }

@@ -88,7 +88,12 @@ impl Approach {
         stage.crash_to(snapshot, when)?;
         let transcript = stage.transcript()?;
         let explanation = format!("The {what} ({}) was not durable {when}.", self.text);
-        stage.ensure_of(&transcript, mentions(&transcript, &self.text), explanation)
+        stage.ensure_of(
+            "not-stored-in-time",
+            &transcript,
+            mentions(&transcript, &self.text),
+            explanation,
+        )
     }
 
     /// Follows a turn that nothing should stop to its end, and judges the move.
@@ -178,6 +183,7 @@ fn fails_closed(cx: &Context, point: Point) -> Verdict {
             (None, Ok(played)) if played.result.is_err() || point == Point::Call => Ok(()),
             (None, Ok(played)) if point == Point::Reply => approach.judge(stage, played.snapshot),
             (None, Ok(_)) => Err(stage.history.fail(
+                "error-hidden",
                 "`send` returned ok without calling the model: the error did not reach the caller.",
             )),
         }
@@ -203,6 +209,11 @@ fn error_result(cx: &Context) -> Verdict {
         let transcript = stage.transcript()?;
         let is_closed = results_of(&transcript, &call.id) == [ToolStatus::Error];
         let explanation = format!("{} was not run, and must have one result, an error.", call.id);
-        stage.ensure_of(&transcript, is_closed || !mentions(&transcript, &call.input), explanation)
+        stage.ensure_of(
+            "result-not-an-error",
+            &transcript,
+            is_closed || !mentions(&transcript, &call.input),
+            explanation,
+        )
     })
 }

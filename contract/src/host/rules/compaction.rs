@@ -75,7 +75,13 @@ impl Compaction {
         let compact = Self::begin(stage)?;
         let played = stage.play_out_with(&compact, |stage, it| self.answer(stage, it))?;
         played.result.clone().map_err(|error| stage.unexpected(&error))?;
-        stage.ensure(played.tool_runs.is_empty(), "The compaction ran a tool.").map(|()| played)
+        stage
+            .ensure(
+                "compaction-runs-tool",
+                played.tool_runs.is_empty(),
+                "The compaction ran a tool.",
+            )
+            .map(|()| played)
     }
 
     /// A compaction whose checkpoints meet a trap, until it has ended or has been idle for a moment.
@@ -116,8 +122,9 @@ impl Compaction {
             played.requests.iter().rev().find_map(|it| {
                 it.messages.strip_suffix(std::slice::from_ref(&own)).map(<[_]>::to_vec)
             });
-        let context = context
-            .ok_or_else(|| stage.history.fail("No request ended with the user's message."))?;
+        let context = context.ok_or_else(|| {
+            stage.history.fail("request-lacks-message", "No request ended with the user's message.")
+        })?;
         let next = [context.clone(), vec![own, Message::assistant(answer, Vec::new())]].concat();
         Ok(Ok(Seen { context, next }))
     }
@@ -144,7 +151,12 @@ fn summary_reaches_the_model(stage: &mut Stage) -> Verdict {
     } else {
         let seen = compaction.look(stage)?;
         let has_summary = mentions(&seen.context, &compaction.summary);
-        stage.ensure_of(&seen.context, has_summary, "The model was not given the summary.")?;
+        stage.ensure_of(
+            "summary-not-given",
+            &seen.context,
+            has_summary,
+            "The model was not given the summary.",
+        )?;
         seen
     };
     all_answered(stage, &context)?;
@@ -152,11 +164,21 @@ fn summary_reaches_the_model(stage: &mut Stage) -> Verdict {
         if let Message::Tool { call, .. } = message {
             let mut earlier_calls = context[..position].iter().flat_map(Message::calls);
             let explanation = format!("The model was given the result of {call} without the call.");
-            stage.ensure_of(&context, earlier_calls.any(|it| it.id == *call), explanation)?;
+            stage.ensure_of(
+                "result-without-call",
+                &context,
+                earlier_calls.any(|it| it.id == *call),
+                explanation,
+            )?;
         }
     }
     let later = compaction.look(stage)?.context;
-    stage.ensure_messages(&next, &later, "The next turn did not go on from the new context.")
+    stage.ensure_messages(
+        "next-turn-differs",
+        &next,
+        &later,
+        "The next turn did not go on from the new context.",
+    )
 }
 
 const DIFFERS: &str =
@@ -170,14 +192,19 @@ fn same_after_a_restart(stage: &mut Stage) -> Verdict {
         let live = compaction.look_at_new(stage)?;
         stage.restart()?;
         let restarted = compaction.look(stage)?;
-        stage.ensure_messages(&live.next, &restarted.context, DIFFERS)?;
+        stage.ensure_messages("restart-differs", &live.next, &restarted.context, DIFFERS)?;
     }
     // With no turn in between, which could save what the compaction did not.
     let compaction = Compaction::prepare(stage)?;
     compaction.run(stage)?;
     stage.restart()?;
     let context = compaction.look(stage)?.context;
-    stage.ensure_of(&context, context != compaction.old, "The restart undid the compaction.")
+    stage.ensure_of(
+        "restart-undoes-compaction",
+        &context,
+        context != compaction.old,
+        "The restart undid the compaction.",
+    )
 }
 
 fn durable(stage: &mut Stage) -> Verdict {
@@ -188,7 +215,7 @@ fn durable(stage: &mut Stage) -> Verdict {
     stage.crash_to(played.snapshot, "when `compact` returned")?;
     let recovered = compaction.look(stage)?;
     let explanation = "The new context was not durable when `compact` returned.";
-    stage.ensure_messages(&live.context, &recovered.context, explanation)
+    stage.ensure_messages("compaction-not-durable", &live.context, &recovered.context, explanation)
 }
 
 fn old_or_new(stage: &mut Stage) -> Verdict {
@@ -210,7 +237,7 @@ fn old_or_new(stage: &mut Stage) -> Verdict {
         if context != compaction.old {
             let explanation =
                 "The context is neither the old one nor the new one, which is compared here.";
-            stage.ensure_messages(&new, &context, explanation)?;
+            stage.ensure_messages("neither-old-nor-new", &new, &context, explanation)?;
         }
     }
     Ok(())
@@ -233,5 +260,5 @@ fn same_after_a_failed_write(stage: &mut Stage) -> Verdict {
         live.map_err(|_| Stop::unexercised("the host takes no turn after a failed write"))?;
     stage.restart()?;
     let restarted = compaction.look(stage)?;
-    stage.ensure_messages(&live.next, &restarted.context, DIFFERS)
+    stage.ensure_messages("restart-differs", &live.next, &restarted.context, DIFFERS)
 }

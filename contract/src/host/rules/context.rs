@@ -29,13 +29,18 @@ fn send(stage: &mut Stage, tokens: u64) -> Verdict<LatestContext> {
 fn expect(stage: &mut Stage, due: &LatestContext, explanation: &str) -> Verdict {
     let found = stage.call(format!("context {SESSION}"), |host| host.context(SESSION))?;
     let line = |row: &LatestContext| serde_json::json!(row).to_string();
-    stage.ensure_same(&[line(due)], &Vec::from_iter(found.iter().map(line)), explanation)
+    stage.ensure_same(
+        "wrong-context",
+        &[line(due)],
+        &Vec::from_iter(found.iter().map(line)),
+        explanation,
+    )
 }
 
 fn expect_without_scan(stage: &mut Stage, due: &LatestContext, explanation: &str) -> Verdict {
     let before = stage.log_reads()?;
     expect(stage, due, NOT_THE_LATEST)?;
-    stage.ensure(stage.log_reads()? == before, explanation)
+    stage.ensure("log-scanned", stage.log_reads()? == before, explanation)
 }
 
 const NOT_THE_LATEST: &str = "The row is not that of the latest model call.";
@@ -87,9 +92,13 @@ fn same_commit(cx: &Context) -> Verdict {
                 true => "The attempt is stored, and its row is not.",
                 false => "The attempt is not stored, and the row is not that of the one before.",
             };
-            stage.ensure(is_due && (was_stored || !has_reply), explanation)?;
+            stage.ensure(
+                "row-in-another-commit",
+                is_due && (was_stored || !has_reply),
+                explanation,
+            )?;
         }
-        stage.ensure(writes.len() > before, "The turn stored nothing.")
+        stage.ensure("nothing-stored", writes.len() > before, "The turn stored nothing.")
     })
 }
 
@@ -161,9 +170,10 @@ fn after_a_late_reply(stage: &mut Stage) -> Verdict<LatestContext> {
                     second = stage.send(SESSION, &stage.word("ask"))?
                 }
                 _ => {
-                    return Err(stage
-                        .history
-                        .fail("The second `send` neither called the model nor was refused."));
+                    return Err(stage.history.fail(
+                        "send-neither-runs-nor-refuses",
+                        "The second `send` neither called the model nor was refused.",
+                    ));
                 }
             }
         }

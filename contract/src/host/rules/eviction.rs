@@ -22,14 +22,28 @@ fn transcript(cx: &Context) -> Verdict {
         stage.reply(model, Reply::new("plan").calling(stage.tool_call()));
         stage.play_out(&turn)?.result.map_err(|error| stage.unexpected(&error))?;
         let before = stage.transcript()?;
-        stage.ensure(!before.is_empty(), "The transcript of a finished turn is empty.")?;
+        stage.ensure(
+            "transcript-empty",
+            !before.is_empty(),
+            "The transcript of a finished turn is empty.",
+        )?;
         stage.restart()?;
         let after = stage.transcript()?;
-        stage.ensure_messages(&before, &after, "The new instance has another transcript.")?;
+        stage.ensure_messages(
+            "transcript-differs",
+            &before,
+            &after,
+            "The new instance has another transcript.",
+        )?;
         let given = stage.turn(SESSION, Reply::new(stage.word("answer")))?.messages;
         let history = given.split_last().filter(|(last, _)| matches!(last, Message::User { .. }));
         let history = history.map_or(&given[..], |(_, earlier)| earlier);
-        stage.ensure_messages(&before, history, "The new instance gave the model another history.")
+        stage.ensure_messages(
+            "request-differs",
+            &before,
+            history,
+            "The new instance gave the model another history.",
+        )
     })
 }
 
@@ -66,7 +80,7 @@ fn keeps(stage: &mut Stage, values: Vec<(&'static str, Data)>) -> Verdict {
         let state = stage.call(format!("state {SESSION}"), |host| host.state(SESSION))?;
         // A host may keep keys of its own.
         let found = due.keys().filter_map(|key| Some(line(key, state.get(*key)?)));
-        stage.ensure_same(&lines, &found.collect::<Vec<_>>(), explanation)
+        stage.ensure_same("state-differs", &lines, &found.collect::<Vec<_>>(), explanation)
     };
     compare(stage, "The state is not what was set.")?;
     stage.evict()?;

@@ -26,6 +26,7 @@ fn nested_call(cx: &Context) -> Verdict {
         stage.output(inner_run, &output);
         let returned = stage.succeed(nested)?;
         stage.ensure_same(
+            "wrong-output",
             &[output],
             &[returned],
             "The outer tool was not given the inner one's output.",
@@ -47,9 +48,19 @@ fn side_request(cx: &Context, session: Option<&'static str>) -> Verdict {
         stage.reply(model, Reply::new(&answer));
         let returned = stage.succeed(request)?;
         stage.free_writes();
-        stage.ensure_same(&[answer], &[returned], "The caller was not given the model's reply.")?;
+        stage.ensure_same(
+            "wrong-reply",
+            &[answer],
+            &[returned],
+            "The caller was not given the model's reply.",
+        )?;
         let after = stage.transcript()?;
-        stage.ensure_messages(&before, &after, "The request changed the session.")
+        stage.ensure_messages(
+            "session-changed",
+            &before,
+            &after,
+            "The request changed the session.",
+        )
     })
 }
 

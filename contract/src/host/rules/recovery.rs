@@ -2,6 +2,7 @@
 
 use super::{Table, mentions, results_of};
 use crate::harness::{Stop, Verdict};
+use crate::history::Wrong;
 use crate::host::stage::{Arrival, Context, Operation, Patience, Played, SESSION, Stage};
 use crate::host::{Message, Reply, ToolCall, ToolStatus};
 
@@ -11,6 +12,10 @@ pub(super) const RULES: Table = &[
     ("host.recovery-once", once),
     ("host.calls-answered", calls_answered),
 ];
+
+const TOOL_RUNS_TWICE: Wrong = Wrong::Named("tool-runs-twice", "A tool runs again after a crash.");
+const CALL_WITHOUT_RESULT: Wrong =
+    Wrong::Named("call-without-result", "The model is given a tool call that has no result.");
 
 /// Leaves a new instance on a transcript that ends in the calls. Gives one that had started.
 fn crash_inside_a_tool(stage: &mut Stage, calls: usize) -> Verdict<ToolCall> {
@@ -37,12 +42,15 @@ fn resume(stage: &mut Stage) -> Verdict<Played<()>> {
 fn closes_call(cx: &Context) -> Verdict {
     cx.play(|stage| {
         let call = crash_inside_a_tool(stage, 1)?;
-        resume(stage)?;
+        let runs = resume(stage)?.tool_runs;
         let transcript = stage.transcript()?;
         let is_closed = results_of(&transcript, &call.id) == [ToolStatus::Unknown];
         let explanation =
             format!("{} was interrupted, and must have one result, `unknown`.", call.id);
-        stage.ensure_of(&transcript, is_closed, explanation)
+        stage
+            .ensure_of("result-not-unknown", &transcript, is_closed, explanation)
+            // The result is then that of the second run.
+            .map_err(|stop| if runs.contains(&call) { stop.because(TOOL_RUNS_TWICE) } else { stop })
     })
 }
 
@@ -50,10 +58,13 @@ fn no_rerun(cx: &Context) -> Verdict {
     cx.play(|stage| {
         let call = crash_inside_a_tool(stage, 1)?;
         let runs = resume(stage)?.tool_runs;
-        stage.ensure(
-            runs.is_empty(),
-            format!("{} had started before the crash, and ran again.", call.id),
-        )
+        stage
+            .ensure(
+                "tool-runs-twice",
+                runs.is_empty(),
+                format!("{} had started before the crash, and ran again.", call.id),
+            )
+            .map_err(|stop| stop.because(TOOL_RUNS_TWICE))
     })
 }
 
@@ -63,12 +74,22 @@ fn once(cx: &Context) -> Verdict {
         resume(stage)?;
         let recovered = stage.transcript()?;
         let explanation = format!("{} has more than one result.", call.id);
-        stage.ensure_of(&recovered, results_of(&recovered, &call.id).len() <= 1, explanation)?;
+        stage.ensure_of(
+            "two-results",
+            &recovered,
+            results_of(&recovered, &call.id).len() <= 1,
+            explanation,
+        )?;
         stage.restart()?;
         let again = stage.resume()?;
         stage.succeed(again)?;
         let transcript = stage.transcript()?;
-        stage.ensure_messages(&recovered, &transcript, "The second restart changed the transcript.")
+        stage.ensure_messages(
+            "transcript-differs",
+            &recovered,
+            &transcript,
+            "The second restart changed the transcript.",
+        )
     })
 }
 
@@ -114,7 +135,9 @@ pub(super) fn all_answered(stage: &Stage, messages: &[Message]) -> Verdict {
         {
             let explanation =
                 format!("The model was given these messages, with no result after {}.", call.id);
-            return Err(stage.fail_showing(messages, explanation));
+            return Err(stage
+                .fail_showing("call-without-result", messages, explanation)
+                .because(CALL_WITHOUT_RESULT));
         }
     }
     Ok(())

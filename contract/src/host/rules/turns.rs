@@ -19,13 +19,23 @@ fn reply(cx: &Context) -> Verdict {
             let turn = stage.send(session, &ask)?;
             let call = stage.expect_model(&turn)?;
             conversation.push(Message::User { text: ask });
-            stage.ensure_messages(conversation, &call.asked.messages, WRONG_REQUEST)?;
+            stage.ensure_messages(
+                "request-differs",
+                conversation,
+                &call.asked.messages,
+                WRONG_REQUEST,
+            )?;
             stage.reply(call, Reply::new(&answer));
             conversation.push(Message::Assistant { text: answer, calls: Vec::new() });
             stage.succeed(turn)?;
         }
         let transcript = stage.transcript()?;
-        stage.ensure_messages(&conversations[0].1, &transcript, WRONG_TRANSCRIPT)
+        stage.ensure_messages(
+            "transcript-differs",
+            &conversations[0].1,
+            &transcript,
+            WRONG_TRANSCRIPT,
+        )
     })
 }
 
@@ -39,16 +49,21 @@ fn tool(cx: &Context) -> Verdict {
         let run = stage.expect_tool(&turn)?;
         let explanation =
             format!("The model asked for {call:?}, and the host ran {:?}.", run.asked);
-        stage.ensure(run.asked == call, crate::text::shortened(&explanation, 400))?;
+        stage.ensure("wrong-call", run.asked == call, crate::text::shortened(&explanation, 400))?;
         stage.output(run, &output);
         let second = stage.expect_model(&turn)?;
         conversation.push(Message::Assistant { text: plan, calls: vec![call.clone()] });
         conversation.push(Message::Tool { call: call.id, status: ToolStatus::Ok, text: output });
-        stage.ensure_messages(&conversation, &second.asked.messages, WRONG_REQUEST)?;
+        stage.ensure_messages(
+            "request-differs",
+            &conversation,
+            &second.asked.messages,
+            WRONG_REQUEST,
+        )?;
         stage.reply(second, Reply::new(&answer));
         conversation.push(Message::Assistant { text: answer, calls: Vec::new() });
         stage.succeed(turn)?;
         let transcript = stage.transcript()?;
-        stage.ensure_messages(&conversation, &transcript, WRONG_TRANSCRIPT)
+        stage.ensure_messages("transcript-differs", &conversation, &transcript, WRONG_TRANSCRIPT)
     })
 }

@@ -11,6 +11,7 @@ use super::mailbox::Mailbox;
 use super::{Patience, Stage, uncontrolled};
 use crate::Durability;
 use crate::harness::{Stop, Verdict};
+use crate::history::{FaultKind, Request};
 use crate::host::candidate::Lease;
 use crate::host::{Host, Setup};
 use crate::layer::Call;
@@ -128,7 +129,10 @@ impl Stage<'_> {
             Snapshot::None => return Err(uncontrolled()),
         };
         self.cx.run.crash_states.fetch_add(1, Ordering::Relaxed);
-        self.history.note(format!("a new instance starts on what {crash} {when} leaves"));
+        self.history.fault(
+            FaultKind::Crash,
+            format!("a new instance starts on what {crash} {when} leaves"),
+        );
         self.start_in(lease, earlier)
     }
 
@@ -153,7 +157,7 @@ impl Stage<'_> {
         self.cx
             .candidate
             .lease()
-            .map_err(|error| self.history.broke_down("start the adapter", &error))
+            .map_err(|error| self.history.broke_down("start the adapter", Request::Other, &error))
     }
 
     fn start_in(&mut self, lease: Lease, earlier: Vec<Call>) -> Verdict {

@@ -27,7 +27,8 @@ use self::instance::Instance;
 use self::mailbox::Event;
 use super::Candidate;
 use crate::Place;
-use crate::harness::{Depth, History, Run, Scratch, Stop, Verdict};
+use crate::harness::{Depth, Run, Scratch, Stop, Verdict};
+use crate::history::History;
 use crate::probes::ManualClock;
 
 /// One run of one rule on a host.
@@ -108,8 +109,8 @@ impl Stage<'_> {
         format!("{stem}-{:06x}", self.cx.rng.borrow_mut().u32(..1 << 24))
     }
 
-    pub fn ensure(&self, holds: bool, explanation: impl Into<String>) -> Verdict {
-        if holds { Ok(()) } else { Err(self.history.fail(explanation)) }
+    pub fn ensure(&self, id: &'static str, holds: bool, explanation: impl Into<String>) -> Verdict {
+        if holds { Ok(()) } else { Err(self.history.fail(id, explanation)) }
     }
 
     pub fn hold_writes(&mut self, target: Target) -> Verdict {

@@ -6,6 +6,7 @@ use super::Stage;
 use super::controls::{Controls, Snapshot};
 use super::mailbox::{Arrival, Event, ModelCall, ToolRun};
 use crate::harness::{Stop, Verdict};
+use crate::history::{Outcome, Request};
 use crate::host::Host;
 use crate::store::Breakdown;
 use crate::sync::catching;
@@ -33,7 +34,7 @@ impl Stage<'_> {
         call: impl FnOnce(&dyn Host) -> Result<T> + Send + 'static,
     ) -> Verdict<Operation<T>> {
         let operation = self.on_host(text.into(), call)?;
-        self.history.step(&operation.text, "started");
+        self.history.step(&operation.text, Outcome::Started);
         Ok(operation)
     }
 
@@ -105,9 +106,9 @@ impl Stage<'_> {
     pub fn expect_model<T>(&mut self, operation: &Operation<T>) -> Verdict<ModelCall> {
         match self.next(operation)? {
             Some(Arrival::Model(call)) => Ok(call),
-            Some(Arrival::Tool(_)) => {
-                Err(self.history.fail("A model call was due, and the host ran a tool."))
-            }
+            Some(Arrival::Tool(_)) => Err(self
+                .history
+                .fail("tool-instead-of-model", "A model call was due, and the host ran a tool.")),
             None => Err(self.ended_early(operation, "calling the model")),
         }
     }
@@ -115,9 +116,10 @@ impl Stage<'_> {
     pub fn expect_tool<T>(&mut self, operation: &Operation<T>) -> Verdict<ToolRun> {
         match self.next(operation)? {
             Some(Arrival::Tool(run)) => Ok(run),
-            Some(Arrival::Model(_)) => Err(self
-                .history
-                .fail("A tool was due to run, and the host called the model again.")),
+            Some(Arrival::Model(_)) => Err(self.history.fail(
+                "model-instead-of-tool",
+                "A tool was due to run, and the host called the model again.",
+            )),
             None => Err(self.ended_early(operation, "running the tool")),
         }
     }
@@ -138,7 +140,7 @@ impl Stage<'_> {
     }
 
     pub fn unexpected(&self, error: &Error) -> Stop {
-        self.history.fail(format!("Expected ok. {}", said(error))).raised(error)
+        self.history.fail("call-fails", format!("Expected ok. {}", said(error))).raised(error)
     }
 
     fn end_as<T>(
@@ -149,12 +151,14 @@ impl Stage<'_> {
         let text = &operation.text;
         match self.next(operation)? {
             None => self.outcome(operation, prefix),
-            Some(Arrival::Model(_)) => Err(self
-                .history
-                .fail(format!("The host made a model call too many: `{text}` was due to return."))),
-            Some(Arrival::Tool(_)) => Err(self
-                .history
-                .fail(format!("The host ran a tool once too often: `{text}` was due to return."))),
+            Some(Arrival::Model(_)) => Err(self.history.fail(
+                "extra-model-call",
+                format!("The host made a model call too many: `{text}` was due to return."),
+            )),
+            Some(Arrival::Tool(_)) => Err(self.history.fail(
+                "extra-tool-run",
+                format!("The host ran a tool once too often: `{text}` was due to return."),
+            )),
         }
     }
 
@@ -168,10 +172,9 @@ impl Stage<'_> {
         let (result, snapshot) = operation.result()?;
         match &result {
             Err(error) if error.breakdown().is_some() => {
-                return Err(self.history.broke_down(&text, error));
+                return Err(self.history.broke_down(&text, Request::Other, error));
             }
-            Err(error) => self.history.step(&text, error.kind().name()),
-            Ok(_) => self.history.step(&text, "ok"),
+            _ => self.history.step(&text, Outcome::of(&result)),
         }
         Ok((result, snapshot))
     }
@@ -181,7 +184,7 @@ impl Stage<'_> {
             Ok((result, _)) => {
                 let words = result.err().map(|error| said(&error)).unwrap_or_default();
                 self.history
-                    .fail(format!("`{}` returned without {due}.", operation.text))
+                    .fail("returns-early", format!("`{}` returned without {due}.", operation.text))
                     .explained(words)
             }
             Err(stop) => stop,

@@ -111,48 +111,62 @@ impl Stage<'_> {
             answer(self, arrival);
         }
         let text = &operation.text;
-        Err(self
-            .history
-            .fail(format!("`{text}` has made {MOST_CALLS} model or tool calls, and goes on.")))
+        Err(self.history.fail(
+            "never-ends",
+            format!("`{text}` has made {MOST_CALLS} model or tool calls, and goes on."),
+        ))
     }
 
     /// Fails, showing these messages.
-    pub fn fail_showing(&self, messages: &[Message], explanation: impl Into<String>) -> Stop {
+    pub fn fail_showing(
+        &self,
+        id: &'static str,
+        messages: &[Message],
+        explanation: impl Into<String>,
+    ) -> Stop {
         let mut lines: Vec<_> =
             messages.iter().take(40).map(|it| format!("  {}", outline(it))).collect();
         if lines.is_empty() {
             lines.push("  (no messages)".to_owned());
         }
-        self.history.fail(explanation).amend(|failure| failure.evidence.diff = lines)
+        self.history.fail(id, explanation).amend(|failure| failure.evidence.diff = lines)
     }
 
     pub fn ensure_of(
         &self,
+        id: &'static str,
         messages: &[Message],
         holds: bool,
         explanation: impl Into<String>,
     ) -> Verdict {
-        if holds { Ok(()) } else { Err(self.fail_showing(messages, explanation)) }
+        if holds { Ok(()) } else { Err(self.fail_showing(id, messages, explanation)) }
     }
 
     /// Fails with a diff unless the lines are the same.
-    pub fn ensure_same(&self, due: &[String], found: &[String], explanation: &str) -> Verdict {
+    pub fn ensure_same(
+        &self,
+        id: &'static str,
+        due: &[String],
+        found: &[String],
+        explanation: &str,
+    ) -> Verdict {
         let changes = similar::capture_diff_slices(similar::Algorithm::Myers, due, found);
         let changes = changes.iter().flat_map(|change| change.iter_changes(due, found)).take(60);
         let diff =
             changes.map(|it| format!("{} {}", it.tag(), crate::text::shortened(&it.value(), 200)));
         let with_diff = |stop: Stop| stop.amend(|failure| failure.evidence.diff = diff.collect());
-        self.ensure(due == found, explanation).map_err(with_diff)
+        self.ensure(id, due == found, explanation).map_err(with_diff)
     }
 
     pub fn ensure_messages(
         &self,
+        id: &'static str,
         due: &[Message],
         found: &[Message],
         explanation: &str,
     ) -> Verdict {
         let lines = |messages: &[Message]| messages.iter().map(in_full).collect::<Vec<_>>();
-        self.ensure_same(&lines(due), &lines(found), explanation)
+        self.ensure_same(id, &lines(due), &lines(found), explanation)
     }
 }
 

@@ -7,6 +7,7 @@ use super::{Stage, activity, outline};
 use crate::Error;
 use crate::cleanup::halt_if_interrupted;
 use crate::harness::Verdict;
+use crate::history::{Outcome, Request};
 use crate::machine::Stopwatch;
 use crate::store::Breakdown;
 
@@ -37,9 +38,11 @@ impl Stage<'_> {
                     self.instance.as_ref().and_then(|instance| instance.lease.adapter.as_ref());
                 let cause =
                     adapter.map_or(cause.clone(), |it| it.give_up(&cause).message().to_owned());
-                return Err(self
-                    .history
-                    .broke_down("wait", &Error::broken(Breakdown::TimedOut, cause)));
+                return Err(self.history.broke_down(
+                    "wait",
+                    Request::Other,
+                    &Error::broken(Breakdown::TimedOut, cause),
+                ));
             }
         }
         Ok(())
@@ -75,7 +78,7 @@ impl Stage<'_> {
                     }
                     Arrival::Tool(run) => format!("tool {}", run.asked.id),
                 };
-                self.history.step(&text, "called by the host");
+                self.history.step(&text, Outcome::Received);
                 self.arrivals.push_back(arrival);
             }
             Some(Event::Ended(number)) => drop(self.running.remove(&number)),

@@ -1,8 +1,8 @@
 //! Edits that race commits, and each other.
 
-use super::race::Racers;
-use super::{linearize, prepare, rivals};
-use crate::harness::{Context, Stop, Verdict};
+use super::rounds::Rounds;
+use crate::engine::{Race, Schedule, Site};
+use crate::harness::{Context, Verdict};
 use crate::rules::Table;
 
 pub(in crate::rules) const RULES: Table = &[
@@ -27,29 +27,18 @@ pub(in crate::rules) const RULES: Table = &[
 const COMMITS: &str =
     "commit S w1(parent=null); commit S w2(parent=null); commit S w3(parent=null)";
 
-/// Runs two scripts at once, in which `S` is a session with four entries.
-fn race(cx: &Context, scripts: [&str; 2]) -> Verdict {
-    let reaches = rivals(cx, scripts.len())?;
-    let mut driver = cx.driver()?;
-    let mut contested = false;
+/// Races two clients, for which `S` is a session with four entries.
+fn race(cx: &Context, clients: [&str; 2]) -> Verdict {
+    let mut rounds = Rounds::after(cx, Site::Disk, "connect")?;
     for round in 1..=cx.run.samples(10, 100) {
-        let session = format!("s{round}");
-        prepare(&mut driver, &format!("create {session}\ncommit {session} e1 e2 e3 e4"))?;
-        let mut scripts =
-            scripts.map(|it| Vec::from_iter(it.split("; ").map(|it| it.replace('S', &session))));
-        // Reads shift one script along the other.
-        scripts[0].splice(..0, vec![format!("entries {session}"); round % 3]);
-        let operations = Racers::connected(&driver, &reaches)?.race(&mut driver, &scripts)?;
-        linearize::judge(&mut driver, &operations, &[session])?;
-        let wrote = |racer| {
-            operations.iter().any(|it| it.racer == racer && it.call.is_write() && it.result.is_ok())
-        };
-        contested |= wrote(1) && wrote(2);
+        // Reads shift one client along the other.
+        let clients = [&("entries S;".repeat(round % 3) + clients[0]), clients[1]];
+        let race = Race::new(
+            cx.claims(),
+            &clients.map(|it| it.replace('S', &format!("s{round}"))),
+            Schedule::Parallel,
+        );
+        rounds.play(&format!("create s{round}; commit s{round} e1 e2 e3 e4"), race, "")?;
     }
-    driver.conclude()?;
-    if contested {
-        Ok(())
-    } else {
-        Err(Stop::unexercised("no round accepted a write of both racers"))
-    }
+    rounds.conclude(2)
 }

@@ -1,8 +1,8 @@
 //! Calls that overlap on one connection.
 
-use super::linearize;
-use super::race::Operation;
-use crate::harness::{Context, Stop, Verdict};
+use super::rounds::Rounds;
+use crate::engine::{Race, Schedule, Site};
+use crate::harness::{Context, Verdict};
 use crate::rules::Table;
 
 pub(in crate::rules) const RULES: Table = &[("overlap.writes", writes)];
@@ -17,37 +17,17 @@ const BATCHES: &[&str] = &[
 ];
 
 fn writes(cx: &Context) -> Verdict {
-    let mut driver = cx.driver()?;
-    let mut contested = false;
+    let mut rounds = Rounds::after(cx, Site::Disk, "connect")?;
     for (round, batch) in BATCHES.iter().cycle().take(cx.run.budget(20, 200)).enumerate() {
-        let sessions = [format!("s{round}"), format!("n{round}")];
-        driver.link.history = Default::default();
-        driver.steps(format!("create s{round}\ncommit s{round} e1 e2 e3"))?;
         // So that the first calls to a session also race to load it.
-        if round % 2 == 1 && cx.is_durable() {
-            driver.reconnect()?;
-        }
-        let (mut steps, mut calls) = (Vec::new(), Vec::new());
-        for step in batch.replace('S', &sessions[0]).replace('N', &sessions[1]).split("; ") {
-            let call = driver.plan(step)?;
-            if call.needs().into_iter().all(|need| cx.can(need)) {
-                driver.known.touched.note(&call);
-                steps.push(step.to_owned());
-                calls.push(call);
-            }
-        }
-        let results = driver.link.pipeline("requests sent without waiting", &calls)?;
-        contested |= results.iter().filter(|result| result.is_ok()).count() > 1;
-        let overlapping =
-            |((text, call), result)| Operation { racer: 1, text, call, result, began: 1, ended: 2 };
-        let operations: Vec<_> =
-            steps.into_iter().zip(calls).zip(results).map(overlapping).collect();
-        linearize::judge(&mut driver, &operations, &sessions)?;
+        let reconnect = if round % 2 == 1 { "reconnect" } else { "" };
+        let batch = batch.replace('S', &format!("s{round}")).replace('N', &format!("n{round}"));
+        let race = Race::new(cx.claims(), &[batch], Schedule::Pipelined);
+        rounds.play(
+            &format!("create s{round}; commit s{round} e1 e2 e3; {reconnect}"),
+            race,
+            "",
+        )?;
     }
-    driver.conclude()?;
-    if contested {
-        Ok(())
-    } else {
-        Err(Stop::unexercised("no two overlapping writes were accepted"))
-    }
+    rounds.conclude(2)
 }

@@ -1,23 +1,26 @@
-//! Races whose order is forced: one writer is held at a point while another runs.
+//! Races whose order is forced: one writer is held at a point while another client runs.
 
 use std::time::{Duration, Instant};
 
-use super::brake::{Brake, Point};
-use super::forced::{Race, Script};
+use super::rounds::Rounds;
 use crate::Capability;
-use crate::harness::{Context, Depth, History, Stop, Verdict};
-use crate::rules::Table;
-use crate::rules::operations::{self, Sessions};
-use crate::text::{counted, shortened};
+use crate::engine::{Demand, Point, Race, Schedule, Site};
+use crate::harness::{Context, Depth, Stop, Verdict};
+use crate::rules::operations::{self, Operation, Sessions};
+use crate::rules::table::Table;
+use crate::text::counted;
 
 pub(in crate::rules) const RULES: Table = &[
     ("concurrency.scheduled", |cx| pairs(cx, false)),
     ("concurrency.scheduled-apart", |cx| pairs(cx, true)),
-    ("concurrency.scheduled-connect", |cx| first_connections(cx, false)),
-    ("concurrency.scheduled-connect-succeeds", |cx| first_connections(cx, true)),
+    ("concurrency.scheduled-reader", readers),
+    ("concurrency.scheduled-connect", |cx| first_connections(cx, Demand::Linearizable)),
+    ("concurrency.scheduled-connect-succeeds", |cx| {
+        first_connections(cx, Demand::EveryConnectSucceeds)
+    }),
 ];
 
-// A second writer that has not finished after its wait is taken to be blocked by the first.
+// A second client that has not finished after its wait is taken to be blocked by the first.
 // Releasing the first too early can only miss a fault, and never accuses.
 /// Every wait also has so many times what it has just taken to write a session.
 const PACES: u32 = 2;
@@ -27,39 +30,74 @@ const LONG_WAIT: Duration = Duration::from_millis(100);
 /// The same if both are commits or connections, and at every point of a thorough run.
 const LONGEST_WAIT: Duration = Duration::from_millis(400);
 
-fn pairs(cx: &Context, on_other_sessions: bool) -> Verdict {
-    let (brake, mut rng, mut races) = (Brake::new(cx)?, cx.run.rng(), 0);
-    let mut writes = operations::claimed(cx);
-    // Without `atomic-commit` an import may be a loop, and a commit may then land inside it.
-    writes.retain(|it| it.is_write && (cx.can(Capability::AtomicCommit) || !it.is_import()));
-    for (row, held) in writes.iter().enumerate() {
-        let mut driver = cx.driver_at(cx.reach()?, cx.fast_scratch(Depth::Shallow)?)?;
-        let mut first = brake.link(&driver.link)?;
-        first.connect().or_else(|stop| brake.excuse(cx).and(Err(stop)))?;
-        let mut trials = 0;
-        let mut trial = |rival: Option<&operations::Operation>, position, wait: Duration| {
-            driver.link.history = History::default();
-            let started = Instant::now();
-            let mut sessions = Vec::new();
-            for _ in 0..=usize::from(on_other_sessions) {
-                trials += 1;
-                sessions.push(Sessions::prepare(&mut driver, trials, false)?);
-            }
-            let patience = wait + started.elapsed() * PACES;
-            let own = held.plan(&mut driver, &sessions[0], "a")?;
-            let rivals = &sessions[sessions.len() - 1];
-            let other = rival.map(|it| it.plan(&mut driver, rivals, "b")).transpose()?;
-            driver.settle()?;
-            let scripts = [own, other.unwrap_or_default()];
-            let race =
-                Race::run(&brake, [&mut first, &mut driver.link], scripts, position, patience)?;
-            race.judge(&mut driver, &Vec::from_iter(sessions.iter().flat_map(Sessions::both)))?;
-            sessions.into_iter().for_each(|it| it.retire(&mut driver));
-            Verdict::Ok(race)
-        };
+/// One operation, which is held again and again.
+struct Held<'c> {
+    rounds: Rounds<'c>,
+    operation: Operation,
+    trials: usize,
+    /// The other client has sessions of its own.
+    is_apart: bool,
+}
+
+impl<'c> Held<'c> {
+    /// Also gives the points at which it can be held.
+    fn new(cx: &'c Context, operation: &Operation, is_apart: bool) -> Verdict<(Self, Vec<Point>)> {
+        let rounds = Rounds::after(cx, Site::Fast(Depth::Shallow), "connect")?;
+        let mut held = Self { rounds, operation: operation.clone(), trials: 0, is_apart };
         // A connection's first call may take more steps than later ones.
-        trial(None, None, Duration::ZERO)?;
-        let points = trial(None, None, Duration::ZERO)?.points;
+        held.trial(None, None, Duration::ZERO)?;
+        held.trial(None, None, Duration::ZERO)?;
+        let points = held.rounds.executor.met.points.clone();
+        Ok((held, points))
+    }
+
+    /// Says whether it was held.
+    fn trial(
+        &mut self,
+        rival: Option<&Operation>,
+        at: Option<usize>,
+        wait: Duration,
+    ) -> Verdict<bool> {
+        let (cx, started) = (self.rounds.executor.cx(), Instant::now());
+        let sessions = Vec::from_iter(
+            (self.trials + 1..=self.trials + 1 + usize::from(self.is_apart))
+                .map(Sessions::of_trial),
+        );
+        self.trials += sessions.len();
+        let mut before: String =
+            sessions.iter().map(|it| it.preparation(cx, false) + ";").collect();
+        let mut clients = Vec::new();
+        let others = rival.map(|it| (it, &sessions[sessions.len() - 1], "b"));
+        for (operation, sessions, writer) in
+            [(&self.operation, &sessions[0], "a")].into_iter().chain(others)
+        {
+            before += &(operation.lead_up(sessions) + ";");
+            clients.push(operation.text(sessions, writer));
+        }
+        let race = || {
+            Race::new(
+                cx.claims(),
+                &clients,
+                Schedule::Held { at, wait: wait + started.elapsed() * PACES },
+            )
+        };
+        let was_held = self.rounds.play_when_ready(&before, race, "")?.was_struck;
+        sessions.into_iter().for_each(|it| it.retire(&mut self.rounds.executor.driver));
+        Ok(was_held)
+    }
+}
+
+/// Without `atomic-commit` an import may be a loop, and a commit may then land inside it.
+fn writes(cx: &Context) -> Vec<Operation> {
+    let mut writes = operations::claimed(cx);
+    writes.retain(|it| it.is_write && (cx.can(Capability::AtomicCommit) || !it.is_import()));
+    writes
+}
+
+fn pairs(cx: &Context, is_apart: bool) -> Verdict {
+    let (writes, mut rng, mut races) = (writes(cx), cx.run.rng(), 0);
+    for (row, operation) in writes.iter().enumerate() {
+        let (mut held, points) = Held::new(cx, operation, is_apart)?;
         for (column, rival) in writes.iter().enumerate() {
             let (count, first_wait) = match (row, column) {
                 (0, 0) => (24, LONGEST_WAIT),
@@ -68,46 +106,45 @@ fn pairs(cx: &Context, on_other_sessions: bool) -> Verdict {
                 _ => (1, SHORT_WAIT),
             };
             for (position, wait) in choose(cx, &points, count, first_wait, &mut rng) {
-                races += usize::from(trial(Some(rival), Some(position), wait)?.held_at.is_some());
+                races += usize::from(held.trial(Some(rival), Some(position), wait)?);
             }
         }
     }
     tally(cx, races, &format!(" of {}", counted(writes.len().pow(2), "pair")))
 }
 
-fn first_connections(cx: &Context, must_succeed: bool) -> Verdict {
-    let brake = Brake::new(cx)?;
-    let trial = |position, patience| {
-        let mut driver = cx.unconnected_driver(cx.reach()?, cx.fast_scratch(Depth::Shallow)?);
-        let mut first = brake.link(&driver.link)?;
-        let sessions = ["s1".to_owned(), "s2".to_owned()];
-        let mut script = |session: &str| -> Verdict<Script> {
-            let create = cx.can(Capability::Lifecycle).then(|| format!("create {session}"));
-            let flush = cx.can(Capability::Flush).then(|| "flush".to_owned());
-            let steps = create.into_iter().chain([format!("commit {session} e1")]).chain(flush);
-            steps.map(|text| Ok((text.clone(), driver.plan(&text)?))).collect()
-        };
-        let scripts = [script(&sessions[0])?, script(&sessions[1])?];
-        let links = [&mut first, &mut driver.link];
-        let race = Race::run(&brake, links, scripts, position, patience)?;
-        first.close();
-        race.judge(&mut driver, &sessions)?;
-        match race.failed_connect().filter(|_| must_succeed) {
-            Some(error) => Err(driver.link.history.fail(format!(
-                "Expected both to connect. The store said: {}",
-                shortened(&error.to_string(), 400)
-            ))),
-            None => Ok(race),
+fn readers(cx: &Context) -> Verdict {
+    let (mut rng, mut races) = (cx.run.rng(), 0);
+    for (row, operation) in [operations::batch(cx)].iter().chain(&writes(cx)[1..]).enumerate() {
+        let (mut held, points) = Held::new(cx, operation, false)?;
+        let reader = operation.reader();
+        for (position, wait) in
+            choose(cx, &points, if row == 0 { 24 } else { 3 }, LONG_WAIT / 2, &mut rng)
+        {
+            races += usize::from(held.trial(Some(&reader), Some(position), wait)?);
         }
+    }
+    tally(cx, races, "")
+}
+
+fn first_connections(cx: &Context, demand: Demand) -> Verdict {
+    let clients = ["create s1; commit s1 e1", "create s2; commit s2 e1"];
+    let trial = |at, wait| {
+        let race = Race {
+            connects: true,
+            demand,
+            ..Race::new(cx.claims(), &clients, Schedule::Held { at, wait })
+        };
+        let mut round = Rounds::after(cx, Site::Fast(Depth::Shallow), "")?;
+        round.play("", race, "").map(|met| (met.was_struck, met.points.clone()))
     };
     // A process does some things only once.
     trial(None, Duration::ZERO)?;
     let started = Instant::now();
-    let (points, mut races) = (trial(None, Duration::ZERO)?.points, 0);
+    let ((_, points), mut races) = (trial(None, Duration::ZERO)?, 0);
     let pace = started.elapsed();
     for (position, wait) in choose(cx, &points, 24, LONGEST_WAIT, &mut cx.run.rng()) {
-        let patience = wait.max(LONG_WAIT) + pace;
-        races += usize::from(trial(Some(position), patience)?.held_at.is_some());
+        races += usize::from(trial(Some(position), wait.max(LONG_WAIT) + pace)?.0);
     }
     tally(cx, races, "")
 }

@@ -1,29 +1,16 @@
 //! The rules that crash a workload: `crash.` and `power.`.
 
-use sessionproof_faults::Crashes;
-
-use super::examine::{Choice, examine};
-use super::investigate::investigate;
-use super::sample::sample;
-use super::script::Script;
-use super::workers::Working;
 use super::workloads::Workload;
+use crate::engine::{Plan, Sampling, Working, check_each};
 use crate::harness::{Context, Verdict};
 
-/// While shrinking, only the step that failed is judged.
-const STATES_WHILE_SHRINKING: usize = 64;
-
-#[derive(Clone, Copy)]
-pub(super) enum Cause {
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::rules) enum Crash {
     Process,
     Power,
 }
 
-impl Cause {
-    pub fn power(self, cx: &Context) -> Option<Crashes> {
-        matches!(self, Self::Power).then(|| Crashes::power(cx.run.settings.disk_model.simulated()))
-    }
-
+impl Crash {
     /// The states in one share of the budget.
     pub fn share(self, cx: &Context) -> usize {
         match self {
@@ -32,31 +19,33 @@ impl Cause {
         }
     }
 
-    pub fn passed(self, cx: &Context) {
-        if matches!(self, Self::Power) {
-            cx.run.remark(format!("disk model {}", cx.run.settings.disk_model));
-        }
+    pub fn sampling(self, cx: &Context, quota: usize, capped: bool) -> Sampling {
+        Sampling::Sweep { power: self == Self::Power, seed: cx.run.rng().u64(..), quota, capped }
+    }
+
+    /// `covered` says what else the pass covered, if anything.
+    pub fn passed(self, cx: &Context, covered: &str) {
+        let model =
+            (self == Self::Power).then(|| format!("disk model {}", cx.run.settings.disk_model));
+        let parts = Some(covered.to_owned()).filter(|it| !it.is_empty()).into_iter().chain(model);
+        cx.run.remark(parts.collect::<Vec<_>>().join("; "));
     }
 }
 
-pub(super) fn crash(cx: &Context, cause: Cause, workload: &Workload) -> Verdict {
-    crash_each(cx, cause, (workload.scripts)(cx), workload.shares)
+pub(super) fn crash(cx: &Context, crash: Crash, workload: &Workload) -> Verdict {
+    let sampling = crash.sampling(cx, crash.share(cx) * workload.shares, workload.is_long);
+    crash_each(cx, crash, (workload.plans)(cx), sampling)
 }
 
-pub(super) fn crash_each(
+pub(in crate::rules) fn crash_each(
     cx: &Context,
-    cause: Cause,
-    scripts: Vec<Script>,
-    shares: usize,
+    crash: Crash,
+    mut plans: Vec<Plan>,
+    sampling: Sampling,
 ) -> Verdict {
     let _working = Working::start();
-    let (power, seed, quota) = (cause.power(cx), cx.run.rng().u64(..), cause.share(cx) * shares);
-    let choice: &Choice = &|it| sample(it, power, seed, quota);
-    let narrow: &Choice = &|it| sample(it, power, seed, STATES_WHILE_SHRINKING);
-    for (at, script) in scripts.iter().enumerate() {
-        examine(cx, script, choice)
-            .map_err(|finding| investigate(cx, finding, &scripts[at..], choice, narrow))?;
-    }
-    cause.passed(cx);
+    plans.iter_mut().for_each(|plan| plan.sampling = sampling);
+    check_each(cx, &plans)?;
+    crash.passed(cx, "");
     Ok(())
 }

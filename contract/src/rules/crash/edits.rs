@@ -1,49 +1,50 @@
 //! The rules of `specs/interrupted-edits.md`, and the work that they interrupt.
 
-use super::crashes::Cause::{Power, Process};
+use super::crashes::Crash::{Power, Process};
 use super::crashes::crash;
-use super::script::Script;
-use super::strikes::strike;
+use super::failing_calls::fail_calls;
 use super::workloads::Workload;
+use crate::engine::Plan;
 use crate::rules::Table;
 
 pub(in crate::rules) const RULES: Table = &[
     ("crash.pop", |cx| crash(cx, Process, &POP)),
     ("power.pop", |cx| crash(cx, Power, &POP)),
-    ("fault.pop", |cx| strike(cx, &POP)),
+    ("fault.pop", |cx| fail_calls(cx, &POP)),
     ("crash.rewind", |cx| crash(cx, Process, &REWIND)),
     ("power.rewind", |cx| crash(cx, Power, &REWIND)),
-    ("fault.rewind", |cx| strike(cx, &REWIND)),
+    ("fault.rewind", |cx| fail_calls(cx, &REWIND)),
     ("crash.update", |cx| crash(cx, Process, &UPDATE)),
     ("power.update", |cx| crash(cx, Power, &UPDATE)),
-    ("fault.update", |cx| strike(cx, &UPDATE)),
+    ("fault.update", |cx| fail_calls(cx, &UPDATE)),
     ("crash.compact", |cx| crash(cx, Process, &COMPACT)),
     ("power.compact", |cx| crash(cx, Power, &COMPACT)),
-    ("fault.compact", |cx| strike(cx, &COMPACT)),
+    ("fault.compact", |cx| fail_calls(cx, &COMPACT)),
     ("crash.metadata", |cx| crash(cx, Process, &METADATA)),
     ("power.metadata", |cx| crash(cx, Power, &METADATA)),
-    ("fault.metadata", |cx| strike(cx, &METADATA)),
+    ("fault.metadata", |cx| fail_calls(cx, &METADATA)),
     ("crash.recent", |cx| crash(cx, Process, &RECENT)),
     ("power.recent", |cx| crash(cx, Power, &RECENT)),
-    ("fault.recent", |cx| strike(cx, &RECENT)),
+    ("fault.recent", |cx| fail_calls(cx, &RECENT)),
     ("crash.paged-listing", |cx| crash(cx, Process, &PAGES)),
     ("power.paged-listing", |cx| crash(cx, Power, &PAGES)),
-    ("fault.paged-listing", |cx| strike(cx, &PAGES)),
+    ("fault.paged-listing", |cx| fail_calls(cx, &PAGES)),
     ("crash.owners", |cx| crash(cx, Process, &OWNERS)),
     ("power.owners", |cx| crash(cx, Power, &OWNERS)),
-    ("fault.owners", |cx| strike(cx, &OWNERS)),
+    ("fault.owners", |cx| fail_calls(cx, &OWNERS)),
 ];
 
 /// Each starts from a session to work on, and one that must come to no harm.
 macro_rules! workload {
     ($setup:literal, $work:literal) => {
         Workload {
-            scripts: |cx| {
+            plans: |cx| {
                 let setup =
                     concat!("create s0; commit s0 e1; create s1; commit s1 e1 e2 *300;", $setup);
-                vec![Script::new(cx.claims(), setup, $work)]
+                vec![Plan::recorded(cx.claims(), setup, $work)]
             },
             shares: 1,
+            is_long: false,
         }
     };
 }

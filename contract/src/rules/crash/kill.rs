@@ -1,24 +1,20 @@
 //! A real `kill -9` during a stream of commits. It needs no recorder.
 
-use std::sync::mpsc;
 use std::time::Duration;
 
-use super::judge::carry_on;
-use super::script::{Act, Step};
-use crate::harness::{Context, Driver, Knowledge, Reach, Stop, Verdict};
+use crate::engine::{Executor, Fault, Plan, Site, Step, carry_on};
+use crate::harness::{Context, Driver, Knowledge, Verdict};
+use crate::history::{Outcome, Wrong};
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
-use crate::store::Breakdown;
-use crate::{Adapter, Capability, Entry, Write};
+use crate::{Capability, Entry, Write};
 
 /// The stream ends here even if the kill is late.
 const MOST_COMMITS: usize = 200;
 
 pub(super) fn kill(cx: &Context) -> Verdict {
     rounds(cx).map_err(|stop| {
-        let is_worth_repeating = matches!(stop, Stop::Fail(_))
-            && stop.breakdown() != Some(Breakdown::TimedOut)
-            && !cx.run.expected_to_fail;
+        let is_worth_repeating = stop.is_failure() && !stop.is_hang() && !cx.run.expected_to_fail;
         // The scheduler decides which call a kill meets, so a rerun may not show the fault.
         if is_worth_repeating && rounds(cx).is_ok() { stop.intermittent() } else { stop }
     })
@@ -26,86 +22,47 @@ pub(super) fn kill(cx: &Context) -> Verdict {
 
 fn rounds(cx: &Context) -> Verdict {
     let mut rng = cx.run.rng();
-    let mut victim = cx.new_process()?;
-    let mut driver = cx.driver_at(Reach::Process(victim.clone()), cx.scratch()?)?;
-    driver.known.model.expect_crashes();
+    let start = Plan { has_own_process: true, ..Plan::at(Site::Disk, cx.claims(), "connect") };
+    let mut executor = Executor::after(cx, &start)?;
     let (mut session, mut unsettled) = ("s1".to_owned(), Vec::new());
     for round in (0..cx.run.budget(4, 40)).rev() {
-        if !driver.known.model.exists(&session) {
-            driver.steps(format!("create {session}"))?;
-        }
+        let (earlier, commits) = (executor.driver.link.history.len(), rng.usize(2..8));
+        executor.run(format!("create {session}; {}", stream(&session, round, 0..commits)))?;
         // The last kill follows an acknowledgement at once, so that a buffer is always caught full.
-        let delay = Some(Duration::from_micros(rng.u64(..1500))).filter(|_| round > 0);
-        let stream = Stream { session: &session, round, commits: rng.usize(2..8), delay };
-        let sent = stream.until_killed(&mut driver, &victim)?;
-        driver.link.close();
-        driver.known.model.recovered();
-        driver.link.history.note("killed, and connected from another process");
-        victim = if round > 0 { cx.new_process()? } else { cx.another_process()? };
-        driver.link.reach = Reach::Process(victim.clone());
-        driver.link.connect()?;
+        if round == 0 {
+            executor.run("kill")?;
+        } else {
+            let more = stream(&session, round, commits..MOST_COMMITS);
+            let mut steps = Step::all(cx.claims(), &format!("{more} reopen"));
+            steps[0].faults.push(Fault::KillAfter(Duration::from_micros(rng.u64(..1500))));
+            executor.play(&steps)?;
+        }
+        let events = executor.driver.link.history.entries().split_off(earlier);
+        let calls = events.iter().filter_map(|it| it.event.step()?.request.call());
         if cx.can(Capability::Server)
-            && let Some(behind) = Unsettled::set_aside(&mut driver, &session, &sent)?
+            && let Some(behind) = Unsettled::set_aside(
+                &mut executor.driver,
+                &session,
+                &Vec::from_iter(calls.flat_map(entry_ids)),
+            )?
         {
             unsettled.push(behind);
             session = format!("s{}", unsettled.len() + 1);
         }
-        driver.audit()?;
+        executor.run("audit")?;
     }
-    carry_on(&mut driver, &[session])?;
-    unsettled.iter().try_for_each(|session| session.judge(&mut driver))
+    executor.run(carry_on([&*session]))?;
+    unsettled.iter().try_for_each(|session| session.judge(&mut executor.driver))
 }
 
-/// Commits to one session, from a process that is about to be killed.
-struct Stream<'s> {
-    session: &'s str,
-    round: usize,
-    commits: usize,
-    /// The kill comes this long after that many commits, while more follow; or else right then.
-    delay: Option<Duration>,
-}
-
-impl Stream<'_> {
-    /// Gives the ids of the entries that were sent.
-    fn until_killed(&self, driver: &mut Driver, victim: &Adapter) -> Verdict<Vec<String>> {
-        let Self { session, round, commits, delay } = *self;
-        std::thread::scope(|scope| {
-            let (trigger, triggered) = mpsc::channel::<()>();
-            scope.spawn(move || {
-                let _ = triggered.recv();
-                std::thread::sleep(delay.unwrap_or_default());
-                victim.kill();
-            });
-            let (mut trigger, mut sent) = (Some(trigger), Vec::new());
-            for number in 0..delay.map_or(commits, |_| MOST_COMMITS) {
-                trigger.take_if(|_| number == commits);
-                let id = format!("e{round}-{number}");
-                let lines = match number % 3 {
-                    0 => format!("commit {session} {id}"),
-                    1 => format!("commit {session} {id}a {id}b *3000; flush"),
-                    _ => format!("commit {session} {id} *300; flush"),
-                };
-                for step in Step::lines(driver.link.cx.claims(), &lines) {
-                    let Act::Line(line) = step.act else { continue };
-                    let Some(call) = line.call(driver)? else { continue };
-                    sent.extend(entry_ids(&call));
-                    let result = driver.link.try_call(&line.shown(), &call);
-                    if let Err(error) = &result
-                        && error.breakdown().is_some()
-                    {
-                        if trigger.is_some() {
-                            return Err(driver.link.failed(&line.shown(), error));
-                        }
-                        driver.known.model.interrupted(&call);
-                        driver.link.history.step(&line.shown(), "cut short");
-                        return Ok(sent);
-                    }
-                    driver.judge(&line.shown(), &call, &result, Tolerance::Strict)?;
-                }
-            }
-            Ok(sent)
-        })
-    }
+/// The commits with these numbers, some small and some large, and some not flushed.
+fn stream(session: &str, round: usize, numbers: std::ops::Range<usize>) -> String {
+    let commit = |number: usize| match (format!("e{round}-{number}"), number % 3) {
+        (id, 0) => format!("commit {session} {id};"),
+        (id, 1) => format!("commit {session} {id}a {id}b *3000; flush;"),
+        (id, _) => format!("commit {session} {id} *300; flush;"),
+    };
+    numbers.map(commit).collect()
 }
 
 fn entry_ids(call: &Call) -> Vec<String> {
@@ -155,8 +112,8 @@ impl Unsettled {
             let result = driver.link.call(&text, &call)?;
             self.later.push((id.to_owned(), result.is_ok()));
             match &result {
-                Err(error) if !may_fail => return Err(driver.link.failed(&text, error)),
-                _ => driver.link.history.step(&text, crate::harness::outcome(&result)),
+                Err(error) if !may_fail => return Err(driver.link.failed(&text, &call, error)),
+                _ => driver.link.history.step(&text, Outcome::of(&result)),
             }
             if result.is_ok() {
                 break;
@@ -176,7 +133,7 @@ impl Unsettled {
             entries.retain(|entry| self.later.iter().all(|(id, _)| *id != entry.id));
         }
         let judged = self.at_the_kill.model.clone().observe(&call, &result, Tolerance::Strict);
-        judged.map(|()| log).map_err(|mismatch| driver.mismatched(&text, &result, mismatch))
+        judged.map(|()| log).map_err(|mismatch| driver.mismatched(&text, &call, &result, mismatch))
     }
 
     /// Whether or not the commit has landed by now, nothing else has changed.
@@ -187,8 +144,12 @@ impl Unsettled {
         let Some(id) = self.seen.iter().chain(acknowledged).find(|id| count(id) != 1) else {
             return Ok(());
         };
-        driver.link.history.step(&format!("entries {}", self.session), "differs");
+        driver.link.history.step(&format!("entries {}", self.session), Outcome::Differs);
         let times = crate::text::counted(count(id), "time");
-        Err(driver.link.history.fail(format!("{id} was stored, and is now in the log {times}.")))
+        let wrong = if count(id) == 0 { Wrong::Missing } else { Wrong::Repeated };
+        Err(driver
+            .link
+            .history
+            .wrong_answer(wrong, format!("{id} was stored, and is now in the log {times}.")))
     }
 }

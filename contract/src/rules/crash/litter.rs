@@ -3,15 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use sessionproof_faults::{CrashState, Crashes};
 
-use super::judge::{carry_on, precautions, rebuild};
-use super::record::{Attempt, record, record_from};
-use super::recorded::Recorded;
-use super::script::{Act, Script, Step};
 use super::workloads::TWO_SESSIONS;
-use crate::harness::{Context, Folder, History, Knowledge, Stop, Verdict};
+use crate::engine::{Act, Crashed, Executor, Origin, Plan, Recorded, Step, carry_on, recording_of};
+use crate::harness::{Context, Folder, Knowledge, Stop, Verdict};
+use crate::history::History;
 use crate::rules::age::grow_old;
 use crate::text::counted;
 
@@ -44,7 +43,7 @@ pub(super) fn litter(cx: &Context) -> Verdict {
         if names.len() >= needed + CRASHES / 2 {
             let shown: String =
                 names.iter().take(CRASHES * 2).map(|it| format!("\n  {}", it.display())).collect();
-            return Err(history.fail(format!(
+            return Err(history.fail("drafts-pile-up", format!(
                 "After {CRASHES} crashes and a clean run, the folder holds {}, and its data needs about {needed}:{shown}",
                 counted(names.len(), "name"),
             )));
@@ -60,43 +59,41 @@ pub(super) fn litter(cx: &Context) -> Verdict {
 
 /// None if a crash in this work leaves no temporary file.
 fn crash_repeatedly(cx: &Context, work: &str) -> Verdict<Option<Aftermath>> {
-    let script = |setup, crash: usize| {
-        Script::new(cx.claims(), setup, &work.replace("{n}", &crash.to_string()))
+    let record = |setup, crash: usize, origin: Option<Origin>| {
+        let mut plan = Plan::recorded(cx.claims(), setup, &work.replace("{n}", &crash.to_string()));
+        if let Some(origin) = origin {
+            plan.steps.insert(2, Step { judged: false, ..Act::Audit.into() });
+            plan.origin = origin;
+        }
+        recording_of(cx, &plan).map(Arc::new)
     };
-    let mut recorded = record(cx, &script(TWO_SESSIONS, 0))?;
+    let mut recorded = record(TWO_SESSIONS, 0, None)?;
     let names_at = |point| recorded.recording.after_process_crash(point).paths().count();
     let (names_before, names_after) = (names_at(0), names_at(recorded.recording.end()));
     let (rows_before, place) = (rows(&recorded.stages[0].known), recorded.scratch.clone());
+    let after = |recorded: &Arc<Recorded>| {
+        let state = with_most_drafts(recorded)?;
+        Some(Origin::Crash(Crashed { is_in_place: true, ..Crashed::new(recorded, state) }))
+    };
     for crash in 1..CRASHES {
-        let Some(state) = with_most_drafts(&recorded) else { return Ok(None) };
-        let start = || rebuild(cx, &recorded, &state, Some(&place));
-        let mut script = script("", crash);
-        script.steps.insert(1, Step { judged: false, ..Step::new(Act::Audit) });
-        let attempt =
-            |patience, is_last| record_from(cx, &start, &script, Attempt { patience, is_last });
-        // A lock file may hold the id of the process that is taken to have died.
-        recorded = attempt(precautions(cx).patience(cx), false).or_else(|_| {
-            (recorded.kill_writer)();
-            attempt(cx.run.settings.timeout, true)
-        })?;
+        let Some(origin) = after(&recorded) else { return Ok(None) };
+        recorded = record("", crash, Some(origin))?;
     }
-    let Some(state) = with_most_drafts(&recorded) else { return Ok(None) };
+    let Some(origin) = after(&recorded) else { return Ok(None) };
     (recorded.kill_writer)();
-    let start = rebuild(cx, &recorded, &state, Some(&place))?;
+    let mut executor = Executor::after(cx, &Plan::new(origin, Vec::new()))?;
+    executor.driver.link.patience = cx.run.settings.timeout;
     // A store may sweep only what is too old to be another writer's.
     if !cx.can(crate::Capability::Retention) {
         grow_old(&place.place.dir)?;
     }
-    let mut driver = start.driver(cx, cx.reach()?, cx.run.settings.timeout);
-    driver.link.connect()?;
-    driver.audit()?;
-    let completed = rows(&driver.known).saturating_sub(rows_before);
-    carry_on(&mut driver, &["s1".to_owned()])?;
-    driver.disconnect()?;
+    executor.run("connect; audit")?;
+    let completed = rows(&executor.driver.known).saturating_sub(rows_before);
+    executor.run(format!("{}; disconnect", carry_on(["s1"])))?;
     // The closing commit may add a file too.
     let needed = names_before + completed * names_after.saturating_sub(names_before) + 1;
     let names = Folder::names(&place.place.dir, Path::new(""))?;
-    Ok(Some(Aftermath { names, needed, history: driver.link.history.clone() }))
+    Ok(Some(Aftermath { names, needed, history: executor.driver.link.history.clone() }))
 }
 
 /// A measure of the data, which grows by one when a step of [`WORK`] adds to it.

@@ -1,39 +1,23 @@
 //! Process crashes, power loss and failing I/O: the rules of `specs/crashes.md`.
-//!
-//! A workload's script is recorded, a sample of its crash states is judged, and a failure is
-//! confirmed, traced to its causes, shrunk and explained.
 
-mod causes;
+pub(super) mod combined;
 mod crashes;
 pub(super) mod edits;
-mod examine;
-mod explain;
-mod investigate;
-mod judge;
+mod failing_calls;
 mod kill;
 mod litter;
-pub(super) mod migration;
-mod player;
-mod record;
-mod recorded;
-mod sample;
-mod script;
 mod second_crash;
-mod second_writer;
-mod server_folder;
-mod shrink;
-mod storage;
-mod strikes;
-mod trials;
-mod workers;
+mod thresholds;
 mod workloads;
 
-use crashes::Cause::{Power, Process};
+use crashes::Crash::{Power, Process};
 use crashes::crash;
-pub(super) use record::Start;
-pub(super) use script::run_lines;
+pub(super) use crashes::{Crash, crash_each};
+use failing_calls::fail_calls;
+pub(super) use failing_calls::fail_calls_of;
 use second_crash::recovery;
-use strikes::strike;
+use thresholds::thresholds;
+pub(super) use workloads::TWO_SESSIONS;
 use workloads::*;
 
 use super::Table;
@@ -52,6 +36,7 @@ pub(super) const RULES: Table = &[
     ("crash.upkeep", |cx| crash(cx, Process, &UPKEEP)),
     ("crash.mixed", |cx| crash(cx, Process, &MIXED)),
     ("crash.recovery", |cx| recovery(cx, Process)),
+    ("crash.thresholds", |cx| thresholds(cx, Process)),
     ("crash.kill", kill::kill),
     ("crash.litter", litter::litter),
     ("power.connect", |cx| crash(cx, Power, &CONNECT)),
@@ -67,17 +52,18 @@ pub(super) const RULES: Table = &[
     ("power.upkeep", |cx| crash(cx, Power, &UPKEEP)),
     ("power.mixed", |cx| crash(cx, Power, &MIXED)),
     ("power.recovery", |cx| recovery(cx, Power)),
+    ("power.thresholds", |cx| thresholds(cx, Power)),
     ("power.after-crash", second_crash::power_after_crash),
     ("power.integrity", |cx| crash(cx, Power, &INTEGRITY)),
-    ("fault.connect", |cx| strike(cx, &CONNECT)),
-    ("fault.create", |cx| strike(cx, &CREATE)),
-    ("fault.commit", |cx| strike(cx, &COMMIT)),
-    ("fault.multi-write", |cx| strike(cx, &MULTI_WRITE)),
-    ("fault.batch", |cx| strike(cx, &BATCH)),
-    ("fault.large", |cx| strike(cx, &LARGE)),
-    ("fault.state", |cx| strike(cx, &STATE)),
-    ("fault.fork", |cx| strike(cx, &FORK)),
-    ("fault.import", |cx| strike(cx, &IMPORT)),
-    ("fault.delete", |cx| strike(cx, &DELETE)),
-    ("fault.upkeep", |cx| strike(cx, &UPKEEP)),
+    ("fault.connect", |cx| fail_calls(cx, &CONNECT)),
+    ("fault.create", |cx| fail_calls(cx, &CREATE)),
+    ("fault.commit", |cx| fail_calls(cx, &COMMIT)),
+    ("fault.multi-write", |cx| fail_calls(cx, &MULTI_WRITE)),
+    ("fault.batch", |cx| fail_calls(cx, &BATCH)),
+    ("fault.large", |cx| fail_calls(cx, &LARGE)),
+    ("fault.state", |cx| fail_calls(cx, &STATE)),
+    ("fault.fork", |cx| fail_calls(cx, &FORK)),
+    ("fault.import", |cx| fail_calls(cx, &IMPORT)),
+    ("fault.delete", |cx| fail_calls(cx, &DELETE)),
+    ("fault.upkeep", |cx| fail_calls(cx, &UPKEEP)),
 ];

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use sessionproof_faults::LinkFault::{HoldReply, HoldRequest};
 
-use super::every_operation;
-use super::mishap::Mishap;
-use super::trial::{Aftermath, Bench};
+use super::bench::{Aftermath, Bench};
+use crate::engine::Outage;
 use crate::harness::{Context, Stop, Verdict};
 use crate::machine::Stopwatch;
 use crate::pool::try_map;
+use crate::rules::operations;
 use crate::text::counted;
 
 /// Longer than the five seconds that several clients wait by default.
@@ -23,10 +23,10 @@ const AT_ONCE: usize = 4;
 pub(super) fn stall(cx: &Context) -> Verdict {
     let (thorough, timeout) = (cx.run.settings.thorough, cx.run.settings.timeout);
     let limit = if thorough { timeout / 2 } else { LONGEST_STALL.min(timeout / 2) };
-    let mut bench = Bench::connected(cx, Aftermath::NothingIsLost)?;
+    let mut bench = Bench::new(cx, Outage::Link(HoldReply), Aftermath::NothingIsLost)?;
     let mut trials = Vec::new();
-    for (position, operation) in every_operation(cx).into_iter().enumerate() {
-        let turns = bench.trial(&operation, Mishap::Link(HoldReply), usize::MAX)?.turns;
+    for (position, operation) in operations::with_a_batch(cx).into_iter().enumerate() {
+        let turns = bench.trial(&operation, Outage::Link(HoldReply), usize::MAX)?.turns;
         // The last turn is the one that takes effect. Reads follow the commit.
         let rank = if position == 0 { 0 } else { 1 + usize::from(operation.is_write) };
         for (turn, fault) in (0..turns).flat_map(|turn| [(turn, HoldReply), (turn, HoldRequest)]) {
@@ -45,8 +45,8 @@ pub(super) fn stall(cx: &Context) -> Verdict {
             return Ok(());
         }
         let cx = Context::new(cx.run, cx.store);
-        let mut bench = Bench::connected(&cx, Aftermath::NothingIsLost)?;
-        let trial = bench.trial(&operation, Mishap::Stall(fault, limit), turn)?;
+        let mut bench = Bench::new(&cx, Outage::Link(HoldReply), Aftermath::NothingIsLost)?;
+        let trial = bench.trial(&operation, Outage::Stall(fault, limit), turn)?;
         bench.conclude()?;
         has_waited.fetch_or(trial.was_outwaited, Ordering::SeqCst);
         given_up.fetch_add(usize::from(trial.was_struck && !trial.was_outwaited), Ordering::SeqCst);

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::histories::History;
 use super::origin::{connected, replayed};
+use crate::engine::Start;
 use crate::harness::{Context, Depth, Folder, FrozenHistory, Stop, Verdict};
-use crate::rules::crash::Start;
 use crate::wire::message::Greeting;
 use crate::{Capability, Durability};
 
@@ -36,7 +36,7 @@ pub(crate) fn freeze(cx: &Context, target: &Path) -> Result<(), String> {
                 return Err(refused(&format!(
                     "it does not read back its own `{}` history\n{}",
                     history.name(),
-                    failure.evidence
+                    failure.evidence(&cx.run.rule_id)
                 )));
             }
         }
@@ -60,6 +60,6 @@ fn capture(cx: &Context, history: History) -> Verdict<FrozenHistory> {
     let copy = Start { scratch: cx.fast_scratch(Depth::Deep)?, known, history: written.history };
     folder.write(&copy.scratch.place.dir)?;
     copy.history.note("copied to another folder");
-    connected(cx, copy)?.audit()?;
+    connected(cx, copy)?.run("audit")?;
     Ok(FrozenHistory { calls, folder })
 }

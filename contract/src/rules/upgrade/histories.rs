@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::origin::left_by;
+use crate::engine::{Executor, Start};
 use crate::harness::{Answered, Context, Depth, Driver, Scratch, Stop, Verdict};
 use crate::layer::Call;
 use crate::model::Tolerance;
-use crate::rules::crash::{Start, run_lines};
 use crate::rules::every_kind::side_writes;
 use crate::rules::{ids, payloads};
 use crate::spec::word;
@@ -52,15 +51,15 @@ impl History {
     /// Has the release write this at the place, and checks that it can read it back itself.
     pub fn write(self, cx: &Context, scratch: Arc<Scratch>) -> Verdict<(Start, Vec<Answered>)> {
         let awkward = kept_by(cx, self.awkward_sessions())?;
-        let mut driver = cx.driver_at(cx.reach()?, scratch)?;
-        let mut calls = run_lines(&mut driver, &self.steps(cx))?;
+        let mut executor = Executor::from(cx.driver_at(cx.reach()?, scratch)?);
+        executor.answered = Some(Vec::new());
+        executor.run(self.steps(cx))?;
+        let mut calls = executor.answered.take().unwrap_or_default();
         for it in &awkward {
-            calls.extend(it.write(&mut driver)?);
+            calls.extend(it.write(&mut executor.driver)?);
         }
-        driver.reconnect()?;
-        driver.audit()?;
-        driver.disconnect()?;
-        Ok((left_by(driver), calls))
+        executor.run("reconnect; audit; disconnect")?;
+        Ok((Start::left_by(executor.driver), calls))
     }
 
     fn steps(self, cx: &Context) -> String {
@@ -107,6 +106,15 @@ impl History {
     }
 }
 
+/// Writes to the old sessions of [`History::EveryKind`], and to new ones. Each round's ids are different.
+pub(super) fn more_work(cx: &Context, round: usize) -> String {
+    let beside = side_writes(cx, &format!("w{round}"), round);
+    format!(
+        "commit s1 w{round} {beside}; commit s0 x{round} y{round}; fork long new-fork{round}; \
+         create new{round}; commit new{round} z{round}; update long n1; annotate s1 set(round {round})"
+    )
+}
+
 impl Awkward {
     fn write(&self, driver: &mut Driver) -> Verdict<Vec<Answered>> {
         let (session, shown) = (self.session.clone(), word(&self.session));
@@ -122,7 +130,7 @@ impl Awkward {
             create.into_iter().chain([(text, Call::Commit { session, writes, expected_seq: None })])
         {
             let reply = driver.call(&text, &call, Tolerance::Strict)?;
-            let reply = reply.map_err(|error| driver.link.failed(&text, &error))?;
+            let reply = reply.map_err(|error| driver.link.failed(&text, &call, &error))?;
             calls.push(Answered { owner: driver.link.owner.clone(), call, reply });
         }
         Ok(calls)

@@ -2,17 +2,18 @@
 
 mod freeze;
 mod histories;
+mod migration;
 mod origin;
 mod rollback;
 
 pub(crate) use freeze::freeze;
-use histories::History;
-use origin::{Origin, for_each_origin, limited_to};
+use histories::{History, more_work};
+use origin::{Origin, for_each_origin, limited_to, unshared};
 
 use super::Table;
-use super::crash::{migration, run_lines};
-use super::every_kind::side_writes;
-use crate::harness::{Context, Depth, Driver, Reach, Stop, Verdict};
+use crate::engine::{self, Start};
+use crate::harness::{Context, Depth, Stop, Verdict};
+use crate::history::FaultKind;
 use crate::report::SkipReason;
 use crate::{Capability, Durability};
 
@@ -24,9 +25,9 @@ pub(super) const RULES: Table = &[
     ("upgrade.write", writes),
     ("upgrade.delete", deletes),
     ("upgrade.chain", chain),
-    ("upgrade.crash", |cx| interrupted(cx, Durability::Process, migration::crash)),
-    ("upgrade.power", |cx| interrupted(cx, Durability::Power, migration::cut_power)),
-    ("upgrade.fault", |cx| interrupted(cx, Durability::Restart, migration::fail_calls)),
+    ("upgrade.crash", |cx| interrupted(cx, Durability::Process)),
+    ("upgrade.power", |cx| interrupted(cx, Durability::Power)),
+    ("upgrade.fault", |cx| interrupted(cx, Durability::Restart)),
     ("upgrade.after-crash", after_crash),
     ("upgrade.rollback", |cx| rollback::check(cx, rollback::Demand::NothingDestroyed)),
     ("upgrade.rollback-writes", |cx| rollback::check(cx, rollback::Demand::WritesKept)),
@@ -34,10 +35,7 @@ pub(super) const RULES: Table = &[
 
 fn reads(cx: &Context, history: History) -> Verdict {
     for_each_origin(cx, |cx, origin| {
-        let mut driver = origin.upgraded(cx, history)?;
-        driver.audit()?;
-        restart(&mut driver)?;
-        driver.audit()
+        origin.upgraded(cx, history)?.run(format!("audit; {}; audit", restart(cx)))
     })
 }
 
@@ -45,22 +43,12 @@ fn reads(cx: &Context, history: History) -> Verdict {
 /// it is written.
 fn writes(cx: &Context) -> Verdict {
     for_each_origin(cx, |cx, origin| {
-        let mut driver = origin.upgraded(cx, History::EveryKind)?;
-        go_on(&mut driver, 3)?;
-        driver.audit()?;
-        restart(&mut driver)?;
-        driver.audit()
+        origin.upgraded(cx, History::EveryKind)?.run(format!(
+            "{}; audit; {}; audit",
+            more_work(cx, 3),
+            restart(cx)
+        ))
     })
-}
-
-/// Writes to old sessions and new ones. Each round's ids are different.
-fn go_on(driver: &mut Driver, round: usize) -> Verdict {
-    let beside = side_writes(driver.link.cx, &format!("w{round}"), round);
-    let work = format!(
-        "commit s1 w{round} {beside}; commit s0 x{round} y{round}; fork long new-fork{round}; \
-         create new{round}; commit new{round} z{round}; update long n1; annotate s1 set(round {round})"
-    );
-    run_lines(driver, &work).map(drop)
 }
 
 fn deletes(cx: &Context) -> Verdict {
@@ -68,21 +56,14 @@ fn deletes(cx: &Context) -> Verdict {
         if !cx.can(Capability::Delete) {
             return Err(unshared("the claim `delete`"));
         }
-        let mut driver = origin.upgraded(cx, History::EveryKind)?;
-        run_lines(
-            &mut driver,
-            "delete s0; commit s1 unset(ui k); annotate s1 unset(title); pop long",
-        )?;
-        driver.audit()?;
-        run_lines(&mut driver, "delete long")?;
-        restart(&mut driver)?;
-        driver.audit()?;
-        run_lines(&mut driver, "create s0; commit s0 again")?;
+        let mut executor = origin.upgraded(cx, History::EveryKind)?;
+        executor
+            .run("delete s0; commit s1 unset(ui k); annotate s1 unset(title); pop long; audit")?;
+        executor.run(format!("delete long; {}; audit; create s0; commit s0 again", restart(cx)))?;
         // A store that is left empty may take itself for one that was never migrated.
-        let left: Vec<_> = driver.known.model.sessions().map(crate::spec::word).collect();
-        driver.conclude()?;
-        left.iter().try_for_each(|id| driver.steps(format!("delete {id} -> any")))?;
-        driver.conclude()
+        let left = executor.driver.known.model.sessions().map(crate::spec::word);
+        let deletes: String = left.map(|id| format!("delete {id} -> any;")).collect();
+        executor.run(format!("audit; reconnect; audit; {deletes} audit; reconnect; audit"))
     })
 }
 
@@ -102,32 +83,30 @@ fn chain(cx: &Context) -> Verdict {
         let is_newest = position + 1 == releases.len();
         let name =
             if is_newest { "the new release".to_owned() } else { Origin::Live(position).name(cx) };
-        start.history.note(format!("upgraded to {name}"));
-        let mut driver = origin::connected(release, start)?;
-        let worked = driver
-            .audit()
-            .and_then(|()| go_on(&mut driver, position + 2))
-            .and_then(|()| driver.conclude());
-        worked.and_then(|()| driver.disconnect()).map_err(|stop| match is_newest {
+        start.history.fault(FaultKind::Upgrade, format!("upgraded to {name}"));
+        let mut executor = origin::connected(release, start)?;
+        let work = format!(
+            "audit; {}; audit; reconnect; audit; disconnect",
+            more_work(release, position + 2)
+        );
+        executor.run(work).map_err(|stop| match is_newest {
             true => stop,
             false => origin::fails_by_itself(&name, stop),
         })?;
-        start = origin::left_by(driver);
+        start = Start::left_by(executor.driver);
     }
     Ok(())
 }
 
-fn interrupted(
-    cx: &Context,
-    level: Durability,
-    check: fn(&Context, migration::OldData) -> Verdict,
-) -> Verdict {
+fn interrupted(cx: &Context, level: Durability) -> Verdict {
     for_each_origin(cx, |cx, origin| {
         if cx.claims().durability < level {
             return Err(unshared(&format!("durability `{level}`")));
         }
         origin.in_a_folder(cx)?;
-        check(cx, std::sync::Arc::new(move |cx| origin.data(cx, History::Small)))
+        let old_data =
+            engine::Origin::Given(std::sync::Arc::new(move |cx| origin.data(cx, History::Small)));
+        migration::interrupt(cx, level, old_data)
     })
 }
 
@@ -144,19 +123,7 @@ fn after_crash(cx: &Context) -> Verdict {
     })
 }
 
-/// Connects again, from a new process if there is a way.
-fn restart(driver: &mut Driver) -> Verdict {
-    let cx = driver.link.cx;
-    if cx.store.launch.is_some() {
-        driver.disconnect()?;
-        driver.link.history.note("disconnected, and connected from a new process");
-        driver.link.reach = Reach::Process(cx.new_process()?);
-        driver.link.connect()
-    } else {
-        driver.reconnect()
-    }
-}
-
-fn unshared(claim: &str) -> Stop {
-    Stop::NotMeasured(SkipReason::Unclaimed.because(format!("needs {claim} in both releases")))
+/// The step that connects again, from a new process if there is a way.
+fn restart(cx: &Context) -> &'static str {
+    if cx.store.launch.is_some() { "restart" } else { "reconnect" }
 }

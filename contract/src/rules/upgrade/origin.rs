@@ -1,11 +1,12 @@
 //! Where old data comes from, and which claims two releases share.
 
 use super::histories::History;
-use crate::harness::{Answered, Context, Depth, Driver, Knowledge, Stop, Verdict};
+use crate::engine::{Executor, Start};
+use crate::harness::{Answered, Context, Depth, Knowledge, Stop, Verdict};
+use crate::history::FaultKind;
 use crate::layer::Call;
 use crate::model::Tolerance;
 use crate::report::SkipReason;
-use crate::rules::crash::Start;
 use crate::text::{counted, shortened};
 use crate::{Capability, Claims, Place};
 
@@ -42,7 +43,7 @@ pub(super) fn for_each_origin(
         let checked = match origin.claims(cx).has(Capability::Owners) && !cx.can(Capability::Owners)
         {
             // Nothing says whose sessions the new release should show.
-            true => Err(super::unshared("the claim `owners`")),
+            true => Err(unshared("the claim `owners`")),
             false => check(&limited_to(cx, &[origin.claims(cx).clone()]), *origin),
         };
         match checked {
@@ -130,36 +131,26 @@ impl Origin {
             Self::Frozen(position) => thaw(cx, position, history)?,
         };
         start.known.model.adopt(cx.claims());
-        start.history.note(format!("upgraded from {}", self.name(cx)));
+        start.history.fault(FaultKind::Upgrade, format!("upgraded from {}", self.name(cx)));
         Ok(start)
     }
 
     /// The new release, connected to that place.
-    pub fn upgraded<'c>(self, cx: &'c Context, history: History) -> Verdict<Driver<'c>> {
+    pub fn upgraded<'c>(self, cx: &'c Context, history: History) -> Verdict<Executor<'c>> {
         connected(cx, self.data(cx, history)?)
     }
 }
 
-pub(super) fn connected<'c>(cx: &'c Context, mut start: Start) -> Verdict<Driver<'c>> {
+pub(super) fn connected<'c>(cx: &'c Context, mut start: Start) -> Verdict<Executor<'c>> {
     start.known.model.adopt(cx.claims());
-    let mut driver = start.driver(cx, cx.reach()?, cx.run.settings.timeout);
-    driver.link.connect()?;
-    Ok(driver)
-}
-
-/// The place of a driver that has disconnected.
-pub(super) fn left_by(driver: Driver) -> Start {
-    Start {
-        scratch: driver.link.scratch.clone(),
-        history: driver.link.history.clone(),
-        known: driver.known,
-    }
+    let mut executor = Executor::from(start.driver(cx, cx.reach()?));
+    executor.run("connect").map(|()| executor)
 }
 
 /// A fault of an earlier release is not one of the upgrade.
 pub(super) fn fails_by_itself(release: &str, stop: Stop) -> Stop {
     let Stop::Fail(failure) = stop else { return stop };
-    let step = failure.evidence.history.last().map(|it| format!("`{}`: {}", it.text, it.outcome));
+    let step = failure.last_step().map(|it| format!("`{}`: {}", it.text, it.outcome));
     let words = format!("{} {}", step.unwrap_or_default(), failure.evidence.explanation);
     Stop::unexercised(format!("{release} fails by itself, at {}", shortened(words.trim(), 300)))
 }
@@ -213,4 +204,8 @@ pub(super) fn replayed(
     known.model.reconnected();
     known.touched.keep_only(reader);
     Ok(known)
+}
+
+pub(super) fn unshared(claim: &str) -> Stop {
+    Stop::NotMeasured(SkipReason::Unclaimed.because(format!("needs {claim} in both releases")))
 }

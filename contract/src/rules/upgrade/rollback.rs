@@ -1,9 +1,10 @@
 //! Going back to the earlier release, and then forward again.
 
-use super::go_on;
-use super::histories::History;
-use super::origin::{connected, for_each_origin, left_by};
-use crate::harness::{Context, Driver, Verdict, outcome};
+use super::histories::{History, more_work};
+use super::origin::{connected, for_each_origin};
+use crate::engine::Start;
+use crate::harness::{Context, Driver, Verdict};
+use crate::history::Outcome;
 use crate::layer::Call;
 use crate::model::Tolerance;
 use crate::{Capability, Entry};
@@ -18,17 +19,15 @@ pub(super) enum Demand {
 pub(super) fn check(cx: &Context, demand: Demand) -> Verdict {
     for_each_origin(cx, |cx, origin| {
         let old = origin.release(cx)?;
-        let mut driver = origin.upgraded(cx, History::EveryKind)?;
-        driver.audit()?;
-        go_on(&mut driver, 3)?;
-        driver.disconnect()?;
-        let mut start = left_by(driver);
+        let mut executor = origin.upgraded(cx, History::EveryKind)?;
+        executor.run(format!("audit; {}; disconnect", more_work(cx, 3)))?;
+        let mut start = Start::left_by(executor.driver);
         start.history.note(format!("rolled back to {}", origin.name(cx)));
         start.known.model.adopt(old.claims());
-        let mut driver = start.driver(&old, old.reach()?, cx.run.settings.timeout);
+        let mut driver = start.driver(&old, old.reach()?);
         use_regardless(&mut driver, demand)?;
         driver.link.history.note("upgraded again");
-        connected(cx, left_by(driver))?.conclude()
+        connected(cx, Start::left_by(driver))?.run("audit; reconnect; audit")
     })
 }
 
@@ -36,10 +35,7 @@ pub(super) fn check(cx: &Context, demand: Demand) -> Verdict {
 /// reads is not judged, since it cannot know the new format.
 fn use_regardless(driver: &mut Driver, demand: Demand) -> Verdict {
     let connected = driver.link.try_connect();
-    driver
-        .link
-        .history
-        .step("connect", connected.as_ref().map_or_else(|it| it.kind().name(), |()| "ok"));
+    driver.link.history.step("connect", Outcome::of(&connected));
     if connected.is_err() {
         return Ok(());
     }
@@ -66,7 +62,7 @@ fn use_regardless(driver: &mut Driver, demand: Demand) -> Verdict {
         } else if call.is_write() {
             driver.known.model.interrupted(call);
         }
-        driver.link.history.step(text, outcome(result));
+        driver.link.history.step(text, Outcome::of(result));
     }
     driver.known.model.reconnected();
     Ok(())

@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use libc::pid_t;
 
-use super::{State, slow::Slowed};
+use super::{State, gate::read_under, slow::Slowed};
 use crate::{
     Call, Fault, NotMeasured,
     event::Detail,
@@ -45,6 +45,14 @@ pub struct Running {
     shortened: Option<Shortened>,
 }
 
+fn errno(fault: Fault) -> i32 {
+    match fault {
+        Fault::Io => libc::EIO,
+        Fault::TooManyFiles => libc::EMFILE,
+        Fault::NoSpace | Fault::Short | Fault::ShortThenNoSpace => libc::ENOSPC,
+    }
+}
+
 impl State {
     pub(super) fn on_entry(&mut self, tid: pid_t) {
         match ptrace::syscall(tid) {
@@ -55,6 +63,7 @@ impl State {
                 ptrace::resume(tid, Resume::Freely);
             }
             Ok(syscall) if self.take_note(tid, syscall) => ptrace::resume(tid, Resume::Freely),
+            Ok(syscall) if self.fails_a_read(tid, syscall) => ptrace::resume(tid, Resume::Freely),
             Ok(syscall) => {
                 let gate = self.gate.as_mut();
                 let held = gate.and_then(|it| Some((it.hold, it.stops(Tracee(tid), syscall)?)));
@@ -80,8 +89,24 @@ impl State {
         }
     }
 
+    /// Records a read, if the recording takes those, and says whether it was made to fail.
+    fn fails_a_read(&mut self, tid: pid_t, syscall: Syscall) -> bool {
+        let Some(session) = self.session.as_mut().filter(|it| it.records_reads) else {
+            return false;
+        };
+        let Some(mut call) = read_under(&session.folder.root, Tracee(tid), syscall) else {
+            return false;
+        };
+        session.admit(&mut call, None);
+        call.location = self.notes.location(tid, call.kind);
+        call.errno = call.injected.map(errno).filter(|it| ptrace::fail_call(tid, *it).is_ok());
+        let has_failed = call.errno.is_some();
+        session.record(call);
+        has_failed
+    }
+
     pub(super) fn admit_waiting(&mut self) {
-        self.end_longest_wait();
+        self.end_a_wait();
         for waiting in std::mem::take(&mut self.waiting) {
             let is_kept = waiting.held.is_some() || waiting.is_slowed();
             let stays = self.killing || is_kept || self.paused || self.busy();
@@ -150,7 +175,7 @@ impl State {
                             length.shorten(Tracee(tid), waiting.syscall, len / 2).ok();
                     }
                     (Some(fault), ..) => {
-                        let errno = if fault == Fault::Io { libc::EIO } else { libc::ENOSPC };
+                        let errno = errno(fault);
                         if ptrace::fail_call(tid, errno).is_ok() {
                             (call.errno, call.change) = (Some(errno), effect.failure());
                             self.notes.ask_about(tid, &call);

@@ -1,6 +1,6 @@
 //! Stops calls that touch a folder in any way, reads and locks included. It records nothing.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use libc::c_long;
 
@@ -24,6 +24,7 @@ pub const LOOKS: &[c_long] = &[
     libc::SYS_faccessat,
     libc::SYS_flock,
     libc::SYS_fcntl,
+    libc::SYS_close,
     #[cfg(target_arch = "x86_64")]
     libc::SYS_stat,
     #[cfg(target_arch = "x86_64")]
@@ -41,11 +42,24 @@ pub struct Gate {
 impl Gate {
     /// The call, if it is to wait.
     pub fn stops(&mut self, tracee: Tracee, syscall: Syscall) -> Option<Call> {
-        let (kind, verb, path) = describe(tracee, modern(syscall))?;
-        let path = path.strip_prefix(&self.folder).ok()?;
-        let path = if path.as_os_str().is_empty() { ".".into() } else { path.to_owned() };
-        Some(Call::new(kind, verb, path, Detail::None)).filter(|call| (self.matches)(call))
+        call_under(&self.folder, tracee, syscall).filter(|call| (self.matches)(call))
     }
+}
+
+/// The call, if it opens, reads or lists something under the folder.
+pub fn read_under(folder: &Path, tracee: Tracee, syscall: Syscall) -> Option<Call> {
+    let call = call_under(folder, tracee, syscall)?;
+    if call.kind == CallKind::Create && folder.join(&call.path).exists() {
+        return Some(Call::new(CallKind::Read, "open", call.path, Detail::None));
+    }
+    (call.kind == CallKind::Read && call.verb != "stat").then_some(call)
+}
+
+fn call_under(folder: &Path, tracee: Tracee, syscall: Syscall) -> Option<Call> {
+    let (kind, verb, path) = describe(tracee, modern(syscall))?;
+    let path = path.strip_prefix(folder).ok()?;
+    let path = if path.as_os_str().is_empty() { ".".into() } else { path.to_owned() };
+    Some(Call::new(kind, verb, path, Detail::None))
 }
 
 fn describe(tracee: Tracee, syscall: Syscall) -> Option<(CallKind, &'static str, PathBuf)> {
@@ -73,6 +87,7 @@ fn describe(tracee: Tracee, syscall: Syscall) -> Option<(CallKind, &'static str,
         libc::SYS_openat if c as i32 & libc::O_TRUNC != 0 => (Truncate, "truncate", named(a, b)),
         libc::SYS_openat if c as i32 & libc::O_CREAT != 0 => (Create, "create", named(a, b)),
         libc::SYS_openat => (Read, "open", named(a, b)),
+        libc::SYS_close if tracee.holds_a_lock(a) => (Lock, "unlock by closing", open()),
         libc::SYS_flock => (Lock, "flock", open()),
         libc::SYS_fcntl if LOCKS.contains(&(b as i32)) => (Lock, "fcntl lock", open()),
         libc::SYS_write

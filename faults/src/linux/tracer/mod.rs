@@ -49,6 +49,8 @@ pub struct State {
     pub stdout: Inode,
     /// A slowed call has used up its wait, so the process may never rest.
     restless: bool,
+    /// The thread whose slowed call went last.
+    last_in_line: pid_t,
     pub session: Option<Session>,
     pub gate: Option<Gate>,
     /// While set, no call on the folder starts.

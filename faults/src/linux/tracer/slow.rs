@@ -47,18 +47,27 @@ impl Waiting {
 }
 
 impl State {
-    /// Lets the oldest slowed call go, if its wait is over.
-    pub(super) fn end_longest_wait(&mut self) {
-        let Some(oldest) = self.waiting.iter().position(Waiting::is_slowed) else { return };
+    /// The slowed call that goes first. A sync that the program does not wait for is overtaken: by
+    /// other kinds of call, by the thread that has just had its turn, and by later syncs.
+    fn next_in_line(&self) -> Option<usize> {
+        let slowed = self.waiting.iter().enumerate().filter(|(_, it)| it.is_slowed());
+        let is_sync = |it: &Waiting| it.slowed.as_ref().is_some_and(|it| it.kind == CallKind::Sync);
+        let latest_sync = || slowed.clone().max_by_key(|(_, it)| it.tid == self.last_in_line);
+        slowed.clone().find(|(_, it)| !is_sync(it)).or_else(latest_sync).map(|(at, _)| at)
+    }
+
+    /// Lets the next slowed call go, if its wait is over.
+    pub(super) fn end_a_wait(&mut self) {
+        let Some(next) = self.next_in_line() else { return };
         // A call that is under way, or about to be, gives its thread something to do.
         if self.busy() || self.waiting.iter().any(|it| !it.is_slowed() && it.held.is_none()) {
             return;
         }
         let is_free = |tid: &_| self.waiting.iter().all(|waiting| waiting.tid != *tid);
         let others: Vec<_> = self.tracees.iter().copied().filter(is_free).map(Tracee).collect();
-        let Some(slowed) = &mut self.waiting[oldest].slowed else { return };
+        let Waiting { tid, slowed: Some(slowed), .. } = &mut self.waiting[next] else { return };
         if self.restless && slowed.kind != CallKind::Sync {
-            slowed.over = true;
+            (slowed.over, self.last_in_line) = (true, *tid);
             return;
         }
         let limits = if self.restless { BRIEF } else { PATIENT };
@@ -71,6 +80,9 @@ impl State {
         }
         if slowed.napping >= limits.napping || slowed.working >= limits.working {
             (slowed.over, self.restless) = (true, true);
+        }
+        if slowed.over {
+            self.last_in_line = *tid;
         }
     }
 }

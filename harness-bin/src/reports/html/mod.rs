@@ -2,6 +2,7 @@
 
 mod ladder;
 mod matrix;
+mod race;
 mod timeline;
 
 use std::collections::HashSet;

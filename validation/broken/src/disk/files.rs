@@ -12,7 +12,12 @@ pub(super) const BUFFER: usize = 8192;
 
 pub(super) struct Files {
     planted: Planted,
+    is_shared: bool,
     appends: usize,
+    /// The number of the first append that failed.
+    first_error: Option<usize>,
+    /// The latest lock was not free at once.
+    pub has_waited: bool,
     /// Appends that the flaw holds back, or leaves unsynced, until the disconnect.
     postponed: Vec<(PathBuf, Vec<u8>)>,
     synced_names: HashSet<PathBuf>,
@@ -21,10 +26,13 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub fn new(planted: Planted) -> Self {
+    pub fn new(planted: Planted, is_shared: bool) -> Self {
         Self {
             planted,
+            is_shared,
             appends: 0,
+            first_error: None,
+            has_waited: false,
             postponed: Vec::new(),
             synced_names: HashSet::new(),
             unsynced_folder: None,
@@ -50,21 +58,32 @@ impl Files {
         if has(Flaw::SyncsAtDisconnect) {
             self.postponed.push((path.to_owned(), Vec::new()));
             return file.write_all(bytes);
-        } else if has(Flaw::SyncsEverySecond) && self.appends.is_multiple_of(2) {
+        } else if (has(Flaw::SyncsEverySecond) && self.appends.is_multiple_of(2))
+            || (has(Flaw::StopsSyncingAfterAnError)
+                && self.first_error.is_some_and(|it| self.appends > it + 16))
+            || (planted.has(Work::Sharing, Flaw::NoSyncAfterWaiting) && self.has_waited)
+        {
             return file.write_all(bytes);
         }
         if has(Flaw::WriteNotAwaited) {
             let bytes = bytes.to_vec();
             return in_background(move || file.write_all(&bytes).and_then(|()| file.sync_data()));
-        } else if has(Flaw::SyncNotAwaited) {
-            file.write_all(bytes)?;
-            return in_background(move || file.sync_data());
         }
-        let written = self.write_and_sync(work, &mut file, path, bytes);
+        let length = file.metadata()?.len();
+        // The checksum goes first, so that a peer can find a record that is half written.
+        let (head, body) = bytes.split_at(if self.is_shared { 9 } else { 0 });
+        let written =
+            file.write_all(head).and_then(|()| self.write_and_sync(work, &mut file, path, body));
+        let is_first_error =
+            written.is_err() && *self.first_error.get_or_insert(self.appends) == self.appends;
+        if written.is_err() && !has(Flaw::RepairsOnce) && !has(Flaw::RollsBackTooFar) {
+            // If this fails too, the next commit finds the torn record.
+            let _ = file.set_len(length);
+        }
         if written.is_err() && has(Flaw::RollsBackTooFar) {
             file.set_len(file.metadata()?.len().saturating_sub(bytes.len() as u64))?;
         }
-        written?;
+        unless(has(Flaw::IgnoresSecondError) && !is_first_error, written)?;
         self.catch_up()
     }
 
@@ -138,6 +157,9 @@ impl Files {
         }
         if has(Flaw::SyncsFolderInstead) {
             sync(folder_of(path))?;
+        } else if has(Flaw::SyncNotAwaited) {
+            let file = file.try_clone()?;
+            in_background(move || file.sync_data())?;
         } else if !has(Flaw::NoSync) && !has(Flaw::SyncAfterRename) {
             let synced = file.sync_data();
             let synced =

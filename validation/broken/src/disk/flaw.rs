@@ -22,6 +22,12 @@ pub(super) enum Work {
     Detach,
     /// The store drops a torn record by replacing the log.
     Repair,
+    /// The store replaces the log when that comes to hold 250 entries.
+    Snapshot,
+    /// The store replaces the log when that passes 1 MiB.
+    Rotation,
+    /// The store has many writers.
+    Sharing,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,11 +41,13 @@ pub(super) enum Flaw {
     Buffered,
     RecordForEachWrite,
     RecordForEachHundred,
+    RecordForEachFiveHundred,
     WriteNotAwaited,
     StagedOutside,
     KeepsTornTail,
     RepairsOnce,
     RollsBackTooFar,
+    TrustsRollback,
     ExclusiveLock,
     // Syncs of a file.
     NoSync,
@@ -50,6 +58,7 @@ pub(super) enum Flaw {
     SyncsEverySecond,
     SyncsAtDisconnect,
     SyncNotAwaited,
+    StopsSyncingAfterAnError,
     // Syncs of a folder.
     NoFolderSync,
     FolderSyncTooEarly,
@@ -66,10 +75,16 @@ pub(super) enum Flaw {
     IgnoresRename,
     IgnoresUnlink,
     IgnoresFolderSync,
+    IgnoresSecondError,
+    UnreadableIsMissing,
     // Reading what a crash left.
     StrictUtf8,
     TrustsNewline,
     ShortTailScan,
+    // Sharing the files.
+    CachesByLength,
+    ReaderRepairs,
+    NoSyncAfterWaiting,
 }
 
 /// At most one flaw, in one kind of work.

@@ -6,7 +6,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sessionproof::{Backend, Claims, Entry, Error, ErrorKind, Place, Result, SessionRepo, Write};
+use sessionproof::{
+    Backend, Claims, Entry, Error, ErrorKind, Place, Result, SessionRepo, Write, Writers,
+};
 
 use super::files::{Files, sync};
 use super::flaw::{Flaw, Planted, Work};
@@ -96,7 +98,7 @@ impl Backend for Release {
     }
 
     fn claims(&self) -> Claims {
-        Logs(Planted(None)).claims()
+        Logs(Planted(None), Writers::One).claims()
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
@@ -116,7 +118,7 @@ impl Backend for Release {
             earlier => self.migrate(dir, earlier.as_ref().map(logs_of), &own)?,
         }
         sync(dir)?;
-        Logs(Planted(None)).connect(&Place::new(own, &*place.namespace))
+        Logs(Planted(None), Writers::One).connect(&Place::new(own, &*place.namespace))
     }
 }
 
@@ -141,7 +143,8 @@ impl Release {
 
     fn migrate(&self, dir: &Path, from: Option<PathBuf>, to: &Path) -> Result<()> {
         let (path, text) = self.mark(dir);
-        let mark = || Files::new(Planted(None)).replace(Work::Connect, &path, text.as_bytes());
+        let mark =
+            || Files::new(Planted(None), false).replace(Work::Connect, &path, text.as_bytes());
         if self.has(Mistake::SkipsIfPresent) && to.exists() {
             return Ok(mark()?);
         } else if from.is_some() && to.exists() {
@@ -159,7 +162,7 @@ impl Release {
     fn copy(&self, from: Option<PathBuf>, to: &Path) -> Result<()> {
         let Some(from) = from.filter(|it| it.exists()) else { return Ok(()) };
         let flaw = if let Some(Mistake::Copying(flaw)) = self.mistake { Some(flaw) } else { None };
-        let mut files = Files::new(Planted(flaw.map(|flaw| (Work::Import, flaw))));
+        let mut files = Files::new(Planted(flaw.map(|flaw| (Work::Import, flaw))), false);
         let paths = fs::read_dir(from)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
         let logs = paths.iter().filter(|path| path.extension().is_some_and(|it| it == "log"));
         for path in logs.take(if self.has(Mistake::OnePage) { PAGE } else { usize::MAX }) {

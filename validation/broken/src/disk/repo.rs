@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use sessionproof::{
     Backend, Capability, Claims, Durability, Entry, Error, ErrorKind, Meta, Place, Receipt, Result,
-    SessionRepo, Value, Write,
+    SessionRepo, Value, Write, Writers,
 };
 
 use super::files::{BUFFER, Files, sync};
@@ -17,7 +17,10 @@ use super::log::{Log, corrupt, encode};
 const FORMAT: &[u8] = b"logs, version 1\n";
 const COMMITS_BEFORE_COMPACTION: usize = 100;
 
-pub(super) struct Logs(pub Planted);
+const SNAPSHOT_AT: usize = 250;
+const ROTATION_AT: u64 = 1 << 20;
+
+pub(super) struct Logs(pub Planted, pub Writers);
 
 impl Backend for Logs {
     fn name(&self) -> String {
@@ -26,7 +29,7 @@ impl Backend for Logs {
 
     fn claims(&self) -> Claims {
         use Capability::{AtomicCommit, Delete, Fork, Lifecycle, Listing, Transfer, Values};
-        Claims::new(Durability::Power).with([
+        let mut claims = Claims::new(Durability::Power).with([
             Lifecycle,
             Listing,
             Delete,
@@ -34,11 +37,15 @@ impl Backend for Logs {
             Transfer,
             AtomicCommit,
             Values,
-        ])
+        ]);
+        claims.writers = self.1;
+        claims
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        let (planted, mut files) = (self.0, Files::new(self.0));
+        let (planted, mut files) = (self.0, Files::new(self.0, self.1 == Writers::Many));
+        let shared = (self.1 == Writers::Many).then(|| place.dir.clone());
+        let _turn = take_turn(shared.as_deref(), &mut files)?;
         let (format, folder) = (place.dir.join("format"), place.dir.join("logs"));
         if !format.exists() {
             files.replace(Work::Connect, &format, FORMAT)?;
@@ -54,7 +61,15 @@ impl Backend for Logs {
         }
         let lock = planted.has(Work::Connect, Flaw::ExclusiveLock).then(|| place.dir.join("lock"));
         lock.as_ref().map(File::create_new).transpose()?;
-        Ok(Box::new(Repo { planted, files, folder, lock, repaired: HashSet::new() }))
+        Ok(Box::new(Repo {
+            planted,
+            files,
+            folder,
+            lock,
+            shared,
+            repaired: HashSet::new(),
+            cached: None,
+        }))
     }
 }
 
@@ -65,9 +80,25 @@ struct Repo {
     lock: Option<PathBuf>,
     /// The logs that this connection has looked for a torn record in.
     repaired: HashSet<PathBuf>,
+    /// The folder to lock, if there are many writers.
+    shared: Option<PathBuf>,
+    /// The latest log that was read, with the length of its file.
+    cached: Option<((PathBuf, u64), Vec<Entry>)>,
+}
+
+/// Keeps the other connections out until it is dropped.
+fn take_turn(shared: Option<&Path>, files: &mut Files) -> Result<Option<File>> {
+    let Some(folder) = shared.map(File::open).transpose()? else { return Ok(None) };
+    files.has_waited = folder.try_lock().is_err();
+    folder.lock()?;
+    Ok(Some(folder))
 }
 
 impl Repo {
+    fn turn(&mut self) -> Result<Option<File>> {
+        take_turn(self.shared.as_deref(), &mut self.files)
+    }
+
     fn path(&self, session: &str) -> PathBuf {
         let name: String = session.bytes().map(|byte| format!("{byte:02x}")).collect();
         self.folder.join(format!("s{name}.log"))
@@ -75,7 +106,10 @@ impl Repo {
 
     fn read(&self, path: &Path) -> Result<Log> {
         match self.files.read(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound
+                    || self.planted.has(Work::Read, Flaw::UnreadableIsMissing) =>
+            {
                 Err(Error::new(ErrorKind::NotFound, error))
             }
             bytes => Log::parse(&bytes?, self.planted),
@@ -95,8 +129,11 @@ impl Repo {
         let path = self.path(&log.meta.id);
         let checked_before = !self.repaired.insert(path.clone());
         let has = |flaw| self.planted.has(Work::Commit, flaw);
+        let looks_once = has(Flaw::RepairsOnce)
+            || has(Flaw::TrustsRollback)
+            || self.planted.has(Work::Sharing, Flaw::RepairsOnce);
         match log.torn_at {
-            _ if has(Flaw::KeepsTornTail) || (has(Flaw::RepairsOnce) && checked_before) => Ok(()),
+            _ if has(Flaw::KeepsTornTail) || (looks_once && checked_before) => Ok(()),
             Some(_) if self.planted.is_in(Work::Repair) => self.save(Work::Repair, log).map(drop),
             Some(length) => Ok(File::options().write(true).open(path)?.set_len(length)?),
             None => Ok(()),
@@ -117,7 +154,11 @@ impl Repo {
             () => Work::Commit,
         };
         let path = self.path(session);
-        let pieces = [(Flaw::RecordForEachWrite, 1), (Flaw::RecordForEachHundred, 100)];
+        let pieces = [
+            (Flaw::RecordForEachWrite, 1),
+            (Flaw::RecordForEachHundred, 100),
+            (Flaw::RecordForEachFiveHundred, 500),
+        ];
         if let Some((_, size)) = pieces.into_iter().find(|(flaw, _)| self.planted.has(work, *flaw))
         {
             return writes
@@ -130,9 +171,11 @@ impl Repo {
 
 impl SessionRepo for Repo {
     fn commit(&mut self, session: &str, writes: &[Write]) -> Result<Option<Receipt>> {
-        let mut log = self.load(session)?;
+        let (_turn, mut log) = (self.turn()?, self.load(session)?);
         self.repair(&log)?;
+        let (before, length) = (log.writes.len(), fs::metadata(self.path(session))?.len());
         log.writes.extend_from_slice(writes);
+        let crosses = |limit: u64, old: u64, new: u64| old < limit && limit <= new;
         if self.planted.is_in(Work::Rewrite) {
             self.save(Work::Rewrite, &log)?;
         } else if self.planted.is_in(Work::Detach)
@@ -140,6 +183,14 @@ impl SessionRepo for Repo {
             && log.commits == 1
         {
             self.save(Work::Detach, &log)?;
+        } else if self.planted.is_in(Work::Snapshot)
+            && crosses(SNAPSHOT_AT as u64, before as u64, log.writes.len() as u64)
+        {
+            self.save(Work::Snapshot, &log)?;
+        } else if self.planted.is_in(Work::Rotation)
+            && crosses(ROTATION_AT, length, length + encode(writes)?.len() as u64)
+        {
+            self.save(Work::Rotation, &log)?;
         } else if log.commits >= COMMITS_BEFORE_COMPACTION {
             self.save(Work::Compaction, &log)?;
         } else {
@@ -149,7 +200,15 @@ impl SessionRepo for Repo {
     }
 
     fn entries(&mut self, session: &str) -> Result<Vec<Entry>> {
-        Ok(self.load(session)?.entries())
+        if self.planted.has(Work::Sharing, Flaw::ReaderRepairs) {
+            let log = self.load(session)?;
+            return self.repair(&log).map(|()| log.entries());
+        }
+        let (_turn, log, path) = (self.turn()?, self.load(session)?, self.path(session));
+        let key = (path.clone(), fs::metadata(path)?.len());
+        let is_trusted = self.planted.has(Work::Sharing, Flaw::CachesByLength);
+        let cached = self.cached.take().filter(|(known, _)| is_trusted && *known == key);
+        Ok(self.cached.insert(cached.unwrap_or((key, log.entries()))).1.clone())
     }
 
     fn disconnect(&mut self) -> Result<()> {
@@ -158,7 +217,12 @@ impl SessionRepo for Repo {
     }
 
     fn create(&mut self, session: &str) -> Result<Meta> {
-        if self.path(session).exists() {
+        let _turn = self.turn()?;
+        let is_taken = match self.planted.has(Work::Create, Flaw::UnreadableIsMissing) {
+            true => self.load(session).is_ok(),
+            false => self.path(session).exists(),
+        };
+        if is_taken {
             self.files.catch_up()?;
             return self.open(session);
         }
@@ -177,12 +241,14 @@ impl SessionRepo for Repo {
     }
 
     fn delete(&mut self, session: &str) -> Result<()> {
+        let _turn = self.turn()?;
         self.load(session)?;
+        self.cached = None;
         Ok(self.files.remove(&self.path(session))?)
     }
 
     fn fork(&mut self, source: &str, session: &str) -> Result<Meta> {
-        let writes = self.load(source)?.writes;
+        let (_turn, writes) = (self.turn()?, self.load(source)?.writes);
         if self.path(session).exists() {
             return Err(Error::new(ErrorKind::AlreadyExists, "the id is taken"));
         }
@@ -190,6 +256,8 @@ impl SessionRepo for Repo {
     }
 
     fn import(&mut self, session: &str, entries: &[Entry]) -> Result<()> {
+        let _turn = self.turn()?;
+        self.cached = None;
         let writes = entries.iter().cloned().map(Write::from).collect();
         self.save(Work::Import, &Log::new(Meta::new(session, None), writes)).map(drop)
     }

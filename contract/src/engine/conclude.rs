@@ -1,0 +1,43 @@
+//! The last step of a rule that has failed: each failure gets its signature and its exhibits.
+
+use super::reduce::reduce;
+use crate::Capability;
+use crate::harness::{Context, Failure, Stop, private_folder};
+
+pub(crate) fn conclude(cx: &Context, stop: Stop) -> Stop {
+    let is_quick = !stop.is_costly() && stop.breakdown().is_none() && !stop.is_intermittent();
+    stop.amend(|first| {
+        let mut further = std::mem::take(&mut first.further);
+        for failure in [&mut *first].into_iter().chain(&mut further) {
+            if is_quick && failure.evidence.diagnosis.is_none() && !cx.run.expected_to_fail {
+                failure.reduced = reduce(cx, failure).or(failure.reduced.take());
+            }
+            leave_the_crash_state(cx, failure);
+        }
+        first.further = further;
+    })
+}
+
+/// Leaves the folder of a failure's crash state, if someone will look at it.
+fn leave_the_crash_state(cx: &Context, failure: &mut Failure) {
+    let Some(state) = failure.crash.take() else { return };
+    let is_known = cx.run.knows(&failure.id());
+    if let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !is_known) {
+        let whose = if cx.can(Capability::Server) { "server" } else { "store" };
+        let built = private_folder(&format!("sessionproof-{}-", cx.run.rule_id), parent).and_then(
+            |folder| {
+                state.build(&folder)?;
+                Ok(folder.keep())
+            },
+        );
+        failure.evidence.explain(&match built {
+            Ok(folder) => {
+                format!("The {whose}'s folder, as the crash left it: {}", folder.display())
+            }
+            Err(cause) => {
+                format!("The {whose}'s folder could not be kept in {}: {cause}", parent.display())
+            }
+        });
+    }
+    failure.evidence.exhibits.crash = cx.run.settings.bug_reports.is_some().then_some(state);
+}

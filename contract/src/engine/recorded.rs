@@ -1,0 +1,100 @@
+//! A recording, and what a crash may leave at each point of it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use sessionproof_faults::{Call, CallKind, CrashState, Event, Recording};
+
+use super::calls::kind_of_file;
+use super::storage::Budget;
+use crate::harness::{Knowledge, Scratch};
+use crate::history::{History, Outcome, Request};
+
+pub(crate) struct Recorded {
+    pub recording: Recording,
+    /// One for each mark of the recording. A mark is an index into this.
+    pub stages: Vec<Stage>,
+    /// Set if the recorded process is a server.
+    pub server_budget: Option<Budget>,
+    pub history: History,
+    /// Where it was made.
+    pub scratch: Arc<Scratch>,
+    /// Ends the process that made it.
+    pub kill_writer: Box<dyn Fn() + Send + Sync>,
+}
+
+/// The time from a request to its answer, or from an answer to the next request.
+pub(crate) struct Stage {
+    /// The position of the step in its plan.
+    pub step: usize,
+    pub judged: bool,
+    pub text: String,
+    pub request: Request,
+    /// None while the step is in flight.
+    pub outcome: Option<Outcome>,
+    /// What the store may hold if it dies now.
+    pub known: Knowledge,
+    /// The length of the history so far.
+    pub happened: usize,
+}
+
+/// The kinds of call that a step made, each with its kind of file.
+pub(crate) type Pattern = Vec<(CallKind, String)>;
+
+impl Stage {
+    pub fn is_acknowledged(&self) -> bool {
+        self.outcome == Some(Outcome::Ok)
+    }
+}
+
+impl Recorded {
+    pub fn stage_of(&self, state: &CrashState) -> &Stage {
+        &self.stages[state.marks().next_back().unwrap_or(0) as usize]
+    }
+
+    /// Each stage with the crash points that fall within it.
+    pub fn spans(&self) -> impl Iterator<Item = (&Stage, Range<usize>)> {
+        let events = self.recording.events().iter().enumerate();
+        let starts: Vec<_> =
+            events.filter(|(_, it)| matches!(it, Event::Mark(_))).map(|(at, _)| at + 1).collect();
+        let ends: Vec<_> =
+            starts.iter().skip(1).copied().chain([self.recording.end() + 1]).collect();
+        self.stages.iter().zip(starts.into_iter().zip(ends).map(|(start, end)| start..end))
+    }
+
+    pub fn calls(&self, points: Range<usize>) -> impl Iterator<Item = &Call> + Clone {
+        points.filter_map(|point| match self.recording.events().get(point) {
+            Some(Event::Call(call)) => Some(call),
+            _ => None,
+        })
+    }
+
+    /// The position of the first call that was made to fail.
+    pub fn first_fault(&self) -> Option<usize> {
+        let is_injected =
+            |event: &Event| matches!(event, Event::Call(it) if it.injected().is_some());
+        self.recording.events().iter().position(is_injected)
+    }
+
+    /// The sessions that the judged steps name; `s1` if there are none.
+    pub fn sessions(&self) -> BTreeSet<&str> {
+        let judged = self.stages.iter().filter(|stage| stage.judged);
+        let named: BTreeSet<_> = judged.filter_map(|it| it.request.call()?.session()).collect();
+        if named.is_empty() { ["s1"].into() } else { named }
+    }
+
+    /// Stops judging each step whose file calls follow a pattern that was seen before.
+    pub fn judge_only_unusual_steps(&mut self, seen: &mut HashSet<Pattern>) {
+        let mut unusual = HashSet::new();
+        for (stage, points) in self.spans().filter(|(stage, _)| stage.judged) {
+            let mut pattern: Pattern =
+                self.calls(points).map(|call| (call.kind(), kind_of_file(call.path()))).collect();
+            pattern.dedup();
+            if seen.insert(pattern) {
+                unusual.insert(stage.step);
+            }
+        }
+        self.stages.iter_mut().for_each(|stage| stage.judged = unusual.contains(&stage.step));
+    }
+}
