@@ -99,6 +99,35 @@ def test_a_framework_is_imported_only_by_its_own_binding():
     assert Client(*command("plain", extra=absent)).close() == (0, "")
 
 
+def test_a_release_with_another_interface_ends_the_run_with_2():
+    older = """
+from types import SimpleNamespace
+class Older(Session):
+    async def get_items(self): ...
+sys.modules["agents"] = sys.modules["agents.memory.session"] = SimpleNamespace(Session=Older)
+"""
+    run = [BINARY, "run", "--quick", "--", *command("plain", extra=older)]
+    ended = subprocess.run(run, capture_output=True, text=True, check=False)
+    assert ended.returncode == 2
+    assert "Session.get_items takes no limit" in ended.stderr
+    assert "tested with openai-agents 0." in ended.stderr
+
+
+def test_an_answer_that_is_wrong_only_once_is_no_error_that_a_fault_could_excuse():
+    flaky = """
+class Flaky(Session):
+    roles = ["user", "system"]
+    async def get_items(self, limit=None):
+        return [{**self.items[0], "role": self.roles.pop()}]
+"""
+    client, call = connected("lambda place, session: Flaky()", extra=flaky)
+    call("commit", writes=[{**ENTRY, "payload": '{"text": "hi"}'}])
+    [entry] = call("entries")["result"]["entries"]
+    client.close()
+    assert entry["id"] == "e"
+    assert "get_items()[0]['role']: expected 'user', got 'system'" in entry["payload"]
+
+
 @pytest.mark.parametrize(
     ("method", "failed"),
     [

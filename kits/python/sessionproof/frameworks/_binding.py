@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, suppress
 from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
@@ -14,7 +14,9 @@ from .._runner import runner
 from .._serve import serve_claims
 from .._stdout import take_stdout
 from .._types import Durability, Entry, Place, Value, Writers
+from ._answers import WrongAnswer
 from ._framework import Framework
+from ._transcript import Kinds, Transcript
 
 Factory = TypeVar("Factory", bound=Callable[..., object])
 
@@ -23,12 +25,14 @@ class Binding(Generic[Factory]):
     """One connection. A subclass adds the adapter's methods."""
 
     framework: ClassVar[Framework]
+    kinds: ClassVar[Kinds]
     capabilities: ClassVar[tuple[Capability, ...]]
     # The capabilities that rest on methods which a store may leave out. See `lacks`.
     optional: ClassVar[tuple[Capability, ...]] = ()
 
-    # `serve` sets these.
+    # `bound` sets these.
     api: ClassVar[SimpleNamespace]
+    transcript: ClassVar[Transcript]
     factory: ClassVar[Callable[..., object]]
     # No other connection writes, so what this one has read stays true until one of its calls fails.
     is_alone: ClassVar[bool]
@@ -65,24 +69,49 @@ class Binding(Generic[Factory]):
             asynchronous: Which methods to call, where the interface has both kinds.
         """
         take_stdout()
-        settings = {
-            "api": cls.framework.load(),
-            "factory": staticmethod(factory),
-            "is_alone": writers == "one",
-            "asynchronous": asynchronous,
-        }
+        adapter = cls.bound(factory, writers, asynchronous)
         declared = [*cls.capabilities, *capabilities]
         if writers == "one":
             declared = [it for it in declared if it != "single-writer-sessions"]
         if destroy:
-            settings["destroy"] = staticmethod(destroy)
+            adapter.destroy = staticmethod(destroy)
             declared.append("server")
         claims: Row = {"name": name, "durability": durability, "writers": writers}
         claims["capabilities"] = list(dict.fromkeys(declared))
         if cls.optional:
             claims["optional"] = cls.optional
-        adapter = type(f"the {cls.framework.package} binding", (cls,), settings)
         serve_claims(adapter, claims, "values", error_kind)
+
+    @classmethod
+    def bound(cls, factory: Factory, writers: Writers, asynchronous: bool | None) -> Any:
+        """The adapter for the stores of a factory."""
+        api = cls.framework.load()
+        settings = {
+            "api": api,
+            "transcript": Transcript(cls.kinds, api),
+            "factory": staticmethod(factory),
+            "is_alone": writers == "one",
+            "asynchronous": asynchronous,
+        }
+        return type(f"the {cls.framework.package} binding", (cls,), settings)
+
+    async def read(self, session: str, last: int | None) -> list[Entry]:
+        """The session's entries, or the last so many."""
+        raise NotImplementedError
+
+    async def entries(self, session: str) -> list[Entry]:
+        return await self.recent(session, None)
+
+    async def recent(self, session: str, last: int | None) -> list[Entry]:
+        try:
+            return await self.read(session, last)
+        except WrongAnswer as wrong:
+            # If it is wrong only once, the cause was a failing disk or link. A read may then end in
+            # an error, and may never be wrong, so it has to show as an entry that differs.
+            with suppress(Exception):
+                *earlier, latest = await self.read(session, last)
+                return [*earlier, {**latest, "payload": str(wrong)}]
+            raise
 
     async def make(self, *arguments: str) -> Any:
         """A new store from the factory, which is closed with the connection."""
@@ -156,18 +185,6 @@ def overrides(store: object, base: type, *methods: str) -> bool:
     """Whether the store has its own version of any of these methods."""
     own = ((getattr(type(store), it, getattr(store, it, None)), it) for it in methods)
     return any(found not in (None, getattr(base, name, None)) for found, name in own)
-
-
-def fields_of(write: Mapping[str, Any]) -> Row:
-    return {name: write[name] for name in ("id", "parent", "type", "payload")}
-
-
-def disagreement(problem: str) -> Entry:
-    """A row that was never written, for a wrong answer that no real entry can show.
-
-    An error would not do: a read may fail after a fault, but it may never be wrong.
-    """
-    return {"id": problem, "parent": None, "type": "disagreement", "payload": None}
 
 
 def values_under(prefix: str, payloads: Mapping[str, object]) -> list[Value]:

@@ -3,16 +3,22 @@
 Each entry is in a record, and the record says what all the rest of its checkpoint has to be.
 """
 
-from collections.abc import Iterator
-from datetime import datetime, timezone
+from types import SimpleNamespace
 from typing import Any
 
 from .._payloads import Row
+from ._answers import NOTHING, WrongAnswer, expect, shown
+from ._messages import langgraph as values
+from ._messages.langchain import KINDS
+from ._messages.samples import PNG
+from ._transcript import Note
 
-INTERRUPT, ERROR = "__interrupt__", "__error__"
+RECORD = "record"
+INTERRUPT, ERROR, RESUME, SENDS = "__interrupt__", "__error__", "__resume__", "__pregel_tasks"
 # Only tasks write it, and no checkpoint holds it, as with a `DeltaChannel`.
 DELTA_CHANNEL = "history"
 FIRST_STEP = -1
+Writes = list[tuple[str, Any]]
 
 
 def config(thread: str, namespace: str, checkpoint_id: str | None = None) -> Row:
@@ -23,107 +29,146 @@ def config(thread: str, namespace: str, checkpoint_id: str | None = None) -> Row
 def changed_channels(step: int) -> list[str]:
     """`system` is set once, `documents` first appears later, and the branch comes and goes."""
     once = {FIRST_STEP: ["system"], FIRST_STEP + 1: ["documents"]}
-    return ["messages", "count", "branch:to:tools", *once.get(step, [])]
+    return [RECORD, "messages", "result", "count", "branch:to:tools", *once.get(step, [])]
 
 
-def _other_values(record: Row) -> Row:
+def _messages(api: SimpleNamespace, record: Row) -> list[object]:
+    """The record holds the entry, so a message has only to differ from the others."""
+    turns = (2 * record["position"], 2 * record["position"] + 1)
+    kinds, thread = KINDS.plain, record["thread"]
+    return [kinds[it % len(kinds)](api, Note.of(thread, {"id": it})) for it in turns]
+
+
+def _result(record: Row) -> object:
+    """A serializer has a format of its own for a value that is nothing but bytes."""
+    made = {"built-in": values.built_in_values, "own": values.own_values}.get(record["values"])
+    return made() if made else PNG
+
+
+def checkpoint(api: SimpleNamespace, record: Row) -> Row:
     step = record["step"]
-    values = {"count": step, "system": {"prompt": ["Be brief."], "scope": record["namespace"]}}
+    state = {RECORD: record, "messages": _messages(api, record), "result": _result(record)}
+    state |= {"count": step, "system": {"prompt": ["Be brief."], "scope": record["namespace"]}}
     if step > FIRST_STEP:
-        values["documents"] = [{"title": "Manual", "score": 0.5, "read": False}]
+        state["documents"] = [{"title": "Manual", "score": 0.5, "read": False}]
     if step % 2:
-        values["branch:to:tools"] = None
-    return values
-
-
-def checkpoint(record: Row) -> Row:
-    return {
+        state["branch:to:tools"] = None
+    made = {
         "v": 4,
         "id": record["id"],
-        "ts": datetime.now(timezone.utc).isoformat(),
-        "channel_values": {"messages": [record], **_other_values(record)},
+        "ts": record["ts"],
+        "channel_values": state,
         "channel_versions": dict(record["versions"]),
         "versions_seen": {"__input__": {}, "model": {"count": record["versions"]["count"]}},
-        "updated_channels": sorted(changed_channels(record["step"])),
     }
+    if record["names_updates"]:
+        made["updated_channels"] = sorted(changed_channels(step))
+    return made
 
 
 def metadata(record: Row) -> Row:
     step = record["step"]
+    own = {"tier": "pro", "temperature": 0.5, "is_trial": False}
     source = "input" if step == FIRST_STEP else "loop"
-    return {"source": source, "step": step, "parents": {}, "run_id": record["run"], "tier": "pro"}
+    run = {"parents": dict(record["parents"]), "run_id": record["run"]}
+    return {"source": source, "step": step, **run, **own}
 
 
-def task_writes(record: Row) -> list[tuple[str, Any]]:
-    position = record["position"]
-    counts = [("count", position), ("count", 1)]
-    return [("messages", [record]), *counts, (DELTA_CHANNEL, position), ("branch:to:model", None)]
+def deltas(record: Row) -> list[str]:
+    return [f"{record['position']}{part}" for part in "ab"]
 
 
-def interruptions() -> list[tuple[str, Any]]:
+def task_writes(api: SimpleNamespace, record: Row) -> Writes:
+    writes = [(RECORD, record), ("messages", _messages(api, record)), ("result", _result(record))]
+    writes += [("count", record["position"]), ("count", 1)]
+    writes += [(DELTA_CHANNEL, it) for it in deltas(record)]
+    if record["has_graph_types"]:
+        writes.append((SENDS, values.graph_types().Send("tools", {"file": PNG})))
+    return [*writes, ("branch:to:model", None)]
+
+
+def interruptions(record: Row) -> Writes:
     """What a task leaves that fails once and asks twice. The second question replaces the first."""
-    return [(INTERRUPT, {"ask": "first"}), (ERROR, "it failed"), (INTERRUPT, {"ask": "second"})]
+    if not record["was_interrupted"]:
+        return []
+    questions: list[object] = [{"ask": it} for it in ("first", "second")]
+    if record["has_graph_types"]:
+        questions = [(values.graph_types().Interrupt(value=it),) for it in questions]
+    first, second = questions
+    return [(INTERRUPT, first), (ERROR, "it failed"), (RESUME, ["yes"]), (INTERRUPT, second)]
 
 
-def record_of(saved: Any) -> Row | None:
-    messages = saved.checkpoint["channel_values"].get("messages")
-    return messages[0] if messages else None
+def record_of(saved: Any) -> Any:
+    return saved.checkpoint.get("channel_values", {}).get(RECORD)
 
 
 def task_records(saved: Any) -> list[Row]:
-    return [value[0] for _, channel, value in saved.pending_writes or [] if channel == "messages"]
+    return [value for _, channel, value in saved.pending_writes or [] if channel == RECORD]
 
 
-def position_of(config: Any) -> tuple[object, ...] | None:
+def position_of(config: Any) -> Row | None:
     if not config:
         return None
-    where = config["configurable"]
-    return where.get("thread_id"), where.get("checkpoint_ns", ""), where.get("checkpoint_id")
+    where = {"checkpoint_ns": "", **config.get("configurable", {})}
+    return {it: where.get(it, NOTHING) for it in ("thread_id", "checkpoint_ns", "checkpoint_id")}
 
 
-def _texts(versions: Row) -> Row:
+def _texts(versions: Any) -> Any:
     """Some savers turn a version that is a number into text."""
-    return {name: _texts(it) if isinstance(it, dict) else str(it) for name, it in versions.items()}
+    if isinstance(versions, dict):
+        return {name: _texts(it) for name, it in versions.items()}
+    return versions if versions is NOTHING else str(versions)
 
 
-def faults(saved: Any, thread: str, namespace: str) -> Iterator[str]:
-    """What is wrong with a checkpoint tuple that was asked for in this thread and namespace."""
-    record = record_of(saved)
-    if record is None:
-        yield "a checkpoint has lost a channel"
-        return
-    due, got = checkpoint(record), saved.checkpoint
-    others = {name: it for name, it in got["channel_values"].items() if name != "messages"}
-    parent = record["parent"] and (thread, namespace, record["parent"])
-    holds = {
-        "thread or namespace": (record["thread"], record["namespace"]) == (thread, namespace),
-        "channel_values": others == _other_values(record) and got["id"] == due["id"],
-        "v or ts": got.get("v") == due["v"] and bool(got.get("ts")),
-        "config": position_of(saved.config) == (thread, namespace, due["id"]),
-        "parent_config": position_of(saved.parent_config) == parent,
-        "metadata": all(saved.metadata.get(name) == it for name, it in metadata(record).items()),
-        "pending_writes": all(_is_whole(saved, task) for task in _tasks(saved)),
-    }
-    for name in ("channel_versions", "versions_seen"):
-        holds[name] = _texts(got.get(name, {})) == _texts(due[name])
-    yield from (f"a checkpoint has the wrong {name}" for name, it in holds.items() if not it)
+def _expect_at_least(call: str, due: Row, got: Row) -> None:
+    """A saver adds the config's metadata, and the keys that older formats had."""
+    for name, value in due.items():
+        form = _texts if name in ("channel_versions", "versions_seen") else lambda it: it
+        expect(f"{call}[{name!r}]", form(value), form(got.get(name, NOTHING)))
 
 
-def _tasks(saved: Any) -> set[str]:
-    return {task for task, _, _ in saved.pending_writes or []}
+def verify(api: SimpleNamespace, call: str, saved: Any, thread: str, namespace: str) -> None:
+    """Raise unless a checkpoint tuple is whole, and is of this thread and namespace."""
+    try:
+        _verify_checkpoint(api, call, saved, thread, namespace)
+        for task in dict.fromkeys(task for task, _, _ in saved.pending_writes or []):
+            _verify_task(api, f"{call}.pending_writes", saved, task)
+    except (AttributeError, KeyError, TypeError, ValueError) as cause:
+        problem = f"expected a CheckpointTuple as it was stored, got one that gives {cause!r}"
+        raise WrongAnswer(f"{call}: {problem}") from None
 
 
-def _is_whole(saved: Any, task: str) -> bool:
+def _verify_checkpoint(
+    api: SimpleNamespace, call: str, saved: Any, thread: str, namespace: str
+) -> None:
+    record, state = record_of(saved), f"{call}.checkpoint['channel_values']"
+    if not isinstance(record, dict):
+        channels = shown(saved.checkpoint.get("channel_values", NOTHING))
+        raise WrongAnswer(f"{state}: expected the channel {RECORD!r} among them, got {channels}")
+    own = position_of(config(thread, namespace, saved.checkpoint.get("id")))
+    expect(f"{call}.config", own, position_of(saved.config))
+    holder = position_of(config(record["thread"], record["namespace"], record["id"]))
+    expect(f"{state} are those of another checkpoint: its config", own, holder)
+    _expect_at_least(f"{call}.checkpoint", checkpoint(api, record), saved.checkpoint)
+    _expect_at_least(f"{call}.metadata", metadata(record), saved.metadata)
+    if "earlier" not in record:
+        parent = record["parent"] and config(thread, namespace, record["parent"])
+        expect(f"{call}.parent_config", position_of(parent), position_of(saved.parent_config))
+
+
+def _verify_task(api: SimpleNamespace, call: str, saved: Any, task: str) -> None:
     """LangGraph takes a task that has any result for finished, so it needs all of them."""
     writes = [(channel, value) for own, channel, value in saved.pending_writes if own == task]
-    special = [it for it in writes if it[0] in (INTERRUPT, ERROR)]
-    results = [it for it in writes if it not in special]
+    special = [it for it in writes if it[0] in (INTERRUPT, ERROR, RESUME)]
+    results = [it for it in writes if it[0] not in (INTERRUPT, ERROR, RESUME)]
     if not results:
-        return True
-    if results[0][0] != "messages":
-        return False
-    record = results[0][1][0]
-    due = dict(interruptions() if record["was_interrupted"] else [])
-    is_own = (record["task"], record["checkpoint"]) == (task, saved.checkpoint["id"])
-    is_special_right = dict(special) == due and len(special) == len(due)
-    return is_own and is_special_right and results[1:] == task_writes(record)[1:]
+        return
+    call = f"{call}, of one task"
+    expect(f"{call}, the first channel", RECORD, results[0][0])
+    record = results[0][1]
+    expect(f"{call}, its id", record["task"], task)
+    expect(f"{call}, its checkpoint", record["checkpoint"], saved.checkpoint["id"])
+    expect(f"{call}: writes", task_writes(api, record), results)
+    due = dict(interruptions(record))
+    expect(f"{call}: special channels", sorted(due), sorted(channel for channel, _ in special))
+    expect(f"{call}: writes", due, dict(special))

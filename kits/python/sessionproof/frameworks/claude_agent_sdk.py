@@ -5,15 +5,17 @@ import itertools
 import json
 import math
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from .._operations import Capability
 from .._payloads import Row
 from .._types import Entry, Meta, Place, Value, Write
-from ._binding import StoreBinding, disagreement, fields_of, overrides, values_under
+from ._answers import WrongAnswer, expect
+from ._binding import StoreBinding, overrides, values_under
 from ._framework import Framework
+from ._messages.claude_agent_sdk import KINDS
 
 __all__ = ["serve"]
 
@@ -51,9 +53,12 @@ class _Store(StoreBinding):
         "claude-agent-sdk",
         "0.2.205",
         "SessionStore",
-        ["append", "load"],
-        {"claude_agent_sdk": ["SessionStore", "fold_session_summary"]},
+        {"append": [], "load": []},
+        base="claude_agent_sdk",
+        imports={"claude_agent_sdk": ["SessionStore"]},
+        newer={"claude_agent_sdk": ["fold_session_summary"]},
     )
+    kinds = KINDS
     capabilities = ("owners", "listing", "delete", "values")
     optional = ("listing", "delete", "values")
 
@@ -78,28 +83,17 @@ class _Store(StoreBinding):
     def _key(self, session: str, **subpath: str) -> Row:
         return {"project_key": self._project, "session_id": _uuid_of(session), **subpath}
 
-    def _line(self, session: str, result: Row) -> Row:
-        return {
-            "type": "user",
-            "sessionId": _uuid_of(session),
-            "slug": session,
-            "cwd": self._project,
-            "timestamp": (datetime.now(timezone.utc) - _MIRROR_DELAY).isoformat(),
-            "toolUseResult": result,
-        }
-
-    def _main_line(self, session: str, entry: Mapping[str, Any]) -> Row:
-        line = {**self._line(session, fields_of(entry)), "lastPrompt": _uuid_of(entry["id"])}
-        # Titles, tags and the like have no uuid, and a store must keep every one of them.
-        return {**line, "uuid": _uuid_of(entry["id"])} if entry["type"] == "message" else line
+    def _lines(self, session: str, writes: Iterable[Any]) -> list[Row]:
+        at = (datetime.now(timezone.utc) - _MIRROR_DELAY).isoformat()
+        stamps = {"sessionId": _uuid_of(session), "slug": session, "cwd": self._project}
+        return self.transcript.messages(session, writes, line={**stamps, "timestamp": at})
 
     async def commit(self, session: str, writes: list[Write]) -> None:
         if not writes:
             await self.call(self.store.append, self._key(session), [])
         for is_entry, group in itertools.groupby(writes, lambda it: it["kind"] == "entry"):
             if is_entry:
-                lines = [self._main_line(session, entry) for entry in group]
-                await self._change(session, self.store.append, lines)
+                await self._change(session, self.store.append, self._lines(session, group))
             else:
                 for write in group:
                     await self._write_subagent(session, write)
@@ -118,18 +112,20 @@ class _Store(StoreBinding):
         if write["kind"] == "delete-value" and self._has("delete"):
             await self.call(self.store.delete, key)
         else:
-            line = {**self._line(session, dict(write)), "isSidechain": True, "lastPrompt": "task"}
-            await self.call(self.store.append, key, [line])
+            await self.call(self.store.append, key, self._lines(session, [write]))
 
-    async def entries(self, session: str) -> list[Entry]:
+    async def read(self, session: str, last: int | None) -> list[Entry]:
         lines = await self.call(self.store.load, self._key(session))
-        if lines == [] and await self.call(self.store.load, self._key(uuid.uuid4().hex)) == []:
-            return [disagreement("load gives [] for a key never written")]
-        return [line["toolUseResult"] for line in lines or []]
+        if lines == []:
+            unknown = await self.call(self.store.load, self._key(uuid.uuid4().hex))
+            expect("load(a key that was never written)", None, unknown)
+        return self.transcript.entries("load(key)", lines or [])
 
     async def _last_write(self, key: Row) -> Row:
         lines = await self.call(self.store.load, key)
-        write = lines[-1]["toolUseResult"] if lines else {}
+        write: Any = {}
+        if lines:
+            write = self.transcript.entries("load(a subagent's key)", lines, is_tail=True)[-1]
         return {write.get("key", ""): write["payload"]} if "payload" in write else {}
 
     async def value(self, session: str, namespace: str, key: str) -> Value | None:
@@ -143,11 +139,13 @@ class _Store(StoreBinding):
         for subpath in subpaths:
             key = self._key(session, subpath=subpath)
             if not subpath.startswith("subagents/") or subpaths.count(subpath) > 1:
-                payloads[f"{prefix}list_subkeys gives {subpath!r}"] = None
-            elif subpath.startswith(f"subagents/agent-{_digest(namespace)}"):
+                problem = f"expected each subagent's subpath once, got {subpath!r} in {subpaths}"
+                raise WrongAnswer(f"list_subkeys(key): {problem}")
+            if subpath.startswith(f"subagents/agent-{_digest(namespace)}"):
                 found = await self._last_write(key)
                 if not found and is_settled and await self.call(self.store.load, key) is None:
-                    found = {f"{prefix}list_subkeys names what load does not find": None}
+                    problem = f"expected only what load finds, got {subpath!r}"
+                    raise WrongAnswer(f"list_subkeys(key): {problem}")
                 payloads |= found
         return values_under(prefix, payloads)
 
@@ -158,10 +156,11 @@ class _Store(StoreBinding):
         listed = await self.call(self.store.list_sessions, self._project)
         names = [await self._name_of(it["session_id"]) for it in listed]
         mtimes = {it["session_id"]: it["mtime"] for it in listed}
-        if not all(math.isfinite(it) and it > _EARLIEST_MTIME for it in mtimes.values()):
-            names.append("an mtime is not in milliseconds")
-        if self._has("list_session_summaries"):
-            names.append(await self._fault_in_summaries(mtimes))
+        for mtime in mtimes.values():
+            if not (math.isfinite(mtime) and mtime > _EARLIEST_MTIME):
+                raise WrongAnswer(f"list_sessions: expected an mtime in milliseconds, got {mtime}")
+        if self.api.fold_session_summary and self._has("list_session_summaries"):
+            await self._verify_summaries(mtimes)
         return [{"id": name} for name in names if name is not None]
 
     async def _load(self, session_id: str) -> list[Row]:
@@ -173,25 +172,28 @@ class _Store(StoreBinding):
         if (name := _short_name(session_id)) is not None:
             return name
         lines = await self._load(session_id)
-        return lines[0]["slug"] if lines else None if len(session_id) == 36 else session_id
+        slugs = [it["slug"] for it in lines if "slug" in it]
+        return slugs[0] if slugs else None if len(session_id) == 36 else session_id
 
-    async def _fault_in_summaries(self, mtimes: Mapping[str, float]) -> str | None:
+    async def _verify_summaries(self, mtimes: Mapping[str, float]) -> None:
+        call = "list_session_summaries(project_key)"
         listed = await self.call(self.store.list_session_summaries, self._project)
         summaries = {it["session_id"]: it for it in listed}
-        if any(it["data"].get("cwd", self._project) != self._project for it in listed):
-            return "a summary is another project's"
+        for it in listed:
+            expect(f"{call}: cwd", self._project, it["data"].get("cwd", self._project))
         for session_id in self._settled:
             lines, summary = await self._load(session_id), summaries.get(session_id)
+            least = mtimes.get(session_id, _EARLIEST_MTIME)
             if not lines:
-                if summary and session_id not in mtimes:
-                    return "a deleted session has a summary"
-            elif not summary or summary["mtime"] < mtimes.get(session_id, _EARLIEST_MTIME):
-                return "a summary is missing or stale"
+                if session_id not in mtimes:
+                    expect(f"{call}, for a deleted session", None, summary)
+            elif not summary or summary["mtime"] < least:
+                got = summary and summary["mtime"]
+                raise WrongAnswer(f"{call}: expected an mtime of at least {least}, got {got}")
             else:
                 due = self.api.fold_session_summary(None, {"session_id": session_id}, lines[-1:])
-                if summary["data"].get("last_prompt") != due["data"].get("last_prompt"):
-                    return "a summary is not that of its transcript"
-        return None
+                prompts = (it["data"].get("last_prompt") for it in (due, summary))
+                expect(f"{call}: last_prompt", *prompts)
 
 
 serve = _Store.serve

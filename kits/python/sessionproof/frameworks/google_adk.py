@@ -1,6 +1,7 @@
 """Google ADK's session services. The factory takes a place."""
 
 import json
+import time
 import uuid
 import zlib
 from typing import Any
@@ -8,24 +9,16 @@ from typing import Any
 from .._errors import StoreError
 from .._payloads import Row
 from .._types import Entry, Meta, Place, Value, Write
+from ._answers import expect
 from ._binding import StoreBinding, overrides, values_under
 from ._framework import Framework
+from ._messages.google_adk import IMPORTS, KINDS, NEWER, STATE_AUTHOR
 
 __all__ = ["serve"]
 
 _APP = "agent"
 # In a session's first state. Shared state outlives a session, so its keys there start with this.
 _LIFE = "life"
-
-
-def _entry(event: Any) -> Entry:
-    answer = event.content.parts[0].function_response
-    parent, payload = answer.response["parent"], answer.response["payload"]
-    return {"id": event.id, "parent": parent, "type": answer.name, "payload": payload}
-
-
-def _entries(session: Any) -> list[Entry]:
-    return [_entry(event) for event in session.events if event.content]
 
 
 def _under(prefix: str, state: Row) -> Row:
@@ -41,15 +34,21 @@ class _Service(StoreBinding):
         "google-adk",
         "2.13.0",
         "BaseSessionService",
-        ["create_session", "get_session", "list_sessions", "delete_session", "append_event"],
         {
-            "google.adk.errors.already_exists_error": ["AlreadyExistsError"],
-            "google.adk.events.event": ["Event"],
-            "google.adk.events.event_actions": ["EventActions"],
-            "google.adk.sessions.base_session_service": ["BaseSessionService", "GetSessionConfig"],
-            "google.genai.types": ["Content", "Part"],
+            "create_session": ["session_id", "state"],
+            "get_session": ["config"],
+            "list_sessions": [],
+            "delete_session": [],
+            "append_event": ["session", "event"],
         },
+        base="google.adk.sessions.base_session_service",
+        imports={
+            **IMPORTS,
+            "google.adk.sessions.base_session_service": ["BaseSessionService", "GetSessionConfig"],
+        },
+        newer={**NEWER, "google.adk.errors.already_exists_error": ["AlreadyExistsError"]},
     )
+    kinds = KINDS
     # The runner stamps events with its own clock, by which services order them.
     capabilities = (
         *("lifecycle", "listing", "delete", "recent", "owners", "values", "metadata"),
@@ -61,6 +60,15 @@ class _Service(StoreBinding):
         self._user = {"app_name": _APP, "user_id": place.owner}
         # As a runner does during an invocation, a connection holds the session that it appends to.
         self._held: dict[str, Any] = {}
+
+    async def connect(self) -> None:
+        await super().connect()
+        self._open.push_async_callback(self.flush)
+
+    async def flush(self) -> None:
+        """The runner calls this only when it is closed."""
+        if hasattr(self.store, "flush"):
+            await self.call(self.store.flush)
 
     async def _ask(self, method: str, session: str, **named: object) -> Any:
         if not session or session != session.strip():
@@ -84,18 +92,30 @@ class _Service(StoreBinding):
             held = held if now == then else None
         return held or await self._get(session)
 
-    async def _append(self, held: Any, **fields: object) -> None:
-        event = self.api.Event(author=_APP, invocation_id=f"e-{uuid.uuid4()}", **fields)
+    async def _append(self, held: Any, event: Any) -> None:
+        ids, delta = [*(it.id for it in held.events[-1:]), event.id], {**event.actions.state_delta}
         await self.call(self.store.append_event, session=held, event=event)
-        if hasattr(self.store, "flush"):
-            await self.call(self.store.flush)
+        # The model's next request is built from the caller's own object.
+        call = "after append_event, session"
+        expect(f"{call}.events[-2:]: ids", ids, [it.id for it in held.events[-2:]])
+        expect(f"{call}.state", delta, {key: held.state.get(key) for key in delta})
         self._held[held.id] = held
+
+    async def _change_state(self, held: Any, delta: Row) -> None:
+        own = {"author": STATE_AUTHOR, "invocation_id": f"e-{uuid.uuid4()}"}
+        await self._append(
+            held, self.api.Event(**own, actions=self.api.EventActions(state_delta=delta))
+        )
 
     async def create(self, session: str) -> Meta:
         self._held.pop(session, None)
+        taken = self.api.AlreadyExistsError or ()
+        # A release without this error leaves it to the caller to look first.
+        if not taken and await self._ask("get_session", session):
+            return await self.open(session)
         try:
             made = await self._ask("create_session", session, state={_LIFE: uuid.uuid4().hex})
-        except self.api.AlreadyExistsError:
+        except taken:
             return await self.open(session)
         return {"id": made.id}
 
@@ -118,26 +138,18 @@ class _Service(StoreBinding):
             if write["kind"] == "entry":
                 if not write["id"]:
                     raise StoreError("invalid", "ADK replaces an event's empty id")
-                response = {"parent": write["parent"], "payload": write["payload"]}
-                part = self.api.Part.from_function_response(name=write["type"], response=response)
-                content = self.api.Content(role="user", parts=[part])
-                await self._append(held, id=write["id"], content=content)
+                await self._append(held, self.transcript.message(session, write, at=time.time()))
             elif write["kind"] == "set-value":
                 delta = {_value_prefix(write["namespace"]) + write["key"]: write["payload"]}
-                await self._append(held, actions=self.api.EventActions(state_delta=delta))
+                await self._change_state(held, delta)
 
-    async def entries(self, session: str) -> list[Entry]:
-        return _entries(await self._get(session))
+    async def read(self, session: str, last: int | None) -> list[Entry]:
+        async def events(count: int | None) -> Any:
+            return (await self._get(session, count)).events
 
-    async def recent(self, session: str, last: int) -> list[Entry]:
-        """Some events only change state, so it may take more than `last` of them."""
-        asked = last
-        while True:
-            found = await self._get(session, asked)
-            entries = _entries(found)
-            if len(entries) >= last or len(found.events) != asked:
-                return entries
-            asked += last - len(entries)
+        if last is None:
+            return self.transcript.entries("get_session().events", await events(None))
+        return await self.transcript.tail("get_session(num_recent_events={}).events", last, events)
 
     async def values(self, session: str, namespace: str, prefix: str) -> list[Value]:
         state = (await self._get(session, 1)).state
@@ -153,7 +165,7 @@ class _Service(StoreBinding):
         for name, value in fields.items():
             scope = ("user", "app")[zlib.crc32(name.encode()) % 2]
             delta[f"{scope}:{held.state.get(_LIFE)} {name}"] = value
-        await self._append(held, actions=self.api.EventActions(state_delta=delta))
+        await self._change_state(held, delta)
 
     async def metadata(self, session: str) -> Row:
         state = (await self._get(session, 1)).state
@@ -161,8 +173,7 @@ class _Service(StoreBinding):
         fields = _under(f"user:{life}", state)
         if overrides(self.store, self.api.BaseSessionService, "get_user_state"):
             own = await self.call(self.store.get_user_state, **self._user)
-            if _under(life, own) != fields:
-                fields["get_user_state disagrees with get_session"] = True
+            expect("get_user_state(), beside get_session().state", fields, _under(life, own))
         fields |= _under(f"app:{life}", state)
         return {name: value for name, value in fields.items() if value is not None}
 

@@ -3,18 +3,11 @@
 from typing import Any
 
 from .._types import Entry
-from ._binding import SessionBinding, disagreement
+from ._binding import SessionBinding, overrides
 from ._framework import Framework
+from ._messages.langchain import IMPORTS, KINDS
 
 __all__ = ["serve"]
-
-
-def _entry(message: Any) -> Entry:
-    if not getattr(message, "tool_calls", None):
-        return disagreement("a message has lost its tool call")
-    call = message.tool_calls[0]
-    parent, payload = call["args"]["parent"], call["args"]["payload"]
-    return {"id": call["id"], "parent": parent, "type": call["name"], "payload": payload}
 
 
 class _History(SessionBinding):
@@ -22,29 +15,37 @@ class _History(SessionBinding):
         "langchain-core",
         "1.9.6",
         "BaseChatMessageHistory",
-        ["add_messages", "aget_messages", "clear"],
-        {"langchain_core.messages": ["AIMessage"]},
+        {"add_messages": [], "aget_messages": [], "clear": []},
+        base="langchain_core.chat_history",
+        imports={**IMPORTS, "langchain_core.chat_history": ["BaseChatMessageHistory"]},
     )
+    kinds = KINDS
     capabilities = ("delete",)
 
-    def _message(self, entry: Entry) -> object:
-        arguments = {"parent": entry["parent"], "payload": entry["payload"]}
-        call = {"id": entry["id"], "name": entry["type"], "args": arguments}
-        return self.api.AIMessage("Calling a tool.", id=entry["id"], tool_calls=[call])
+    async def _history(self, session: str) -> Any:
+        history, base = await self.store(session), self.api.BaseChatMessageHistory
+        if self.asynchronous is None:
+            has_sync = overrides(history, base, "add_message", "add_messages")
+            # `SQLChatMessageHistory` has both kinds, of which only those of its engine work.
+            self.asynchronous = getattr(history, "async_mode", not has_sync)
+        return history
 
     async def commit(self, session: str, writes: list[Entry]) -> None:
-        history = await self.store(session)
+        history = await self._history(session)
         add = history.aadd_messages if self.asynchronous else history.add_messages
         if writes:
-            await self.call(add, [*map(self._message, writes)])
+            await self.call(add, self.transcript.messages(session, writes))
 
-    async def entries(self, session: str) -> list[Entry]:
-        history = await self.store(session)
-        read = history.aget_messages if self.asynchronous else lambda: history.messages
-        return [*map(_entry, await self.call(read))]
+    async def read(self, session: str, last: int | None) -> list[Entry]:
+        history = await self._history(session)
+        if self.asynchronous:
+            return self.transcript.entries(
+                "aget_messages()", await self.call(history.aget_messages)
+            )
+        return self.transcript.entries("messages", await self.call(lambda: history.messages))
 
     async def delete(self, session: str) -> None:
-        history = await self.store(session)
+        history = await self._history(session)
         await self.call(history.aclear if self.asynchronous else history.clear)
 
 

@@ -4,30 +4,39 @@ A session is a thread. Its entries go by turns into a checkpoint, into a task's 
 into a subgraph's namespace, so each kind of write is acknowledged alone and must survive alone.
 """
 
+import functools
 import inspect
+import re
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from typing import Any
 
 from .._operations import Capability
 from .._payloads import Row
 from .._types import Entry, Place
 from . import _checkpoints as layout
-from ._binding import StoreBinding, disagreement, fields_of, overrides
+from ._answers import WrongAnswer, expect
+from ._binding import StoreBinding, overrides
 from ._framework import Framework
+from ._messages.langchain import IMPORTS, KINDS
+from ._messages.langgraph import graph_types
+from ._transcript import role_of
 
 __all__ = ["serve"]
 
-_ROOT, _SUBGRAPH = "", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38|tools"
+_ROOT, _SUBGRAPH = "", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38"
+_NESTED = f"{_SUBGRAPH}|tools:0c6f2d1e-7a3b-5e49-b8d2-41f7a9c3e560"
 _TURNS = [
-    (_ROOT, "checkpoint"),
-    (_ROOT, "task"),
-    (_SUBGRAPH, "checkpoint"),
-    (_ROOT, "checkpoint"),
-    (_ROOT, "interrupted task"),
-    (_ROOT, "task"),
-    (_SUBGRAPH, "checkpoint"),
-    (_SUBGRAPH, "task"),
+    ("root", "checkpoint"),
+    ("root", "task"),
+    ("subgraph", "checkpoint"),
+    ("root", "checkpoint"),
+    ("root", "interrupted task"),
+    ("root", "task"),
+    ("subgraph", "checkpoint"),
+    ("subgraph", "task"),
 ]
 
 
@@ -35,9 +44,22 @@ _TURNS = [
 class _Run:
     """What a graph knows while it runs: the record of each namespace's latest checkpoint."""
 
+    thread: str
+    position: int
     latest: dict[str, Row] = field(default_factory=dict)
-    position: int = 0
+    # For a shallow saver, the entries of each namespace, which its next checkpoint has to hold.
+    state: dict[str, list[Row]] = field(default_factory=dict)
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+    def record(self, namespace: str, entry: Row | None = None, values: str | None = None) -> Row:
+        self.position += 1
+        where = {"thread": self.thread, "namespace": namespace, "run": self.id}
+        return {"entry": entry, "position": self.position - 1, "values": values, **where}
+
+
+def _subgraph(thread: str) -> str:
+    """Few rules name a session by a UUID, so a saver that cannot nest is measured by the rest."""
+    return _NESTED if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]+){4}", thread) else _SUBGRAPH
 
 
 def _ids(checkpoints: list[Any]) -> list[str]:
@@ -45,7 +67,12 @@ def _ids(checkpoints: list[Any]) -> list[str]:
 
 
 def _records(saved: Any) -> list[Row]:
-    return [*filter(None, [layout.record_of(saved)]), *layout.task_records(saved)]
+    record = layout.record_of(saved)
+    return [*record.get("earlier", []), record, *layout.task_records(saved)]
+
+
+def _briefly(record: Row) -> Row:
+    return {"entry": record["entry"], "position": record["position"]}
 
 
 class _Saver(StoreBinding):
@@ -53,12 +80,22 @@ class _Saver(StoreBinding):
         "langgraph-checkpoint",
         "4.4.2",
         "BaseCheckpointSaver",
-        ["get_tuple", "list", "put", "put_writes", "get_next_version"],
         {
+            "get_tuple": [],
+            "list": ["filter", "before", "limit"],
+            "put": ["new_versions"],
+            "put_writes": ["task_id", "task_path"],
+            "get_next_version": [],
+        },
+        base="langgraph.checkpoint.base",
+        imports={
+            **IMPORTS,
             "langgraph.checkpoint.base": ["BaseCheckpointSaver"],
             "langgraph.checkpoint.base.id": ["uuid6"],
         },
+        newer={"langgraph.checkpoint.base": ["Checkpoint.updated_channels"]},
     )
+    kinds = KINDS
     # Two runs on one thread make two branches, whatever the saver does.
     capabilities = ("delete", "recent", "one-write", "single-writer-sessions")
     optional = ("delete",)
@@ -67,20 +104,35 @@ class _Saver(StoreBinding):
         super().__init__(place)
         self._runs: dict[str, _Run] = {}
         self._deleted: set[str] = set()
+        # A graph invoked without `await` reads on the caller's thread, and writes on another.
+        self._background = self._open.enter_context(ThreadPoolExecutor(1))
 
     def lacks(self) -> list[Capability]:
         base = self.api.BaseCheckpointSaver
         return [] if overrides(self.store, base, "delete_thread", "adelete_thread") else ["delete"]
 
-    async def _ask(self, method: str, *arguments: object, **named: object) -> Any:
+    @functools.cached_property
+    def _is_shallow(self) -> bool:
+        """By its name. To go by what it does would excuse any saver that loses its history."""
+        return any("Shallow" in it.__name__ for it in type(self.store).__mro__)
+
+    async def _method(self, name: str) -> Any:
         if self.asynchronous is None:
             try:
                 await self.store.aget_tuple(layout.config("first", _ROOT))
                 self.asynchronous = True
             except NotImplementedError:
                 self.asynchronous = False
-        method = f"a{method}" if self.asynchronous else method
-        return await self.call(getattr(self.store, method), *arguments, **named)
+        return getattr(self.store, f"a{name}" if self.asynchronous else name)
+
+    async def _ask(self, name: str, *arguments: object, **named: object) -> Any:
+        return await self.call(await self._method(name), *arguments, **named)
+
+    async def _write(self, name: str, *arguments: object) -> Any:
+        method = await self._method(name)
+        if self.asynchronous:
+            return await self.call(method, *arguments)
+        return await self.call(lambda: self._background.submit(method, *arguments).result())
 
     async def _latest(self, thread: str, namespace: str) -> Any:
         # A caller of `get_state` names no namespace.
@@ -88,31 +140,60 @@ class _Saver(StoreBinding):
         return await self._ask("get_tuple", layout.config(thread, namespace) if namespace else bare)
 
     async def _resume(self, thread: str) -> _Run:
-        run = _Run()
-        for namespace in (_ROOT, _SUBGRAPH):
-            saved = await self._latest(thread, namespace)
-            if saved and (record := layout.record_of(saved)):
-                run.latest[namespace] = record
-                run.position = max(run.position, *(it["position"] + 1 for it in _records(saved)))
+        # The second entry is to reach a nested subgraph.
+        run = _Run(thread, position=int(_subgraph(thread) == _NESTED))
+        for namespace in (_ROOT, _subgraph(thread)):
+            if (saved := await self._latest(thread, namespace)) and layout.record_of(saved):
+                records = _records(saved)
+                run.latest[namespace] = layout.record_of(saved)
+                run.state[namespace] = [*map(_briefly, records)]
+                run.position = max(run.position, *(it["position"] + 1 for it in records))
         return run
 
     async def commit(self, session: str, writes: list[Entry]) -> None:
         self._deleted.discard(session)
         for entry in writes:
             run = self._runs.pop(session, None) or await self._resume(session)
-            namespace, kind = _TURNS[run.position % len(_TURNS)]
-            record = {"entry": fields_of(entry), "position": run.position}
-            record |= {"thread": session, "namespace": namespace, "run": run.id}
-            if kind == "checkpoint" or namespace not in run.latest:
-                run.latest[namespace] = await self._put(record, run.latest.get(namespace))
-            else:
-                record["was_interrupted"] = kind == "interrupted task"
-                await self._put_writes(record, run.latest[namespace]["id"])
-            run.position += 1
+            await self._append(run, {name: it for name, it in entry.items() if name != "kind"})
             if self.is_alone:
                 self._runs[session] = run
 
-    async def _put(self, record: Row, parent: Row | None) -> Row:
+    async def _append(self, run: _Run, entry: Row) -> None:
+        graph, kind = _TURNS[run.position % len(_TURNS)]
+        namespace = _ROOT if graph == "root" else _subgraph(run.thread)
+        if _ROOT not in run.latest:
+            await self._put(run, run.record(_ROOT, entry))
+        elif role_of(entry) == "assistant" and not self._is_shallow:
+            await self._answer_again(run, entry)
+        elif values := self._values_for(entry):
+            await self._put_writes(run, run.record(_ROOT, None, values), was_interrupted=True)
+            await self._put(run, run.record(_ROOT, entry, values))
+        elif kind == "checkpoint" or namespace not in run.latest:
+            await self._put(run, run.record(namespace, entry))
+        else:
+            await self._put_writes(run, run.record(namespace, entry), kind == "interrupted task")
+
+    def _values_for(self, entry: Row) -> str | None:
+        """Which of the serializer's rarer types go with an entry."""
+        # A serializer with an allowlist has been told the types of its own application alone.
+        serde = getattr(self.store, "serde", None)
+        takes_any = getattr(serde, "_allowed_msgpack_modules", True) is True
+        if entry["payload"] == [] and takes_any:
+            return "own"
+        return "built-in" if role_of(entry) == "tool" else None
+
+    async def _answer_again(self, run: _Run, entry: Row) -> None:
+        """As in time travel, a branch is left behind, and another starts at the same checkpoint."""
+        fork = run.latest[_ROOT]
+        await self._put_writes(run, run.record(_ROOT))
+        await self._put(run, left := run.record(_ROOT))
+        await self._put_writes(run, run.record(_ROOT))
+        run.latest[_ROOT] = fork
+        await self._put(run, run.record(_ROOT, entry) | {"sibling": left["id"]})
+
+    async def _put(self, run: _Run, record: Row) -> None:
+        where = record["thread"], record["namespace"]
+        parent = run.latest.get(record["namespace"])
         step = parent["step"] + 1 if parent else layout.FIRST_STEP
         versions = parent["versions"] if parent else {}
         new = {
@@ -121,69 +202,80 @@ class _Saver(StoreBinding):
         }
         record |= {"id": str(self.api.uuid6(clock_seq=step)), "parent": parent and parent["id"]}
         record |= {"step": step, "versions": {**versions, **new}}
-        where = record["thread"], record["namespace"]
-        arguments = layout.checkpoint(record), layout.metadata(record), new
-        answer = await self._ask("put", layout.config(*where, record["parent"]), *arguments)
-        if layout.position_of(answer) != (*where, record["id"]):
-            raise ValueError(f"put returned {answer!r}, which is not the checkpoint's config")
-        return record
+        record["ts"] = datetime.now(timezone.utc).isoformat()
+        record["parents"] = {_ROOT: run.latest[_ROOT]["id"]} if record["namespace"] else {}
+        record["names_updates"] = bool(getattr(self.api, "Checkpoint.updated_channels"))
+        state = run.state.setdefault(record["namespace"], [])
+        if self._is_shallow:
+            record["earlier"] = [*state]
+            state.append(_briefly(record))
+        arguments = layout.checkpoint(self.api, record), layout.metadata(record), new
+        answer = await self._write("put", layout.config(*where, record["parent"]), *arguments)
+        due = layout.position_of(layout.config(*where, record["id"]))
+        expect("put(...)['configurable']", due, layout.position_of(answer))
+        run.latest[record["namespace"]] = record
 
-    async def _put_writes(self, record: Row, checkpoint_id: str) -> None:
-        record |= {"task": str(uuid.uuid4()), "checkpoint": checkpoint_id}
+    async def _put_writes(self, run: _Run, record: Row, was_interrupted: bool = False) -> None:
+        checkpoint_id = run.latest[record["namespace"]]["id"]
+        # Tasks sort alike by id, by path and by time, since releases differ in which they ask for.
+        task = [f"{record['position']:08x}{str(uuid.uuid4())[8:]}"]
+        record |= {"task": task[0], "checkpoint": checkpoint_id, "was_interrupted": was_interrupted}
+        record["has_graph_types"] = record["values"] == "built-in" and bool(graph_types())
+        if "task_path" in inspect.signature(await self._method("put_writes")).parameters:
+            task.append(f"~__pregel_push, {record['position']:010}")
+        results = layout.task_writes(self.api, record)
+        batches = [[it] for it in layout.interruptions(record)]
+        # A task that is run again sends its results again.
+        batches += [results, results] if was_interrupted else [results]
         config = layout.config(record["thread"], record["namespace"], checkpoint_id)
-        task = [record["task"]]
-        if "task_path" in inspect.signature(self.store.put_writes).parameters:
-            task.append("~__pregel_pull, model")
-        batches = [layout.task_writes(record)]
-        if record["was_interrupted"]:
-            # A task that is run again sends its results again.
-            batches = [*([it] for it in layout.interruptions()), *batches, *batches]
         for batch in batches:
-            await self._ask("put_writes", config, batch, *task)
+            await self._write("put_writes", config, batch, *task)
+        if self._is_shallow:
+            run.state[record["namespace"]].append(_briefly(record))
 
-    async def _read(self, thread: str, namespace: str) -> tuple[list[Any], list[str]]:
-        """The latest checkpoint and its ancestors, newest first, and what is wrong with them."""
-        latest = await self._latest(thread, namespace)
+    async def _chain(self, thread: str, namespace: str) -> list[Any]:
+        """The latest checkpoint and its ancestors, newest first."""
+        if latest := await self._latest(thread, namespace):
+            layout.verify(self.api, "get_tuple(thread)", latest, thread, namespace)
         listed = await self._ask("list", layout.config(thread, namespace))
-        every = [latest, *listed] if latest else listed
-        faults = [fault for saved in every for fault in layout.faults(saved, thread, namespace)]
-        if _ids(listed) != sorted(set(_ids(listed)), reverse=True):
-            faults.append("list is not newest first")
-        if listed and not latest and thread in self._deleted:
-            faults.append("list shows a deleted thread")
+        for at, saved in enumerate(listed):
+            layout.verify(self.api, f"list(thread)[{at}]", saved, thread, namespace)
+        newest_first = sorted(set(_ids(listed)), reverse=True)
+        expect("list(thread), newest first: ids", newest_first, _ids(listed))
+        if not latest and thread in self._deleted:
+            expect("list(thread) after delete_thread: ids", [], _ids(listed))
         # A crash may leave a checkpoint that is listed and never became the latest. It is harmless.
         by_id = dict(zip(_ids(listed), listed, strict=True))
         chain, wanted = [], latest and latest.checkpoint["id"]
-        while wanted in by_id:
-            chain.append(by_id.pop(wanted))
-            wanted = (layout.record_of(chain[-1]) or {}).get("parent")
-        if wanted:
-            faults.append("list leaves out a checkpoint")
-        elif latest and len(_records(latest)) != len(_records(chain[0])):
-            faults.append("get_tuple and list differ in pending writes")
-        return chain, faults
+        while wanted:
+            record = layout.record_of(by_id[wanted]) if wanted in by_id else {}
+            for needed in (wanted, record.get("sibling", wanted)):
+                if needed not in by_id:
+                    problem = f"expected the checkpoint {needed} among them, got {_ids(listed)}"
+                    raise WrongAnswer(f"list(thread): {problem}")
+            chain.append(by_id[wanted])
+            wanted = None if self._is_shallow else record["parent"]
+        if latest:
+            due, got = (
+                {r["position"]: r["entry"] for r in _records(s)} for s in (chain[0], latest)
+            )
+            expect("get_tuple(thread), beside list(thread): records", due, got)
+        return chain
 
-    async def _log(self, thread: str, last: int | None) -> list[Entry]:
-        records, faults = [], []
-        for namespace in (_ROOT, _SUBGRAPH):
-            chain, found = await self._read(thread, namespace)
-            if last and chain and not found:
-                found = await self._faults_in_history(thread, namespace, chain)
+    async def read(self, session: str, last: int | None) -> list[Entry]:
+        records: list[Row] = []
+        for namespace in (_ROOT, _subgraph(session)):
+            chain = await self._chain(session, namespace)
+            has_branched = any("sibling" in layout.record_of(it) for it in chain)
+            if chain and (last or has_branched) and not self._is_shallow:
+                await self._verify_queries(layout.config(session, namespace))
+                await self._verify_time_travel(session, namespace, chain)
             records += [record for saved in chain for record in _records(saved)]
-            faults += found
         records.sort(key=lambda record: record["position"])
-        entries = [record["entry"] for record in records[-(last or 0) :]]
-        return [*entries, *map(disagreement, dict.fromkeys(faults))]
+        return [record["entry"] for record in records if record["entry"]][-(last or 0) :]
 
-    async def entries(self, session: str) -> list[Entry]:
-        return await self._log(session, None)
-
-    async def recent(self, session: str, last: int) -> list[Entry]:
-        return await self._log(session, last)
-
-    async def _faults_in_history(self, thread: str, namespace: str, chain: list[Any]) -> list[str]:
-        """Asks as `get_state_history` and time travel do, and compares with the whole list."""
-        config, faults = layout.config(thread, namespace), []
+    async def _verify_queries(self, config: Row) -> None:
+        """Asks as `get_state_history` does, and compares with the whole list."""
         listed = await self._ask("list", config)
         newest, step = listed[0].config, listed[0].metadata["step"]
         queries: list[Row] = [
@@ -194,29 +286,26 @@ class _Saver(StoreBinding):
         for query in queries:
             wanted = query.get("filter", {}).items()
             due = [it for it in listed["before" in query :] if wanted <= it.metadata.items()]
-            if _ids(await self._ask("list", config, **query)) != _ids(due[: query.get("limit")]):
-                faults.append(f"list({', '.join(query)}) is wrong")
+            got = await self._ask("list", config, **query)
+            words = (f"{name}={'newest' if it is newest else it}" for name, it in query.items())
+            if _ids(got) != _ids(due := due[: query.get("limit")]):
+                steps = [[it.metadata.get("step") for it in each] for each in (due, got)]
+                problem = "expected the checkpoints of the steps {}, got those of {}".format(*steps)
+                raise WrongAnswer(f"list(thread, {', '.join(words)}): {problem}")
 
-        oldest = await self._ask("get_tuple", chain[-1].config)
+    async def _verify_time_travel(self, thread: str, namespace: str, chain: list[Any]) -> None:
+        oldest, call = await self._ask("get_tuple", chain[-1].config), "get_tuple(checkpoint_id)"
+        expect(f"{call}.checkpoint['id']", _ids(chain)[-1], oldest and oldest.checkpoint["id"])
+        layout.verify(self.api, call, oldest, thread, namespace)
         unknown = layout.config(thread, namespace, str(self.api.uuid6()))
-        if (
-            not oldest
-            or _ids([oldest]) != _ids(chain[-1:])
-            or await self._ask("get_tuple", unknown)
-        ):
-            faults.append("get_tuple(checkpoint_id) is wrong")
-        else:
-            faults += layout.faults(oldest, thread, namespace)
-
+        expect("get_tuple(an unknown checkpoint_id)", None, await self._ask("get_tuple", unknown))
         if hasattr(self.store, "get_delta_channel_history"):
-            channel = layout.DELTA_CHANNEL
-            history = await self._ask(
-                "get_delta_channel_history", config=chain[0].config, channels=[channel]
-            )
-            due = [it["position"] for saved in chain[1:] for it in layout.task_records(saved)]
-            if sorted(write[2] for write in history[channel]["writes"]) != sorted(due):
-                faults.append("get_delta_channel_history is wrong")
-        return faults
+            channel, call = layout.DELTA_CHANNEL, "get_delta_channel_history"
+            history = await self._ask(call, config=chain[0].config, channels=[channel])
+            tasks = [it for saved in chain[1:] for it in layout.task_records(saved)]
+            tasks.sort(key=lambda it: it["position"])
+            due = [(it["task"], channel, delta) for it in tasks for delta in layout.deltas(it)]
+            expect(f"{call}(...)[{channel!r}]['writes']", due, history[channel]["writes"])
 
     async def delete(self, session: str) -> None:
         self._runs.pop(session, None)

@@ -1,18 +1,11 @@
 """Sessions of the OpenAI Agents SDK. The factory takes a place and a session's id."""
 
-from typing import Any
-
 from .._types import Entry
-from ._binding import SessionBinding, fields_of
+from ._binding import SessionBinding
 from ._framework import Framework
+from ._messages.openai_agents import KINDS
 
 __all__ = ["serve"]
-
-
-def _item(entry: Entry) -> dict[str, Any]:
-    role = "assistant" if entry["parent"] else "user"
-    data = fields_of(entry)
-    return {"type": "message", "role": role, "content": entry["id"], "provider_data": data}
 
 
 class _Session(SessionBinding):
@@ -20,25 +13,27 @@ class _Session(SessionBinding):
         "openai-agents",
         "0.28.0",
         "Session",
-        ["get_items", "add_items", "pop_item", "clear_session"],
+        {"get_items": ["limit"], "add_items": [], "pop_item": [], "clear_session": []},
+        base="agents.memory.session",
     )
+    kinds = KINDS
     capabilities = ("delete", "pop", "recent")
 
     async def commit(self, session: str, writes: list[Entry]) -> None:
         if writes:
-            await self.call((await self.store(session)).add_items, [*map(_item, writes)])
+            items = self.transcript.messages(session, writes)
+            await self.call((await self.store(session)).add_items, items)
 
-    async def entries(self, session: str) -> list[Entry]:
-        items = await self.call((await self.store(session)).get_items)
-        return [item["provider_data"] for item in items]
-
-    async def recent(self, session: str, last: int) -> list[Entry]:
-        items = await self.call((await self.store(session)).get_items, limit=last)
-        return [item["provider_data"] for item in items]
+    async def read(self, session: str, last: int | None) -> list[Entry]:
+        get = (await self.store(session)).get_items
+        if last is None:
+            return self.transcript.entries("get_items()", await self.call(get))
+        call = "get_items(limit={})"
+        return await self.transcript.tail(call, last, lambda limit: self.call(get, limit=limit))
 
     async def pop(self, session: str) -> Entry | None:
-        item = await self.call((await self.store(session)).pop_item)
-        return None if item is None else item["provider_data"]
+        store = await self.store(session)
+        return await self.transcript.pop("pop_item()", lambda: self.call(store.pop_item))
 
     async def delete(self, session: str) -> None:
         await self.call((await self.store(session)).clear_session)

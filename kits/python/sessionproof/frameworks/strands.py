@@ -4,6 +4,8 @@ It may return a repository, or a session manager that has one. The calls are tho
 `RepositorySessionManager` makes for an agent.
 """
 
+import copy
+from datetime import datetime, timezone
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,25 +13,30 @@ from .._errors import StoreError
 from .._operations import Capability
 from .._payloads import Row
 from .._types import Entry, Place, Write
-from ._binding import SessionBinding, disagreement, overrides
+from ._answers import NOTHING, WrongAnswer, expect
+from ._binding import SessionBinding, overrides
 from ._framework import Framework
+from ._messages.strands import KINDS
+from ._transcript import role_of
 
 __all__ = ["serve"]
 
-_AGENT = "default"
+# The second agent of a session has a log of its own, with a message for each answer of the first.
+_AGENT, _REVIEWER = "default", "reviewer"
+_REVIEW = {"text": "Approved by the reviewer."}
 _GRAPH = "default_graph"
 
 
-def _message(entry: Any) -> Row:
-    arguments = {"parent": entry["parent"], "payload": entry["payload"]}
-    use = {"toolUseId": entry["id"], "name": entry["type"], "input": arguments}
-    return {"role": "assistant", "content": [{"toolUse": use}]}
+def _as_shown(stored: Any) -> Any:
+    """A record whose message is the one that an agent is given."""
+    shown = copy.copy(stored)
+    shown.message, shown.redact_message = stored.to_message(), None
+    return shown
 
 
-def _entry(stored: Any) -> Entry:
-    use = stored.to_message()["content"][0]["toolUse"]
-    parent, payload = use["input"]["parent"], use["input"]["payload"]
-    return {"id": use["toolUseId"], "parent": parent, "type": use["name"], "payload": payload}
+def _graph_state(at: int | None) -> Row:
+    nodes = {"completed_nodes": ["plan"], "next_nodes_to_execute": ["act"]}
+    return {"id": _GRAPH, "type": "graph", "status": "interrupted", **nodes, "at": at}
 
 
 class _Repository(SessionBinding):
@@ -37,12 +44,18 @@ class _Repository(SessionBinding):
         "strands-agents",
         "1.62.0",
         "SessionRepository",
-        ["create_session", "read_agent", "create_message", "list_messages", "update_message"],
         {
+            **{it: [] for it in ("create_session", "read_agent", "create_message")},
+            **{"list_messages": ["limit", "offset"], "update_message": []},
+        },
+        base="strands.session.session_repository",
+        imports={
             "strands.session.session_repository": ["SessionRepository"],
             "strands.types.session": ["Session", "SessionAgent", "SessionMessage", "SessionType"],
         },
+        newer={"strands.types.session": ["SessionAgent._internal_state"]},
     )
+    kinds = KINDS
     # The agent numbers its messages itself.
     capabilities = (
         *("delete", "update", "recent", "metadata", "alarms"),
@@ -71,10 +84,15 @@ class _Repository(SessionBinding):
             return None
         return await self._ask("read_agent", session, _AGENT)
 
-    async def _messages(self, session: str) -> list[Any]:
-        if await self._agent(session) is None:
-            return []
-        return list(await self._ask("list_messages", session, _AGENT, offset=0))
+    async def _messages(self, session: str, agent: str = _AGENT) -> list[Any]:
+        return list(await self._ask("list_messages", session, agent, offset=0))
+
+    def _entries(self, call: str, records: list[Any]) -> list[Entry]:
+        return self.transcript.entries(call, map(_as_shown, records))
+
+    def _record(self, session: str, entry: Entry, index: int, at: str | None = None) -> Any:
+        at = at or datetime.now(timezone.utc).isoformat()
+        return self.transcript.message(session, entry, index=index, at=at)
 
     async def _start_agent(self, session: str) -> Any:
         """The stored agent, or None if it has only now been created."""
@@ -83,12 +101,27 @@ class _Repository(SessionBinding):
             await self.call((await self.store(session)).create_session, new)
         elif (agent := await self._ask("read_agent", session, _AGENT)) is not None:
             return agent
-        await self._ask("create_agent", session, self._new_agent({}))
+        await self._ask("create_agent", session, self._new_agent(_AGENT, {}))
         return None
 
-    def _new_agent(self, state: Row) -> object:
+    def _new_agent(self, agent: str, state: Row) -> Any:
         manager = {"__name__": "SlidingWindowConversationManager", "removed_message_count": 0}
-        return self.api.SessionAgent(_AGENT, state=state, conversation_manager_state=manager)
+        made = self.api.SessionAgent(agent, state=state, conversation_manager_state=manager)
+        if getattr(self.api, "SessionAgent._internal_state"):
+            asked = {"id": "v1:approve", "name": "approve", "reason": [agent], "response": None}
+            waiting = {"interrupts": {asked["id"]: asked}, "context": {}, "activated": True}
+            made._internal_state = {"interrupt_state": waiting}
+        return made
+
+    def _verify_agent(self, agent: str, stored: Any, first: Any) -> None:
+        due, names = self._new_agent(agent, {}), ["agent_id", "conversation_manager_state"]
+        # Its first message tells whether the release that made the agent had this field.
+        note = self.transcript.note(f"list_messages({agent!r})[0]", _as_shown(first))
+        if note and note.has("SessionAgent._internal_state") and hasattr(due, "_internal_state"):
+            names.append("_internal_state")
+        for name in names:
+            got = getattr(stored, name, NOTHING)
+            expect(f"read_agent({agent!r}).{name}", getattr(due, name), got)
 
     async def _is_next(self, session: str, index: int) -> bool:
         before, at = [await self._ask("read_message", session, _AGENT, index - it) for it in (1, 0)]
@@ -99,16 +132,43 @@ class _Repository(SessionBinding):
         if index is None or not (self.is_alone or await self._is_next(session, index)):
             messages = await self._messages(session) if await self._start_agent(session) else []
             index = messages[-1].message_id + 1 if messages else 0
-        message = self.api.SessionMessage.from_message(_message(entry), index)
-        await self._ask("create_message", session, _AGENT, message)
+        if role_of(entry) == "assistant":
+            await self._review(session, entry)
+        await self._ask("create_message", session, _AGENT, self._record(session, entry, index))
         self._next_index[session] = index + 1
+
+    async def _review(self, session: str, entry: Entry) -> None:
+        reviews = []
+        if await self._ask("read_agent", session, _REVIEWER) is None:
+            await self._ask("create_agent", session, self._new_agent(_REVIEWER, {}))
+        else:
+            reviews = await self._messages(session, _REVIEWER)
+        review: Entry = {**entry, "payload": _REVIEW}
+        index = reviews[-1].message_id + 1 if reviews else 0
+        await self._ask("create_message", session, _REVIEWER, self._record(session, review, index))
+
+    async def _verify_reviews(self, session: str, entries: list[Entry]) -> None:
+        call = f"list_messages({_AGENT!r})"
+        if strays := [it["id"] for it in entries if it.get("payload") == _REVIEW]:
+            raise WrongAnswer(f"{call}: expected its own, got {_REVIEWER!r}'s on {strays} too")
+        answers = {it["id"] for it in entries if role_of(it) == "assistant"}
+        if not answers:
+            return
+        records, call = await self._messages(session, _REVIEWER), f"list_messages({_REVIEWER!r})"
+        reviews = self._entries(call, records)
+        if answers - {it["id"] for it in reviews} or any(
+            it["payload"] != _REVIEW for it in reviews
+        ):
+            got = [it["id"] for it in reviews]
+            raise WrongAnswer(f"{call}: expected its own on {sorted(answers)}, got some on {got}")
+        self._verify_agent(_REVIEWER, await self._ask("read_agent", session, _REVIEWER), records[0])
 
     async def commit(self, session: str, writes: list[Write]) -> None:
         for write in writes:
             if write["kind"] == "entry":
                 await self._append(session, write)
             elif write["kind"] == "alarm":
-                await self._save_graph(session, {"id": _GRAPH, "type": "graph", "at": write["at"]})
+                await self._save_graph(session, _graph_state(write["at"]))
 
     async def _save_graph(self, session: str, state: Row) -> None:
         await self._start_agent(session)
@@ -118,33 +178,49 @@ class _Repository(SessionBinding):
 
     async def alarm(self, session: str) -> int | None:
         state = await self._ask("read_multi_agent", session, _GRAPH)
-        return None if state is None else state["at"]
+        if state is None:
+            return None
+        at: int | None = state.get("at")
+        # A repository may keep its own keys beside those of the state.
+        due = _graph_state(at)
+        expect("read_multi_agent()", due, {name: state.get(name, NOTHING) for name in due})
+        return at
 
-    async def entries(self, session: str) -> list[Entry]:
-        return [*map(_entry, await self._messages(session))]
-
-    async def recent(self, session: str, last: int) -> list[Entry]:
-        """As an agent is restored whose conversation manager has dropped the earlier messages."""
-        count = len(await self._messages(session))
-        if not count:
+    async def read(self, session: str, last: int | None) -> list[Entry]:
+        agent = await self._agent(session)
+        records = await self._messages(session) if agent else []
+        if not records:
             return []
-        offset = max(count - last, 0)
-        rest = await self._ask("list_messages", session, _AGENT, offset=offset)
-        page = await self._ask("list_messages", session, _AGENT, limit=1, offset=offset)
-        one = rest and await self._ask("read_message", session, _AGENT, rest[0].message_id)
-        entries = [*map(_entry, rest)]
-        if [*map(_entry, page)] != entries[:1]:
-            entries.append(disagreement("list_messages(limit=1) is wrong"))
-        elif rest and (one is None or _entry(one) != entries[0]):
-            entries.append(disagreement("read_message is wrong"))
+        if last is not None:
+            return await self._window(session, max(len(records) - last, 0))
+        entries = self._entries(f"list_messages({_AGENT!r})", records)
+        self._verify_agent(_AGENT, agent, records[0])
+        await self._verify_reviews(session, entries)
         return entries
 
+    async def _window(self, session: str, offset: int) -> list[Entry]:
+        """As an agent is restored whose conversation manager has dropped the earlier messages."""
+        rest = await self._ask("list_messages", session, _AGENT, offset=offset)
+        page = await self._ask("list_messages", session, _AGENT, limit=1, offset=offset)
+        ids = [[it.message_id for it in each] for each in (rest[:1], page)]
+        expect(f"list_messages(limit=1, offset={offset}): message_ids", *ids)
+        for stored in page:
+            one = await self._ask("read_message", session, _AGENT, stored.message_id)
+            call = f"read_message({stored.message_id}).to_message()"
+            expect(call, stored.to_message(), one and one.to_message())
+        return self._entries(f"list_messages(offset={offset})", rest)
+
     async def update(self, session: str, entry_id: str, payload: object) -> None:
-        for stored in await self._messages(session):
-            if (entry := _entry(stored))["id"] == entry_id:
+        for stored in await self._messages(session) if await self._agent(session) else []:
+            note = self.transcript.note(f"list_messages({_AGENT!r})[…]", _as_shown(stored))
+            if note and note.entry["id"] == entry_id:
+                entry: Entry = {**note.entry, "payload": payload}  # type: ignore[typeddict-item]
+                if role_of(entry) == "assistant":
+                    await self._review(session, entry)
                 # A copy, since a repository may hand out what it holds.
-                redacted = self.api.SessionMessage.from_message(stored.message, stored.message_id)
-                redacted.redact_message = _message({**entry, "payload": payload})
+                redacted = copy.copy(stored)
+                new = self._record(session, entry, stored.message_id, note.data["at"])
+                redacted.redact_message = new.message
                 await self._ask("update_message", session, _AGENT, redacted)
                 return
         raise StoreError("not_found", f"no entry {entry_id}")
@@ -153,7 +229,7 @@ class _Repository(SessionBinding):
         agent = await self._start_agent(session)
         merged = {**(agent.state if agent else {}), **fields}
         state = {name: value for name, value in merged.items() if value is not None}
-        await self._ask("update_agent", session, self._new_agent(state))
+        await self._ask("update_agent", session, self._new_agent(_AGENT, state))
 
     async def metadata(self, session: str) -> Row:
         agent = await self._agent(session)
