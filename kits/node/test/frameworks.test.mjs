@@ -1,6 +1,8 @@
 // What all bindings share. Each meets its own framework in validation/third-party.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { test } from "node:test";
 import { binary, start } from "./client.mjs";
 
@@ -45,6 +47,29 @@ test("an object of another kind is named with what it lacks", async (t) => {
   t.after(client.close);
   const { message } = (await client.request("connect", { ...place, probe: true })).error;
   assert.match(message, /no Session: it lacks getItems.*tested with @openai\/agents-core 0\./);
+});
+
+test("a release that is too old ends the run with 2, and both versions are named", (t) => {
+  const cwd = mkdtempSync(`${tmpdir()}/adapter-`);
+  t.after(() => rmSync(cwd, { recursive: true }));
+  const folder = `${cwd}/node_modules/@openai/agents-core`;
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(`${folder}/package.json`, '{"version": "0.0.17"}');
+  const run = ["run", "--quick", "--", ...command("() => new Session()")];
+  const { status, stderr } = spawnSync(binary, run, { cwd, encoding: "utf8" });
+  assert.equal(status, 2);
+  assert.match(stderr, /tested with @openai\/agents-core 0\.[\d.]+, and 0\.0\.17 is installed/);
+});
+
+test("an answer that is wrong only once is no error that a fault could excuse", async (t) => {
+  const getItems = "getItems() { return [{ ...this.items[0], role: this.roles.pop() }]; }";
+  const client = start(...command(`() => withMethods({ roles: ["user", "system"], ${getItems} })`));
+  t.after(client.close);
+  const at = { conn: (await client.request("connect", place)).result.conn, session: "s" };
+  await client.request("commit", { ...at, writes: [{ ...entry, payload: '{"text":"hi"}' }] });
+  const [{ id, payload }] = (await client.request("entries", at)).result.entries;
+  assert.equal(id, "e");
+  assert.match(payload, /getItems\(\)\[0\]\.role: expected 'user', got 'system'/);
 });
 
 test("an optional method is checked where the store has it, and only there", () => {

@@ -1,14 +1,34 @@
 // What all bindings share: the user's factory, the life of its stores, and `serve`.
 /** @import { Adapter, Capability, Entry, Place } from "../index.mjs" */
 import { serveAdapter } from "../serve.mjs";
+import { WrongAnswer } from "./answers.mjs";
+import { installed } from "./installed.mjs";
 
 /**
  * @typedef {object} Framework
- * @property {string} tested The package and version that the binding was tested with.
+ * @property {string} name Its package.
+ * @property {string} tested The version that the binding was tested with.
+ * @property {string} oldest The first version that has this interface.
  * @property {string} kind What the framework calls a store.
  * @property {string[]} methods Those by which a store is known.
  * @property {(made: any) => unknown} [unwrap] Finds the store within what the factory made.
  */
+
+/** @param {Framework} framework @param {string} problem */
+function misfit({ name, tested }, problem) {
+  const version = installed(name)?.manifest.version;
+  const found = version ? `${version} is installed` : "the adapter does not find it";
+  return `${problem}. The binding was tested with ${name} ${tested}, and ${found}.`;
+}
+
+/** @param {Framework} framework */
+function exitUnlessItFits(framework) {
+  const { name, oldest, kind } = framework;
+  const version = installed(name)?.manifest.version ?? oldest;
+  if (version.localeCompare(oldest, "en", { numeric: true }) >= 0) return;
+  console.error(misfit(framework, `the binding needs the ${kind} of ${oldest} or later`));
+  process.exit(1);
+}
 
 /** One connection, with the stores that it has made. */
 export class Connection {
@@ -47,13 +67,13 @@ export class Connection {
       : (made?.[Symbol.asyncDispose] ?? made?.close ?? made?.end);
     if (close) this.#closers.unshift(() => close.call(made));
 
-    const { tested, kind, methods, unwrap = (it) => it } = this.#framework;
+    const { kind, methods, unwrap = (it) => it } = this.#framework;
     /** @type {any} */
     const store = await unwrap(value);
     const missing = methods.filter((name) => typeof store?.[name] !== "function");
     if (missing.length > 0) {
       const problem = `the factory gave no ${kind}: it lacks ${missing.join(", ")}`;
-      throw new TypeError(`${problem}. The binding was tested with ${tested}.`);
+      throw new TypeError(misfit(this.#framework, problem));
     }
     return store;
   }
@@ -63,16 +83,33 @@ export class Connection {
   }
 }
 
+/** @typedef {(prepared: any, session: string, last?: number) => Promise<Entry[]>} Read */
+
+/**
+ * If an answer is wrong only once, the cause was a failing disk or link. A read may then end in an
+ * error, and may never be wrong, so it has to show as an entry that differs.
+ * @param {Read} read @returns {Read}
+ */
+const neverExcused =
+  (read) =>
+  (...where) =>
+    read(...where).catch(async (wrong) => {
+      const again = wrong instanceof WrongAnswer ? await read(...where).catch(() => []) : [];
+      const latest = again.pop();
+      if (!latest) throw wrong;
+      return [...again, { ...latest, payload: wrong.message }];
+    });
+
 /**
  * @param {Framework} framework
- * @param {Omit<Adapter<any, any, any>, "name" | "durability" | "connect">
- *   & { capabilities: Capability[], prepare?: (connection: Connection) => unknown }} binding
+ * @param {Omit<Adapter<any, any, any>, "name" | "durability" | "connect" | "entries">
+ *   & { capabilities: Capability[], read: Read, prepare?: (connection: Connection) => unknown }} binding
  *   The methods get what `prepare` returns, or else the connection.
  * @param {import("../serve.mjs").Optional} [optional]
- * @returns {import("./index.mjs").Serve<any[]>}
  */
-export function bind(framework, { prepare = (it) => it, ...binding }, optional) {
-  return (factory, options) => {
+export function bind(framework, { prepare = (it) => it, read, ...binding }, optional) {
+  /** @param {(...where: any[]) => unknown} factory @param {import("./index.mjs").Options} options */
+  function adapter(factory, options) {
     const server = /** @type {Capability[]} */ (options.destroy ? ["server"] : []);
     const claimed = new Set([...binding.capabilities, ...(options.capabilities ?? []), ...server]);
     const isAlone = options.writers !== "many";
@@ -92,19 +129,13 @@ export function bind(framework, { prepare = (it) => it, ...binding }, optional) 
       }
     }
     const disconnect = (/** @type {unknown} */ prepared) => connections.get(prepared)?.close();
-    const capabilities = [...claimed];
-    return serveAdapter({ ...binding, ...options, capabilities, connect, disconnect }, optional);
+    const [capabilities, entries] = [[...claimed], neverExcused(read)];
+    return { ...binding, ...options, capabilities, connect, disconnect, entries, recent: entries };
+  }
+  /** @type {import("./index.mjs").Serve<any[]>} */
+  const serve = (factory, options) => {
+    exitUnlessItFits(framework);
+    return serveAdapter(adapter(factory, options), optional);
   };
-}
-
-/** @param {Entry} entry @returns {Entry} */
-export const fieldsOf = ({ id, parent, type, payload }) => ({ id, parent, type, payload });
-
-/**
- * A row that was never written, for a wrong answer that no real entry can show. An error would not
- * do: a read may fail after a fault, but it may never be wrong.
- * @param {string} problem @returns {Entry}
- */
-export function disagreement(problem) {
-  return { id: problem, parent: null, type: "disagreement", payload: null };
+  return { adapter, serve };
 }

@@ -1,17 +1,22 @@
 // The checkpoints and pending writes that hold a log, and what a saver must give back for them.
 // Each entry is in a record, and the record says what all the rest of its checkpoint has to be.
+/** @import { Row } from "./transcript.mjs" */
 import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
+import { expect, shown, WrongAnswer } from "./answers.mjs";
+import { builtInValues, message } from "./messages/langgraph.mjs";
+import { Note } from "./transcript.mjs";
 
-/** @typedef {Record<string, any>} Row */
+/** @typedef {[string, any][]} Writes */
 
+const RECORD = "record";
 export const FIRST_STEP = -1;
 /** Only tasks write it, and no checkpoint holds it, as with a `DeltaChannel`. */
 export const DELTA_CHANNEL = "history";
 /** What a task leaves that fails once and asks twice. The second question replaces the first. */
-export const INTERRUPTIONS = /** @type {[string, unknown][]} */ ([
+export const INTERRUPTIONS = /** @type {Writes} */ ([
   ["__interrupt__", { ask: "first" }],
   ["__error__", "it failed"],
+  ["__resume__", ["yes"]],
   ["__interrupt__", { ask: "second" }],
 ]);
 const SPECIAL = Object.fromEntries(INTERRUPTIONS);
@@ -35,108 +40,137 @@ export function config(thread, namespace, id) {
  * @param {number} step */
 export function changedChannels(step) {
   const once = { [FIRST_STEP]: ["system"], [FIRST_STEP + 1]: ["documents"] }[step] ?? [];
-  return ["messages", "count", "branch:to:tools", ...once];
+  return [RECORD, "messages", "result", "count", "branch:to:tools", ...once];
 }
 
+/** The record holds the entry, so a message has only to differ from the others.
+ * @param {Row} record */
+const messages = ({ thread, position }) => [message(Note.of(thread, { id: position }), position)];
+
 /** @param {Row} record */
-const otherValues = ({ step, namespace }) => ({
-  count: step,
-  system: { prompt: ["Be brief."], scope: namespace },
-  ...(step > FIRST_STEP && { documents: [{ title: "Manual", score: 0.5, read: false }] }),
-  ...(step % 2 !== 0 && { "branch:to:tools": null }),
-});
+const result = (record) => (record.hasBuiltIns ? builtInValues() : { rows: [] });
 
 /** @param {Row} record */
 export const checkpoint = (record) => ({
   v: 4,
   id: record.id,
-  ts: new Date().toISOString(),
-  channel_values: { messages: [record], ...otherValues(record) },
+  ts: record.ts,
+  channel_values: {
+    [RECORD]: record,
+    messages: messages(record),
+    result: result(record),
+    count: record.step,
+    system: { prompt: ["Be brief."], scope: record.namespace },
+    ...(record.step > FIRST_STEP && { documents: [{ title: "Manual", score: 0.5, read: false }] }),
+    ...(record.step % 2 !== 0 && { "branch:to:tools": null }),
+  },
   channel_versions: { ...record.versions },
-  versions_seen: { __input__: {}, model: { count: record.versions.count } },
+  versions_seen: { __input__: {}, model: { count: record.versions?.count } },
 });
 
 /** @param {Row} record */
-export function metadata({ step, run }) {
+export function metadata({ step, run, parents }) {
   const source = step === FIRST_STEP ? "input" : "loop";
-  return { source, step, parents: {}, run_id: run, tier: "pro" };
+  const own = { tier: "pro", temperature: 0.5, isTrial: false };
+  return { source, step, parents: { ...parents }, run_id: run, ...own };
 }
 
-/** @param {Row} record @returns {[string, unknown][]} */
-export const taskWrites = (record) => [
-  ["messages", [record]],
-  ["count", record.position],
-  ["count", 1],
-  [DELTA_CHANNEL, record.position],
-  ["branch:to:model", null],
-];
+/** @param {Row} record */
+export const deltas = ({ position }) => [`${position}a`, `${position}b`];
 
-/** @param {any} saved @returns {Row | undefined} */
-export const recordOf = (saved) => saved.checkpoint.channel_values.messages?.[0];
+/** @param {Row} record */
+export const taskWrites = (record) =>
+  /** @type {Writes} */ ([
+    [RECORD, record],
+    ["messages", messages(record)],
+    ["result", result(record)],
+    ["count", record.position],
+    ["count", 1],
+    ...deltas(record).map((it) => [DELTA_CHANNEL, it]),
+    ...(record.hasBuiltIns ? [["__pregel_tasks", { node: "tools", args: builtInValues() }]] : []),
+    ["branch:to:model", null],
+  ]);
+
+/** @param {any} saved @returns {any} */
+export const recordOf = (saved) => saved.checkpoint.channel_values?.[RECORD];
 
 /** @param {any} saved @returns {[string, string, any][]} */
 const pendingWrites = (saved) => saved.pendingWrites ?? [];
 
 /** @param {any} saved @returns {Row[]} */
 export const taskRecords = (saved) =>
-  pendingWrites(saved).flatMap(([, channel, value]) => (channel === "messages" ? value : []));
+  pendingWrites(saved).flatMap(([, channel, value]) => (channel === RECORD ? value : []));
 
 /** @param {any} config */
 export function positionOf(config) {
   const { thread_id, checkpoint_ns = "", checkpoint_id } = config?.configurable ?? {};
-  return config ? [thread_id, checkpoint_ns, checkpoint_id] : null;
+  return config ? { thread_id, checkpoint_ns, checkpoint_id } : undefined;
 }
 
-/** Compares as JSON, since a saver may make objects with another prototype.
- * @param {unknown} one @param {unknown} other */
-export function same(one, other) {
-  const [left, right] = [one, other].map((it) => JSON.parse(JSON.stringify(it ?? null)));
-  return isDeepStrictEqual(left, right);
+/** Some savers turn a version that is a number into text. @param {any} versions @returns {any} */
+function texts(versions) {
+  if (typeof versions !== "object" || !versions) return versions?.toString();
+  return Object.fromEntries(Object.entries(versions).map(([name, it]) => [name, texts(it)]));
 }
 
-/** Some savers turn a version that is a number into text. @param {Row} versions @returns {Row} */
-function texts(versions = {}) {
-  const text = (/** @type {any} */ it) => (typeof it === "object" ? texts(it) : String(it));
-  return Object.fromEntries(Object.entries(versions).map(([name, it]) => [name, text(it)]));
+/** A saver adds the config's metadata, and the keys that older formats had.
+ * @param {string} call @param {Row} due @param {Row} [got] */
+function expectAtLeast(call, due, got) {
+  for (const name of Object.keys(due)) {
+    const isVersions = ["channel_versions", "versions_seen"].includes(name);
+    const [one, other] = [due[name], got?.[name]].map((it) => (isVersions ? texts(it) : it));
+    expect(`${call}.${name}`, one, other);
+  }
 }
 
 /** LangGraph takes a task that has any result for finished, so it needs all of them.
- * @param {any} saved @param {string} task */
-function isWhole(saved, task) {
-  const writes = pendingWrites(saved).flatMap(([own, name, value]) =>
-    own === task ? [/** @type {const} */ ([name, value])] : [],
-  );
+ * @param {string} call @param {any} saved @param {string} task */
+function verifyTask(call, saved, task) {
+  const own = pendingWrites(saved).filter(([id]) => id === task);
+  const writes = /** @type {Writes} */ (own.map(([, name, value]) => [name, value]));
   const special = writes.filter(([name]) => name in SPECIAL);
-  const [first, ...results] = writes.filter(([name]) => !(name in SPECIAL));
-  if (first?.[0] !== "messages") return !first;
-  const [record] = first[1];
+  const results = writes.filter(([name]) => !(name in SPECIAL));
+  if (results.length === 0) return;
+  const [[channel, record]] = results;
+  expect(`${call}, the first channel`, RECORD, channel);
+  expect(`${call}, its id`, record?.task, task);
+  expect(`${call}, its checkpoint`, record.checkpoint, saved.checkpoint.id);
+  expect(`${call}: writes`, taskWrites(record), results);
   const due = record.wasInterrupted ? SPECIAL : {};
-  return (
-    same([record.task, record.checkpoint], [task, saved.checkpoint.id]) &&
-    same([special.length, Object.fromEntries(special)], [Object.keys(due).length, due]) &&
-    same(results, taskWrites(record).slice(1))
-  );
+  expect(`${call}: special channels`, Object.keys(due).sort(), special.map(([it]) => it).sort());
+  expect(`${call}: writes`, due, Object.fromEntries(special));
 }
 
-/** What is wrong with a checkpoint tuple that was asked for in this thread and namespace.
- * @param {any} saved @param {string} thread @param {string} namespace @returns {string[]} */
-export function faults(saved, thread, namespace) {
-  const record = recordOf(saved);
-  if (!record) return ["a checkpoint has lost a channel"];
-  const [due, got] = [checkpoint(record), saved.checkpoint];
-  const others = { ...got.channel_values, messages: undefined };
-  const parent = record.parent && [thread, namespace, record.parent];
-  const holds = {
-    "thread or namespace": record.thread === thread && record.namespace === namespace,
-    channel_values: same(others, otherValues(record)) && got.id === due.id,
-    "v or ts": got.v === due.v && Boolean(got.ts),
-    config: same(positionOf(saved.config), [thread, namespace, due.id]),
-    parentConfig: same(positionOf(saved.parentConfig), parent),
-    metadata: same({ ...saved.metadata, ...metadata(record) }, saved.metadata),
-    pendingWrites: pendingWrites(saved).every(([task]) => isWhole(saved, task)),
-    channel_versions: same(texts(got.channel_versions), texts(due.channel_versions)),
-    versions_seen: same(texts(got.versions_seen), texts(due.versions_seen)),
-  };
-  const wrong = Object.entries(holds).filter(([, it]) => !it);
-  return wrong.map(([name]) => `a checkpoint has the wrong ${name}`);
+/** Throws unless a checkpoint tuple is whole, and is of this thread and namespace.
+ * @param {string} call @param {any} saved @param {string} thread @param {string} namespace */
+export function verify(call, saved, thread, namespace) {
+  try {
+    verifyTuple(call, saved, thread, namespace);
+  } catch (cause) {
+    if (!(cause instanceof TypeError)) throw cause;
+    const problem = `expected a CheckpointTuple as it was stored, got one that gives ${cause}`;
+    throw new WrongAnswer(`${call}: ${problem}`);
+  }
+}
+
+/** @param {string} call @param {any} saved @param {string} thread @param {string} namespace */
+function verifyTuple(call, saved, thread, namespace) {
+  const [record, state] = [recordOf(saved), `${call}.checkpoint.channel_values`];
+  if (!record) {
+    const channels = shown(saved.checkpoint.channel_values);
+    throw new WrongAnswer(`${state}: expected the channel '${RECORD}' among them, got ${channels}`);
+  }
+  const own = positionOf(config(thread, namespace, saved.checkpoint.id));
+  expect(`${call}.config`, own, positionOf(saved.config));
+  const holder = positionOf(config(record.thread, record.namespace, record.id));
+  expect(`${state} are those of another checkpoint: its config`, own, holder);
+  expectAtLeast(`${call}.checkpoint`, checkpoint(record), saved.checkpoint);
+  expectAtLeast(`${call}.metadata`, metadata(record), saved.metadata);
+  if (!record.earlier) {
+    const parent = record.parent && config(thread, namespace, record.parent);
+    expect(`${call}.parentConfig`, positionOf(parent), positionOf(saved.parentConfig));
+  }
+  for (const task of new Set(pendingWrites(saved).map(([it]) => it))) {
+    verifyTask(`${call}.pendingWrites, of one task`, saved, task);
+  }
 }

@@ -2,33 +2,74 @@
 // into a task's pending writes, and into a subgraph's namespace, so each kind of write is
 // acknowledged alone and must survive alone.
 /** @import { Entry } from "../index.mjs" */
-/** @import { Row } from "./checkpoints.mjs" */
+/** @import { Row } from "./transcript.mjs" */
 import { randomUUID } from "node:crypto";
-import { bind, disagreement, fieldsOf } from "./binding.mjs";
+import { expect, isSame, WrongAnswer } from "./answers.mjs";
+import { bind } from "./binding.mjs";
 import * as layout from "./checkpoints.mjs";
+import { loadMessages } from "./messages/langgraph.mjs";
+import { fieldsOf, roleOf } from "./transcript.mjs";
 
-const [ROOT, SUBGRAPH] = ["", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38|tools"];
+const [ROOT, SUBGRAPH] = ["", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38"];
+const NESTED = `${SUBGRAPH}|tools:0c6f2d1e-7a3b-5e49-b8d2-41f7a9c3e560`;
 const TURNS = [
-  [ROOT, "checkpoint"],
-  [ROOT, "task"],
-  [SUBGRAPH, "checkpoint"],
-  [ROOT, "checkpoint"],
-  [ROOT, "interrupted task"],
-  [ROOT, "task"],
-  [SUBGRAPH, "checkpoint"],
-  [SUBGRAPH, "task"],
+  ["root", "checkpoint"],
+  ["root", "task"],
+  ["subgraph", "checkpoint"],
+  ["root", "checkpoint"],
+  ["root", "interrupted task"],
+  ["root", "task"],
+  ["subgraph", "checkpoint"],
+  ["subgraph", "task"],
 ];
 
-/**
- * What a graph knows while it runs: the record of each namespace's latest checkpoint.
- * @typedef {{ latest: Map<string, Row>, position: number, id: string }} Run
- */
+/** Few rules name a session by a UUID, so a saver that cannot nest is measured by the rest.
+ * @param {string} thread */
+const subgraph = (thread) => (/^[0-9a-f]{8}(-[0-9a-f]+){4}$/.test(thread) ? NESTED : SUBGRAPH);
+
+/** What a graph knows while it runs. */
+class Run {
+  id = randomUUID();
+  /** The record of each namespace's latest checkpoint. @type {Row} */
+  latest = {};
+  /** For a shallow saver, the entries of each namespace, which its next checkpoint has to hold.
+   * @type {Record<string, Row[]>} */
+  state = {};
+
+  /** @param {string} thread */
+  constructor(thread) {
+    this.thread = thread;
+    // The second entry is to reach a nested subgraph.
+    this.position = subgraph(thread) === NESTED ? 1 : 0;
+  }
+
+  /** @param {string} namespace @param {Entry | null} [entry] @param {Row} [more] @returns {Row} */
+  record(namespace, entry = null, more = {}) {
+    const where = { thread: this.thread, namespace, run: this.id };
+    return { entry, position: this.position++, ...where, ...more };
+  }
+}
 
 /** @param {any[]} checkpoints @returns {string[]} */
 const ids = (checkpoints) => checkpoints.map((saved) => saved.checkpoint.id);
 
 /** @param {any} saved @returns {Row[]} */
-const records = (saved) => [layout.recordOf(saved) ?? [], layout.taskRecords(saved)].flat();
+function records(saved) {
+  const record = layout.recordOf(saved);
+  return [...(record.earlier ?? []), record, ...layout.taskRecords(saved)];
+}
+
+/** @param {Row} record */
+const briefly = ({ entry, position }) => ({ entry, position });
+
+/** @param {Row} one @param {Row} other */
+const byPosition = (one, other) => one.position - other.position;
+
+/** By its name. To go by what it does would excuse any saver that loses its history.
+ * @param {any} saver @returns {boolean} */
+const isShallow = (saver) =>
+  Boolean(saver) &&
+  (/Shallow/.test(saver.constructor.name) || isShallow(Object.getPrototypeOf(saver)));
 
 class Threads {
   /** @type {Map<string, Run>} */
@@ -40,6 +81,7 @@ class Threads {
   constructor(saver, isAlone) {
     this.saver = saver;
     this.isAlone = isAlone;
+    this.isShallow = isShallow(saver);
   }
 
   /** @param {string} thread @param {string} namespace */
@@ -56,13 +98,14 @@ class Threads {
     return listed;
   }
 
-  /** @param {string} thread @returns {Promise<Run>} */
+  /** @param {string} thread */
   async #resume(thread) {
-    const run = { latest: new Map(), position: 0, id: randomUUID() };
-    for (const namespace of [ROOT, SUBGRAPH]) {
+    const run = new Run(thread);
+    for (const namespace of [ROOT, subgraph(thread)]) {
       const saved = await this.#latest(thread, namespace);
       if (!saved || !layout.recordOf(saved)) continue;
-      run.latest.set(namespace, layout.recordOf(saved));
+      run.latest[namespace] = layout.recordOf(saved);
+      run.state[namespace] = records(saved).map(briefly);
       run.position = Math.max(run.position, ...records(saved).map((it) => it.position + 1));
     }
     return run;
@@ -73,88 +116,119 @@ class Threads {
     this.#deleted.delete(thread);
     const run = this.#runs.get(thread) ?? (await this.#resume(thread));
     this.#runs.delete(thread);
-    const [namespace = ROOT, kind] = TURNS[run.position % TURNS.length] ?? [];
-    const record = {
-      entry: fieldsOf(entry),
-      position: run.position,
-      thread,
-      namespace,
-      run: run.id,
-    };
-    const latest = run.latest.get(namespace);
-    if (kind === "checkpoint" || !latest) {
-      run.latest.set(namespace, await this.#put(record, latest));
+    const [graph, kind] = TURNS[run.position % TURNS.length];
+    const namespace = graph === "root" ? ROOT : subgraph(thread);
+    if (!run.latest[ROOT]) {
+      await this.#put(run, run.record(ROOT, entry));
+    } else if (roleOf(entry) === "assistant" && !this.isShallow) {
+      await this.#answerAgain(run, entry);
+    } else if (roleOf(entry) === "tool") {
+      await this.#putWrites(
+        run,
+        run.record(ROOT, null, { hasBuiltIns: true, wasInterrupted: true }),
+      );
+      await this.#put(run, run.record(ROOT, entry, { hasBuiltIns: true }));
+    } else if (kind === "checkpoint" || !run.latest[namespace]) {
+      await this.#put(run, run.record(namespace, entry));
     } else {
-      const task = { task: randomUUID(), wasInterrupted: kind === "interrupted task" };
-      await this.#putWrites({ ...record, ...task, checkpoint: latest.id });
+      const wasInterrupted = kind === "interrupted task";
+      await this.#putWrites(run, run.record(namespace, entry, { wasInterrupted }));
     }
-    run.position += 1;
     if (this.isAlone) this.#runs.set(thread, run);
   }
 
-  /** @param {Row} fields @param {Row} [parent] */
-  async #put(fields, parent) {
+  /** As in time travel, a branch is left behind, and another starts at the same checkpoint.
+   * @param {Run} run @param {Entry} entry */
+  async #answerAgain(run, entry) {
+    const fork = run.latest[ROOT];
+    await this.#putWrites(run, run.record(ROOT));
+    await this.#put(run, run.record(ROOT));
+    await this.#putWrites(run, run.record(ROOT));
+    const sibling = run.latest[ROOT].id;
+    run.latest[ROOT] = fork;
+    await this.#put(run, run.record(ROOT, entry, { sibling }));
+  }
+
+  /** @param {Run} run @param {Row} fields */
+  async #put(run, fields) {
+    const { thread, namespace, sibling } = fields;
+    const parent = run.latest[namespace];
     const step = parent ? parent.step + 1 : layout.FIRST_STEP;
     const next = (/** @type {string} */ name) => this.saver.getNextVersion(parent?.versions[name]);
     const changed = Object.fromEntries(layout.changedChannels(step).map((it) => [it, next(it)]));
-    const [id, versions] = [layout.checkpointId(parent?.id), { ...parent?.versions, ...changed }];
-    const record = { ...fields, id, parent: parent?.id ?? null, step, versions };
-    const config = layout.config(fields.thread, fields.namespace, record.parent);
+    const record = {
+      ...fields,
+      id: layout.checkpointId(sibling ?? parent?.id),
+      parent: parent?.id ?? null,
+      parents: namespace ? { [ROOT]: run.latest[ROOT].id } : {},
+      ts: new Date().toISOString(),
+      step,
+      versions: { ...parent?.versions, ...changed },
+      ...(this.isShallow && { earlier: run.state[namespace] ?? [] }),
+    };
     const saved = [layout.checkpoint(record), layout.metadata(record), changed];
-    const answer = await this.saver.put(config, ...saved);
-    if (!layout.same(layout.positionOf(answer), [fields.thread, fields.namespace, id])) {
-      throw new Error(`put returned ${JSON.stringify(answer)}, and not the checkpoint's config`);
-    }
-    return record;
+    const answer = await this.saver.put(layout.config(thread, namespace, record.parent), ...saved);
+    const due = layout.positionOf(layout.config(thread, namespace, record.id));
+    expect("put(...).configurable", due, layout.positionOf(answer));
+    run.latest[namespace] = record;
+    if (record.earlier) run.state[namespace] = [...record.earlier, briefly(record)];
   }
 
-  /** @param {Row} record */
-  async #putWrites(record) {
-    const config = layout.config(record.thread, record.namespace, record.checkpoint);
+  /** @param {Run} run @param {Row} fields */
+  async #putWrites(run, fields) {
+    const { thread, namespace, position, wasInterrupted } = fields;
+    // Tasks sort alike by id, by path and by time, since releases differ in which they ask for.
+    const task = `${position.toString(16).padStart(8, "0")}${randomUUID().slice(8)}`;
+    const path = `~__pregel_push, ${String(position).padStart(10, "0")}`;
+    const record = { ...fields, task, checkpoint: run.latest[namespace].id };
+    const config = layout.config(thread, namespace, record.checkpoint);
     const results = layout.taskWrites(record);
     // A task that is run again sends its results again.
-    const earlier = record.wasInterrupted
-      ? [...layout.INTERRUPTIONS.map((it) => [it]), results]
-      : [];
+    const earlier = wasInterrupted ? [...layout.INTERRUPTIONS.map((it) => [it]), results] : [];
     for (const batch of [...earlier, results]) {
-      await this.saver.putWrites(config, batch, record.task, "~__pregel_pull, model");
+      await this.saver.putWrites(config, batch, task, path);
     }
+    if (this.isShallow) run.state[namespace].push(briefly(record));
   }
 
-  /** The latest checkpoint and its ancestors, newest first, and what is wrong with them.
+  /** The latest checkpoint and its ancestors, newest first.
    * @param {string} thread @param {string} namespace */
-  async #read(thread, namespace) {
+  async #chain(thread, namespace) {
     const latest = await this.#latest(thread, namespace);
+    if (latest) layout.verify("getTuple(thread)", latest, thread, namespace);
     const listed = await this.#list(layout.config(thread, namespace));
-    const faults = [latest ?? [], listed]
-      .flat()
-      .flatMap((it) => layout.faults(it, thread, namespace));
-    if (!layout.same(ids(listed), [...new Set(ids(listed))].sort().reverse())) {
-      faults.push("list is not newest first");
+    for (const [at, saved] of listed.entries()) {
+      layout.verify(`list(thread)[${at}]`, saved, thread, namespace);
     }
-    if (listed.length > 0 && !latest && this.#deleted.has(thread)) {
-      faults.push("list shows a deleted thread");
+    const newestFirst = [...new Set(ids(listed))].sort().reverse();
+    expect("list(thread), newest first: ids", newestFirst, ids(listed));
+    if (!latest && this.#deleted.has(thread)) {
+      expect("list(thread) after deleteThread: ids", [], ids(listed));
     }
     // A crash may leave a checkpoint that is listed and never became the latest. It is harmless.
     const byId = new Map(listed.map((saved) => [saved.checkpoint.id, saved]));
+    /** @param {string} id */
+    const find = (id) => {
+      if (byId.has(id)) return byId.get(id);
+      const problem = `expected the checkpoint ${id} among them, got [${ids(listed).join(", ")}]`;
+      throw new WrongAnswer(`list(thread): ${problem}`);
+    };
     const chain = [];
-    let wanted = latest?.checkpoint.id;
-    while (byId.has(wanted)) {
-      chain.push(byId.get(wanted));
-      byId.delete(wanted);
-      wanted = layout.recordOf(chain.at(-1))?.parent;
+    for (let wanted = latest?.checkpoint.id; wanted; ) {
+      chain.push(find(wanted));
+      const { parent, sibling } = layout.recordOf(chain.at(-1));
+      if (sibling) find(sibling);
+      wanted = this.isShallow ? undefined : parent;
     }
-    if (wanted) faults.push("list leaves out a checkpoint");
-    else if (latest && records(latest).length !== records(chain[0]).length) {
-      faults.push("getTuple and list differ in pending writes");
+    if (latest) {
+      const [due, got] = [chain[0], latest].map((it) => records(it).map(briefly).sort(byPosition));
+      expect("getTuple(thread), beside list(thread): records", due, got);
     }
-    return { chain, faults };
+    return chain;
   }
 
-  /** Asks as `getStateHistory` and time travel do, and compares with the whole list.
-   * @param {string} thread @param {string} namespace @param {any[]} chain */
-  async #faultsInHistory(thread, namespace, chain) {
-    const config = layout.config(thread, namespace);
+  /** Asks as `getStateHistory` does, and compares with the whole list. @param {unknown} config */
+  async #verifyQueries(config) {
     const listed = await this.#list(config);
     const [before, step] = [listed[0].config, listed[0].metadata.step];
     /** @type {Row[]} */
@@ -163,56 +237,58 @@ class Threads {
       ...[{ filter: { source: "input" }, limit: 1 }, { filter: { source: "loop", step } }],
       ...[{ filter: { tier: "free" } }, { filter: { tier: "pro" } }],
     ];
-    const faults = [];
     for (const query of queries) {
       const fits = (/** @type {any} */ { metadata }) =>
-        layout.same({ ...metadata, ...query.filter }, metadata);
+        isSame({ ...metadata, ...query.filter }, metadata);
       const due = listed
         .slice(query.before ? 1 : 0)
         .filter(fits)
         .slice(0, query.limit);
-      if (!layout.same(ids(await this.#list(config, query)), ids(due))) {
-        faults.push(`list(${Object.keys(query).join(", ")}) is wrong`);
-      }
+      const got = await this.#list(config, query);
+      if (isSame(ids(due), ids(got))) continue;
+      const words = JSON.stringify({ ...query, before: query.before && "newest" });
+      const [one, other] = [due, got].map((each) => each.map((it) => it.metadata?.step).join(", "));
+      const problem = `expected the checkpoints of the steps [${one}], got those of [${other}]`;
+      throw new WrongAnswer(`list(thread, ${words}): ${problem}`);
     }
+  }
 
+  /** @param {string} thread @param {string} namespace @param {any[]} chain */
+  async #verifyTimeTravel(thread, namespace, chain) {
     const oldest = await this.saver.getTuple(chain.at(-1).config);
+    expect("getTuple(checkpoint_id).checkpoint.id", ids(chain).at(-1), oldest?.checkpoint.id);
+    layout.verify("getTuple(checkpoint_id)", oldest, thread, namespace);
     const unknown = await this.saver.getTuple(
       layout.config(thread, namespace, layout.checkpointId()),
     );
-    if (oldest?.checkpoint.id !== ids(chain).at(-1) || unknown) {
-      faults.push("getTuple(checkpoint_id) is wrong");
-    } else faults.push(...layout.faults(oldest, thread, namespace));
+    expect("getTuple(an unknown checkpoint_id)", undefined, unknown ?? undefined);
 
-    const channels = [layout.DELTA_CHANNEL];
-    const history = await this.saver.getDeltaChannelHistory?.({
-      config: chain[0].config,
-      channels,
-    });
-    const got = history?.[layout.DELTA_CHANNEL].writes.map((/** @type {unknown[]} */ it) => it[2]);
-    const due = chain
-      .slice(1)
-      .flatMap(layout.taskRecords)
-      .map((it) => it.position);
-    if (got && !layout.same(got.sort(), due.sort())) faults.push("getDeltaChannelHistory is wrong");
-    return faults;
+    const channel = layout.DELTA_CHANNEL;
+    const question = { config: chain[0].config, channels: [channel] };
+    const history = await this.saver.getDeltaChannelHistory?.(question);
+    const tasks = chain.slice(1).flatMap(layout.taskRecords).sort(byPosition);
+    const due = tasks.flatMap((it) => layout.deltas(it).map((delta) => [it.task, channel, delta]));
+    if (history)
+      expect(`getDeltaChannelHistory(...).${channel}.writes`, due, history[channel].writes);
   }
 
   /** @param {string} thread @param {number} [last] @returns {Promise<Entry[]>} */
   async log(thread, last) {
     /** @type {Row[]} */
     let all = [];
-    const found = new Set();
-    for (const namespace of [ROOT, SUBGRAPH]) {
-      const { chain, faults } = await this.#read(thread, namespace);
-      if (last && chain.length > 0 && faults.length === 0) {
-        faults.push(...(await this.#faultsInHistory(thread, namespace, chain)));
+    for (const namespace of [ROOT, subgraph(thread)]) {
+      const chain = await this.#chain(thread, namespace);
+      const hasBranched = chain.some((it) => layout.recordOf(it).sibling);
+      if (chain.length > 0 && (last || hasBranched) && !this.isShallow) {
+        await this.#verifyQueries(layout.config(thread, namespace));
+        await this.#verifyTimeTravel(thread, namespace, chain);
       }
       all = all.concat(chain.flatMap(records));
-      for (const fault of faults) found.add(fault);
     }
-    const entries = all.sort((a, b) => a.position - b.position).map((record) => record.entry);
-    return [...entries.slice(-(last ?? 0)), ...[...found].map(disagreement)];
+    return all
+      .sort(byPosition)
+      .flatMap((record) => record.entry ?? [])
+      .slice(-(last ?? 0));
   }
 
   /** @param {string} thread */
@@ -223,21 +299,25 @@ class Threads {
   }
 }
 
-export const serve = bind(
+export const binding = bind(
   {
-    tested: "@langchain/langgraph-checkpoint 1.2.3",
+    name: "@langchain/langgraph-checkpoint",
+    tested: "1.2.3",
+    oldest: "0.1.0",
     kind: "BaseCheckpointSaver",
     methods: ["getTuple", "list", "put", "putWrites", "getNextVersion"],
   },
   {
     // Two runs on one thread make two branches, whatever the saver does.
     capabilities: ["delete", "recent", "one-write", "single-writer-sessions"],
-    prepare: async (connection) => new Threads(await connection.store(), connection.isAlone),
-    async commit(threads, thread, writes) {
-      for (const entry of writes) await threads.append(thread, entry);
+    async prepare(connection) {
+      await loadMessages();
+      return new Threads(await connection.store(), connection.isAlone);
     },
-    entries: (threads, thread) => threads.log(thread),
-    recent: (threads, thread, last) => threads.log(thread, last),
+    async commit(threads, thread, writes) {
+      for (const entry of writes) await threads.append(thread, fieldsOf(entry));
+    },
+    read: (threads, thread, last) => threads.log(thread, last),
     delete: (threads, thread) => threads.delete(thread),
   },
   { delete: (threads) => typeof threads.saver.deleteThread === "function" },

@@ -1,34 +1,40 @@
-// Mastra's memory storage. A session is a thread, and an entry is a message with one tool result.
+// Mastra's memory storage. A session is a thread of one of two resources, and an entry is a message.
 /** @import { Entry, Meta } from "../index.mjs" */
+/** @import { Row } from "./transcript.mjs" */
 import { createHash } from "node:crypto";
 import { StoreError } from "../errors.mjs";
+import { expect } from "./answers.mjs";
 import { bind } from "./binding.mjs";
+import { body, draft, isDraft, kindFor } from "./messages/mastra.mjs";
+import { fieldsOf, Note, roleOf, tail, verifiedNote } from "./transcript.mjs";
 
-const resourceId = "user";
+const RESOURCES = ["ann", "bob"];
+const TITLE = "New thread";
 const PAGE = 100;
 const OLDEST_FIRST = { field: "createdAt", direction: "ASC" };
 const NEWEST_FIRST = { field: "createdAt", direction: "DESC" };
 /** Metadata that `copyThread` adds. */
 const LINEAGE = "clone";
 
-/** Mastra finds a message by its id alone. @param {string} thread @param {string} id */
-const messageId = (thread, id) =>
-  createHash("sha256")
-    .update(JSON.stringify([thread, id]))
-    .digest("hex")
-    .slice(0, 32);
+/** @param {string} threadId */
+const resourceOf = (threadId) => RESOURCES[createHash("sha256").update(threadId).digest()[0] % 2];
 
-/** @param {Entry} entry */
-function content({ id, parent, type, payload }) {
-  const call = { toolCallId: id, toolName: type, args: { parent }, result: { payload } };
-  const toolInvocation = { state: "result", ...call };
-  return { format: 2, parts: [{ type: "tool-invocation", toolInvocation }] };
+/** @param {string} threadId @param {Note} note @param {Row} [own] */
+function message(threadId, note, own = body(note)) {
+  const where = { threadId, resourceId: resourceOf(threadId) };
+  return { id: note.id(""), ...where, createdAt: new Date(note.data.at), ...own };
 }
 
-/** @param {any} message @returns {Entry} */
-function entry(message) {
-  const { toolCallId, toolName, args, result } = message.content.parts[0].toolInvocation;
-  return { id: toolCallId, parent: args.parent, type: toolName, payload: result.payload };
+/** A copy of a thread has new ids, and a store may add its own columns, such as `type`.
+ * @param {string} call @param {any} thread @param {Row} stored */
+function noteOf(call, thread, stored) {
+  if (isDraft(stored)) return undefined;
+  return verifiedNote(call, stored, (note) => {
+    /** @type {Row} */
+    const due = message(thread.id, note);
+    if (thread.metadata?.[LINEAGE]) due.id = stored.id;
+    return [due, Object.fromEntries(Object.keys(due).map((name) => [name, stored[name]]))];
+  });
 }
 
 /** @param {any} thread @returns {Meta} */
@@ -47,18 +53,41 @@ async function thread(store, threadId) {
   return found;
 }
 
-/** @param {any} store @param {string} threadId @param {number} [last] @returns {Promise<any[]>} */
-async function messages(store, threadId, last) {
-  await thread(store, threadId);
+/** @param {any} store @param {string} threadId @param {number} [last] @returns {Promise<Row[]>} */
+async function messages(store, threadId, last, resourceId = resourceOf(threadId)) {
   const page = { perPage: last ?? false, orderBy: last ? NEWEST_FIRST : OLDEST_FIRST };
   const found = (await store.listMessages({ threadId, resourceId, ...page })).messages;
   return last ? found.toReversed() : found;
 }
 
+/** @param {any} store @param {string} id @param {number} [last] @returns {Promise<Entry[]>} */
+async function read(store, id, last) {
+  // Its id is judged by `open`.
+  const found = { ...(await thread(store, id)), id };
+  const own = { resourceId: resourceOf(id), title: TITLE };
+  expect("getThreadById()", own, { resourceId: found.resourceId, title: found.title });
+  /** @param {Row[]} stored @param {number} [perPage] */
+  const toEntries = (stored, perPage) => {
+    const call = `listMessages({ perPage: ${perPage ?? false} }).messages`;
+    const ids = stored.map((it) => it.id);
+    expect(`${call}, each id once`, [...new Set(ids)], ids);
+    return stored.flatMap((it, at) => noteOf(`${call}[${at}]`, found, it)?.entry ?? []);
+  };
+  if (last) return tail(last, (limit) => messages(store, id, limit), toEntries);
+  const entries = toEntries(await messages(store, id));
+  if (entries.some((it) => roleOf(it) === "user")) {
+    const other = RESOURCES.find((it) => it !== own.resourceId);
+    const ids = (await messages(store, id, undefined, other)).map((it) => it.id);
+    expect("listMessages({ resourceId: another's }).messages: ids", [], ids);
+  }
+  return entries;
+}
+
 /** The message of an entry, and those after it. @param {any} store @param {string[]} where */
 async function from(store, ...[threadId = "", id]) {
+  await thread(store, threadId);
   const all = await messages(store, threadId);
-  const position = all.findIndex((it) => entry(it).id === id);
+  const position = all.findIndex((it) => Note.in(it)?.entry.id === id);
   if (position < 0) throw new StoreError("not_found", `no entry ${id}`);
   return all.slice(position);
 }
@@ -72,9 +101,11 @@ const overrides =
     return methods.some((name) => store[name] && store[name] !== base?.[name]);
   };
 
-export const serve = bind(
+export const binding = bind(
   {
-    tested: "@mastra/core 1.85.0",
+    name: "@mastra/core",
+    tested: "1.85.0",
+    oldest: "1.0.0",
     kind: "MemoryStorage",
     methods: ["getThreadById", "saveThread", "listThreads", "listMessages", "saveMessages"],
     async unwrap(made) {
@@ -98,16 +129,29 @@ export const serve = bind(
     prepare: (connection) => connection.store(),
     async create(store, id) {
       const [createdAt, updatedAt] = [new Date(), new Date()];
-      const fresh = { id, resourceId, title: "New thread", metadata: {}, createdAt, updatedAt };
+      const fresh = {
+        id,
+        resourceId: resourceOf(id),
+        title: TITLE,
+        metadata: {},
+        createdAt,
+        updatedAt,
+      };
       return meta((await findThread(store, id)) ?? (await store.saveThread({ thread: fresh })));
     },
     open: async (store, id) => meta(await thread(store, id)),
     async list(store) {
       const sessions = [];
-      for (let page = 0, hasMore = true; hasMore; page++) {
-        const listed = await store.listThreads({ filter: { resourceId }, page, perPage: PAGE });
-        sessions.push(...listed.threads.map(meta));
-        hasMore = listed.hasMore;
+      for (const resourceId of RESOURCES) {
+        for (let page = 0, hasMore = true; hasMore; page++) {
+          const listed = await store.listThreads({ filter: { resourceId }, page, perPage: PAGE });
+          for (const [at, it] of listed.threads.entries()) {
+            const call = `listThreads({ filter: { resourceId } }).threads[${at}].resourceId`;
+            expect(call, resourceId, it.resourceId);
+            sessions.push(meta(it));
+          }
+          hasMore = listed.hasMore;
+        }
       }
       return sessions;
     },
@@ -115,29 +159,34 @@ export const serve = bind(
     async fork(store, sourceThreadId, newThreadId) {
       await thread(store, sourceThreadId);
       if (await findThread(store, newThreadId)) throw new StoreError("already_exists");
-      return meta((await store.cloneThread({ sourceThreadId, newThreadId })).thread);
+      const own = { resourceId: resourceOf(newThreadId), title: TITLE };
+      return meta((await store.cloneThread({ sourceThreadId, newThreadId, ...own })).thread);
     },
     async commit(store, threadId, writes) {
+      await thread(store, threadId);
       // As `MessageList` does, each message is stamped at least a millisecond after the one before.
       const [latest] = await messages(store, threadId, 1);
       const first = Math.max(Date.now(), new Date(latest?.createdAt ?? 0).getTime() + 1);
-      const saved = writes.map((write, position) => ({
-        id: messageId(threadId, write.id),
-        role: "assistant",
-        createdAt: new Date(first + position),
-        content: content(write),
-        threadId,
-        resourceId,
-      }));
+      const saved = [];
+      for (const [position, write] of writes.entries()) {
+        const note = Note.of(threadId, fieldsOf(write), { at: first + position });
+        note.data.kind = kindFor(note);
+        if (roleOf(write) === "tool") {
+          await store.saveMessages({ messages: [message(threadId, note, draft(note))] });
+        }
+        saved.push(message(threadId, note));
+      }
       if (saved.length > 0) await store.saveMessages({ messages: saved });
     },
-    entries: async (store, threadId) => (await messages(store, threadId)).map(entry),
-    recent: async (store, threadId, last) => (await messages(store, threadId, last)).map(entry),
+    read,
     async update(store, threadId, id, payload) {
       const [found] = await from(store, threadId, id);
-      const [message] = (await store.listMessagesById({ messageIds: [found.id] })).messages;
-      const changed = { id: message.id, content: content({ ...entry(message), payload }) };
-      await store.updateMessages({ messages: [changed] });
+      const [stored] = (await store.listMessagesById({ messageIds: [found.id] })).messages;
+      const call = "listMessagesById().messages[0]";
+      expect(call, found, stored && { ...found, id: stored.id, content: stored.content });
+      const { data, entry } = /** @type {Note} */ (Note.in(found));
+      const { content } = body(new Note({ ...data, entry: { ...entry, payload } }));
+      await store.updateMessages({ messages: [{ id: found.id, content }] });
     },
     async rewind(store, threadId, to) {
       const [, ...later] = await from(store, threadId, to);

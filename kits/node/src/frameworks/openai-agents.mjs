@@ -1,60 +1,124 @@
 // Sessions of the OpenAI Agents SDK.
 /** @import { Entry } from "../index.mjs" */
 /** @import { Connection } from "./binding.mjs" */
+/** @import { Row } from "./transcript.mjs" */
 import { randomUUID } from "node:crypto";
 import { StoreError } from "../errors.mjs";
-import { bind, fieldsOf } from "./binding.mjs";
+import { isSame, WrongAnswer } from "./answers.mjs";
+import { bind } from "./binding.mjs";
+import { compaction, item, repeat } from "./messages/openai-agents.mjs";
+import { fieldsOf, Note, roleOf, tail, verifiedNote } from "./transcript.mjs";
 
-/** @param {Entry} entry */
-function item(entry) {
-  return { type: "message", role: "user", content: entry.id, providerData: fieldsOf(entry) };
+/** The items that come before an entry's own. @param {Row} data A note's. @returns {Row[]} */
+const prelude = ({ entry, isSummary }) => [
+  ...(isSummary ? [compaction()] : []),
+  ...(roleOf(entry) === "user" ? [repeat(), repeat()] : []),
+];
+
+/** @param {string} session @param {Entry} entry @param {Row} [stamps] */
+function itemsFor(session, entry, stamps) {
+  const note = Note.of(session, fieldsOf(entry), stamps);
+  return [...prelude(note.data), item(note)];
 }
 
-/** @param {any} item @returns {Entry} */
-const entry = (item) => item.providerData;
+/** A backend may give an id to an item that has none, and may say what else it changes.
+ * @param {any} store @param {Row} due @param {Row} got @returns {[unknown, unknown]} */
+function comparable(store, due, got) {
+  const pair = [due, "id" in due ? got : { ...got, id: undefined }];
+  const [one, other] = pair.map(
+    (it) => store.prepareHistoryItemsForPersistenceComparison?.([it])[0] ?? it,
+  );
+  return [one, other];
+}
 
-/** The items up to and including an entry, and the rest. @param {any} store @param {string} id */
-async function split(store, id) {
-  const items = await store.getItems();
-  const end = items.findIndex((/** @type {unknown} */ it) => entry(it).id === id) + 1;
-  if (end === 0) throw new StoreError("not_found", `no entry ${id}`);
-  return [items.slice(0, end), items.slice(end)];
+/** @param {any} store @param {string} call @param {Row} stored */
+function noteOf(store, call, stored) {
+  const isAside = [repeat(), compaction()].some((it) => isSame(...comparable(store, it, stored)));
+  if (isAside) return undefined;
+  return verifiedNote(call, stored, (note) => comparable(store, item(note), stored));
+}
+
+/** A store may keep what came before a compaction, which the runner never replays.
+ * @param {Row[]} items */
+function replayed(items) {
+  const start = items.findLastIndex((it) => it?.type === "compaction");
+  return items.slice(Math.max(start, 0));
+}
+
+/** @param {any} store @param {Row[]} items @param {number} [limit] @returns {Entry[]} */
+function entriesOf(store, items, limit) {
+  const call = `getItems(${limit ?? ""})`;
+  return items.flatMap((stored, at) => {
+    const note = noteOf(store, `${call}[${at}]`, stored);
+    for (const [back, due] of (note ? prelude(note.data) : []).reverse().entries()) {
+      const got = items[at - 1 - back];
+      if (got ? !isSame(...comparable(store, due, got)) : !limit) {
+        const problem = `expected ${JSON.stringify(due)} ${back + 1} before [${at}]`;
+        throw new WrongAnswer(`${call}: ${problem}, got ${JSON.stringify(got) ?? "nothing"}`);
+      }
+    }
+    return note?.entry ?? [];
+  });
+}
+
+/** The items after an entry. @param {any} store @param {string} id */
+async function after(store, id) {
+  const items = replayed(await store.getItems());
+  const end = items.findIndex((it, at) => noteOf(store, `getItems()[${at}]`, it)?.entry.id === id);
+  if (end < 0) throw new StoreError("not_found", `no entry ${id}`);
+  return items.slice(end + 1);
 }
 
 /** An edit reads and then writes, which only a lone writer can do safely. @param {string} method */
 const has = (method) => async (/** @type {Connection} */ connection) =>
   connection.isAlone && typeof (await connection.store("first"))[method] === "function";
 
-export const serve = bind(
+export const binding = bind(
   {
-    tested: "@openai/agents-core 0.20.0",
+    name: "@openai/agents-core",
+    tested: "0.20.0",
+    oldest: "0.2.0",
     kind: "Session",
     methods: ["getItems", "addItems", "popItem", "clearSession"],
   },
   {
     capabilities: ["delete", "pop", "recent", "rewind", "compact"],
     async commit(connection, session, writes) {
-      if (writes.length > 0) await (await connection.store(session)).addItems(writes.map(item));
+      const items = writes.flatMap((/** @type {Entry} */ it) => itemsFor(session, it));
+      if (items.length > 0) await (await connection.store(session)).addItems(items);
     },
-    entries: async (connection, session) =>
-      (await (await connection.store(session)).getItems()).map(entry),
-    recent: async (connection, session, last) =>
-      (await (await connection.store(session)).getItems(last)).map(entry),
+    async read(connection, session, last) {
+      const store = await connection.store(session);
+      if (!last) return entriesOf(store, replayed(await store.getItems()));
+      const read = async (/** @type {number} */ limit) => replayed(await store.getItems(limit));
+      return tail(last, read, (items, limit) => entriesOf(store, items, limit));
+    },
     async pop(connection, session) {
-      const popped = await (await connection.store(session)).popItem();
-      return popped && entry(popped);
+      const store = await connection.store(session);
+      for (let popped = await store.popItem(); popped; popped = await store.popItem()) {
+        const note = noteOf(store, "popItem()", popped);
+        if (note) return note.entry;
+        if (popped.type !== "compaction") continue;
+        // Without it, what the store has kept of the earlier history would count again.
+        await store.addItems([popped]);
+        break;
+      }
+      return null;
     },
     delete: async (connection, session) => (await connection.store(session)).clearSession(),
     async rewind(connection, session, to) {
       const store = await connection.store(session);
-      const [, expectedSuffix] = await split(store, to);
+      const expectedSuffix = await after(store, to);
       const transaction = { type: "replace_suffix", expectedSuffix, replacement: [] };
       await store.applyHistoryTransaction({ operationId: randomUUID(), transaction });
     },
-    async compact(connection, session, through, entries) {
+    async compact(connection, session, through, [first, ...others]) {
       const store = await connection.store(session);
-      const [, later] = await split(store, through);
-      await store.replaceHistoryWithCompaction([...entries.map(item), ...later]);
+      await store.replaceHistoryWithCompaction([
+        ...(first ? itemsFor(session, first, { isSummary: true }) : [compaction()]),
+        ...others.flatMap((it) => itemsFor(session, it)),
+        ...(await after(store, through)),
+      ]);
     },
   },
   { rewind: has("applyHistoryTransaction"), compact: has("replaceHistoryWithCompaction") },
