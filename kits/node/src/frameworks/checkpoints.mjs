@@ -3,7 +3,7 @@
 /** @import { Row } from "./transcript.mjs" */
 import { randomUUID } from "node:crypto";
 import { expect, shown, WrongAnswer } from "./answers.mjs";
-import { builtInValues, message } from "./messages/langgraph.mjs";
+import { builtInValues, KINDS, message } from "./messages/langgraph.mjs";
 import { Note } from "./transcript.mjs";
 
 /** @typedef {[string, any][]} Writes */
@@ -45,7 +45,13 @@ export function changedChannels(step) {
 
 /** The record holds the entry, so a message has only to differ from the others.
  * @param {Row} record */
-const messages = ({ thread, position }) => [message(Note.of(thread, { id: position }), position)];
+function messages({ thread, position, hasBuiltIns }) {
+  // The rarer values come with every kind, so that each reaches a checkpoint and a task's writes.
+  const turns = Array.from({ length: hasBuiltIns ? KINDS.length : 1 }, (_, at) => position + at);
+  return turns.map((turn) =>
+    message(Note.of(thread, { id: turn }, { isElaborate: hasBuiltIns }), turn),
+  );
+}
 
 /** @param {Row} record */
 const result = (record) => (record.hasBuiltIns ? builtInValues() : { rows: [] });

@@ -77,7 +77,7 @@ export const binding = bind(
   {
     name: "@openai/agents-core",
     tested: "0.20.0",
-    oldest: "0.2.0",
+    oldest: "0.3.0",
     kind: "Session",
     methods: ["getItems", "addItems", "popItem", "clearSession"],
   },

@@ -34,8 +34,9 @@ def changed_channels(step: int) -> list[str]:
 
 def _messages(api: SimpleNamespace, record: Row) -> list[object]:
     """The record holds the entry, so a message has only to differ from the others."""
-    turns = (2 * record["position"], 2 * record["position"] + 1)
-    kinds, thread = KINDS.plain, record["thread"]
+    kinds, thread, first = KINDS.plain, record["thread"], record["position"]
+    # The rarer values come with every kind, so that each reaches a checkpoint and a task's writes.
+    turns = range(first, first + (len(kinds) if record["values"] == "built-in" else 1))
     return [kinds[it % len(kinds)](api, Note.of(thread, {"id": it})) for it in turns]
 
 

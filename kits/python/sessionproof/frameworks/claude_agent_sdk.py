@@ -123,9 +123,8 @@ class _Store(StoreBinding):
 
     async def _last_write(self, key: Row) -> Row:
         lines = await self.call(self.store.load, key)
-        write: Any = {}
-        if lines:
-            write = self.transcript.entries("load(a subagent's key)", lines, is_tail=True)[-1]
+        writes = self.transcript.entries("load(a subagent's key)", lines or [])
+        write: Any = writes[-1] if writes else {}
         return {write.get("key", ""): write["payload"]} if "payload" in write else {}
 
     async def value(self, session: str, namespace: str, key: str) -> Value | None:

@@ -22,7 +22,9 @@ class _ChatStore(StoreBinding):
         "llama-index-core",
         "0.14.26",
         "BaseChatStore",
-        {it: [] for it in ("add_message", "get_messages", "set_messages", "delete_messages")},
+        dict.fromkeys(
+            ["add_message", "get_messages", "set_messages", "delete_messages", "get_keys"], ()
+        ),
         base="llama_index.core.storage.chat_store.base",
         imports=IMPORTS,
         newer={**NEWER, "llama_index.core.storage.chat_store.base_db": ["MessageStatus"]},

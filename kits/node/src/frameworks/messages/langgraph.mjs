@@ -3,6 +3,8 @@
 import { importInstalled } from "../installed.mjs";
 import { PNG, PNG_URL, SIGNATURE, THOUGHT } from "./samples.mjs";
 
+const USAGE = { input_tokens: 12, output_tokens: 5, total_tokens: 17 };
+
 /** @type {Row | undefined} */
 let classes;
 
@@ -11,7 +13,7 @@ export async function loadMessages() {
 }
 
 /** @type {((note: Note) => [string, Row])[]} */
-const KINDS = [
+export const KINDS = [
   (note) => ["HumanMessage", { content: note.text }],
   (note) => {
     const image = { type: "image_url", image_url: { url: PNG_URL, detail: "low" } };
@@ -26,7 +28,8 @@ const KINDS = [
         { type: "text", text: note.text },
       ],
       response_metadata: { model_name: "model-1", finish_reason: "stop" },
-      usage_metadata: { input_tokens: 12, output_tokens: 5, total_tokens: 17 },
+      // Some releases of @langchain/core do not serialize it.
+      ...(note.data.isElaborate && { usage_metadata: USAGE }),
     },
   ],
   (note) => {
