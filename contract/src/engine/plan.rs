@@ -14,6 +14,9 @@ use crate::layer::Call;
 use crate::spec::Action;
 use crate::{Claims, Durability};
 
+type MakeStart = dyn Fn(&Context) -> Verdict<Start> + Send + Sync;
+type ChangeFiles = dyn Fn(&Path) -> Verdict<String> + Send + Sync;
+
 #[derive(Clone)]
 pub(crate) struct Plan {
     pub origin: Origin,
@@ -35,7 +38,7 @@ pub(crate) struct Plan {
 pub(crate) enum Origin {
     Empty(Site),
     /// Such as the data of an earlier release.
-    Given(Arc<dyn Fn(&Context) -> Verdict<Start> + Send + Sync>),
+    Given(Arc<MakeStart>),
     Crash(Crashed),
 }
 
@@ -98,7 +101,7 @@ pub(crate) enum Act {
     Own,
     Race(Race),
     /// Changes the files of a place that no one is connected to, and says how.
-    Damage(FaultKind, Arc<dyn Fn(&Path) -> Verdict<String> + Send + Sync>),
+    Damage(FaultKind, Arc<ChangeFiles>),
 }
 
 #[derive(Clone)]

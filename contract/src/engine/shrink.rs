@@ -120,9 +120,15 @@ fn apply(plan: &Plan, edit: &Edit, simplifications: &[Simplification]) -> Option
         Edit::DropPair(one, other) => {
             (can_go(*one) && can_go(*other)).then(|| without(&|at| at == *one || at == *other))
         }
-        Edit::DropFault(at, fault) => changed(*at, &|step| Some(drop(step.faults.remove(*fault)))),
+        Edit::DropFault(at, fault) => changed(*at, &|step| {
+            step.faults.remove(*fault);
+            Some(())
+        }),
         Edit::DropClient(at, client) => changed(*at, &|step| match &mut step.act {
-            Act::Race(race) => Some(drop(race.clients.remove(*client))),
+            Act::Race(race) => {
+                race.clients.remove(*client);
+                Some(())
+            }
             _ => None,
         }),
         Edit::DropParts(at, range) => changed(*at, &|step| {

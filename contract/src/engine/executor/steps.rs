@@ -145,7 +145,10 @@ impl Executor<'_> {
             _ => self.tolerance(),
         };
         let judged = match self.options.may_roll_back && request.is_disconnect() {
-            true => Ok(self.driver.link.history.request(text, request, Outcome::of(&result))),
+            true => {
+                self.driver.link.history.request(text, request, Outcome::of(&result));
+                Ok(())
+            }
             false => self.driver.accept(text, call, &result, expected, tolerance),
         };
         self.mark_answer(Outcome::of(&result));

@@ -158,7 +158,8 @@ fn generated(cx: &Context) -> Verdict {
     match check_each(cx, &plans)? {
         0 => tally(cx, 0, "", "the store makes no file call here that could fail"),
         struck => {
-            Ok(cx.run.remark(format!("{} histories, {struck} with a failed call", plans.len())))
+            cx.run.remark(format!("{} histories, {struck} with a failed call", plans.len()));
+            Ok(())
         }
     }
 }
