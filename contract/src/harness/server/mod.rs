@@ -1,13 +1,15 @@
 //! The server that a store keeps its data on: one that the harness starts, or one that it is given.
 
 mod instance;
+mod ports;
 mod presets;
 mod private;
 mod recipe;
+mod running;
 mod warm_up;
 mod workspace;
 
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -141,8 +143,4 @@ impl Drop for Server {
             recipe.workspace.sweep();
         }
     }
-}
-
-fn on_loopback(port: u16) -> SocketAddr {
-    (Ipv4Addr::LOCALHOST, port).into()
 }

@@ -6,8 +6,8 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use super::instance::run_to_its_end;
 use super::presets::{PRESETS, Preset, file_of};
+use super::running::run_to_its_end;
 use super::workspace::{Workspace, hand_over, instead_of_root};
 use crate::harness::Folder;
 use crate::secrets::SECRET_PREFIX;
