@@ -1,9 +1,8 @@
 //! Which of a subject's claims its results measured. It needs the report alone, so that the shares
 //! of a run can be judged together.
 
-use serde::{Deserialize, Serialize};
-
-use super::{BackendReport, DurabilityReport, RuleResult, SkipReason, skip};
+use super::causes::findings;
+use super::{BackendReport, DurabilityReport, RuleResult, SkipReason, Standing};
 use crate::text::counted;
 use crate::{Durability, Level};
 
@@ -28,55 +27,6 @@ const STAND_INS: [(&str, &[&str]); 2] = [
     ("tail.header", &["tail.torn"]),
 ];
 
-/// A rule, and how far it goes towards measuring its claims.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Standing {
-    pub rule: String,
-    level: Level,
-    measures: Vec<String>,
-    /// Why it was skipped, or would have been.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    skip: Option<(SkipReason, String)>,
-    #[serde(skip)]
-    was_run: bool,
-    #[serde(skip)]
-    untraced: bool,
-}
-
-impl Standing {
-    /// A rule that the run did not go through, unless no claim depends on it.
-    pub fn left_out(foreseen: &RuleResult) -> Option<Self> {
-        let standing = Self { was_run: false, ..Self::of(foreseen) };
-        (!standing.measures.is_empty() && !standing.is_skipped_for(SkipReason::Unclaimed))
-            .then_some(standing)
-    }
-
-    fn of(result: &RuleResult) -> Self {
-        Self {
-            rule: result.rule.clone(),
-            level: result.level,
-            measures: result.measures.clone(),
-            skip: result.skip_reason.map(|reason| (reason, result.detail.clone())),
-            was_run: true,
-            untraced: result.untraced,
-        }
-    }
-
-    fn was_judged(&self) -> bool {
-        self.was_run && self.skip.is_none()
-    }
-
-    fn is_skipped_for(&self, reason: SkipReason) -> bool {
-        self.skip.as_ref().is_some_and(|(own, _)| *own == reason)
-    }
-
-    fn not_measured(&self) -> Option<&str> {
-        let (_, detail) = self.skip.as_ref().filter(|(reason, _)| reason.is_not_measured())?;
-        Some(detail.trim_start_matches(skip::NOT_MEASURED))
-    }
-}
-
 impl RuleResult {
     /// The level at which this rule found data lost.
     fn refuted(&self) -> Option<Durability> {
@@ -91,8 +41,14 @@ impl RuleResult {
 }
 
 impl BackendReport {
+    /// Works out all that follows from the results.
+    pub(crate) fn sum_up(&mut self) {
+        self.judge_claims();
+        self.causes = findings(&self.results).into_iter().map(|it| it.cause).collect();
+    }
+
     /// Works out, from the results and the rules left out, what held and what was not measured.
-    pub(super) fn judge_claims(&mut self) {
+    fn judge_claims(&mut self) {
         let coverage = Coverage::of(self);
         let durability = self.durability.map(|it| coverage.durability(it));
         let unmeasured = (coverage.unmeasured(), coverage.unmeasured_durability());

@@ -5,22 +5,18 @@
 
 mod command;
 mod known;
+mod mask;
+mod masked_command;
 mod recognise;
 #[cfg(test)]
 mod tests;
 
 use std::ffi::OsStr;
-use std::ops::Range;
 use std::process::Command;
 
-pub(crate) use command::{MaskedCommand, masked_line};
+pub(crate) use mask::{SECRET_PREFIX, masked};
+pub(crate) use masked_command::{MaskedCommand, masked_line};
 use serde_json::Value as Json;
-
-const MASK: &str = "***";
-
-/// Starts each password that the harness makes, so that even a part of one is recognised.
-/// Hexadecimal digits follow.
-pub(crate) const SECRET_PREFIX: &str = "spsecret";
 
 /// From now on, the secrets among this command's arguments and variables are masked in any text.
 pub(crate) fn remember_those_of(command: &Command) {
@@ -29,20 +25,6 @@ pub(crate) fn remember_those_of(command: &Command) {
     let variables = command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?))));
     let set = variables.flat_map(|(name, value)| command::in_variable(&name, &value));
     known::remember(command::in_command(&words).into_iter().chain(set));
-}
-
-/// The text without its secrets.
-pub(crate) fn masked(text: &str) -> String {
-    // Ids and names are compared with others, so a password that is the same word must not change them.
-    if text.bytes().all(|it| it.is_ascii_lowercase() || b"-./".contains(&it)) {
-        return text.to_owned();
-    }
-    let own = text.match_indices(SECRET_PREFIX).map(|(at, prefix)| {
-        let after = text[at + prefix.len()..].trim_start_matches(|c: char| c.is_ascii_hexdigit());
-        at..text.len() - after.len()
-    });
-    let by_form = recognise::secrets_in(text).into_iter().map(|it| it.at);
-    without(text, own.chain(by_form).chain(known::known_in(text)).collect())
 }
 
 /// Whether these bytes hold a secret that this process has been given.
@@ -62,16 +44,4 @@ pub(crate) fn change_strings(json: &mut Json, change: fn(&str) -> String) -> boo
         Json::Object(fields) => fields.values_mut().fold(false, in_any),
         _ => false,
     }
-}
-
-fn without(text: &str, mut places: Vec<Range<usize>>) -> String {
-    places.sort_by_key(|it| it.start);
-    let (mut shown, mut done) = (String::new(), 0);
-    for place in places {
-        if place.start > done || shown.is_empty() {
-            shown.extend([&text[done..place.start], MASK]);
-        }
-        done = done.max(place.end);
-    }
-    shown + &text[done..]
 }

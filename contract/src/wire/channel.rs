@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use super::REPLY_LIMIT;
 use super::message::Envelope;
 use super::outbox::Outbox;
 use super::process::{Process, Spawned};
+use super::protocol::REPLY_LIMIT;
 use crate::cleanup::Cleanup;
 use crate::machine::{Lateness, Stopwatch};
 use crate::secrets::masked;

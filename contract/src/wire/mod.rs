@@ -5,6 +5,7 @@ mod channel;
 pub(crate) mod message;
 mod outbox;
 mod process;
+mod protocol;
 pub(crate) mod rpc;
 mod serve;
 mod traced;
@@ -12,28 +13,8 @@ mod traced;
 pub use adapter::Adapter;
 pub(crate) use channel::Channel;
 pub(crate) use process::{Launch, Process, Spawned};
+pub(crate) use protocol::{LATER_START_UP, VERSION, wrong_version};
 #[cfg(fuzzing)]
 pub(crate) use serve::answer_all;
 pub use serve::serve;
 pub(crate) use traced::{TracedAdapter, Tracing, Untraced};
-
-/// Set for an adapter that is started to explain a failure.
-const DIAGNOSE: &str = "SESSIONPROOF_DIAGNOSE";
-
-/// The protocol version that this release speaks.
-pub(crate) const VERSION: u64 = 1;
-
-/// An adapter that once started in time may take this long on a machine that the rules keep busy.
-pub(crate) const LATER_START_UP: std::time::Duration = std::time::Duration::from_secs(120);
-
-/// Why an adapter of another protocol version is turned away.
-pub(crate) fn wrong_version(theirs: impl std::fmt::Display) -> String {
-    format!(
-        "the adapter speaks protocol version {theirs}, and this harness speaks version {VERSION}"
-    )
-}
-
-/// The longest line that the harness reads. It holds the whole session of `log.large`.
-pub(crate) const REPLY_LIMIT: usize = 1 << 30;
-/// The longest line that an adapter reads.
-pub(crate) const LINE_LIMIT: usize = 256 << 20;

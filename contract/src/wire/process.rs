@@ -6,6 +6,7 @@ use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::protocol::DIAGNOSE;
 use crate::Error;
 use crate::cleanup::Cleanup;
 use crate::machine::Stopwatch;
@@ -75,7 +76,7 @@ impl Launch {
     /// The same command, asked for what only a failure needs: source lines and versions.
     pub fn diagnosing(&self) -> Self {
         let mut launch = self.clone();
-        launch.env.push((super::DIAGNOSE.into(), Some("1".into())));
+        launch.env.push((DIAGNOSE.into(), Some("1".into())));
         launch
     }
 

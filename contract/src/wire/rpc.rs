@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 
 use serde_json::{Value as Json, json};
 
-use super::LINE_LIMIT;
+use super::protocol::LINE_LIMIT;
 use crate::text::{Line, read_line};
 use crate::{Error, ErrorKind};
 

@@ -6,8 +6,8 @@ use std::io::{self, BufRead, Write};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::VERSION;
 use super::message::{self, Greeting};
+use super::protocol::{DIAGNOSE, VERSION};
 use super::rpc::{self, Fault, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR};
 use crate::layer::Call;
 use crate::{Backend, Error, ErrorKind, Place, SessionRepo};
@@ -19,7 +19,7 @@ use crate::{Backend, Error, ErrorKind, Place, SessionRepo};
 /// # Errors
 /// If stdin or stdout fails, or a line is longer than 256 MiB.
 pub fn serve(backend: &dyn Backend) -> io::Result<()> {
-    if std::env::var_os(super::DIAGNOSE).is_some() {
+    if std::env::var_os(DIAGNOSE).is_some() {
         sessionproof_faults::tell_source_lines();
     }
     answer_all(backend, io::stdin().lock(), rpc::take_stdout()?)
