@@ -1,6 +1,6 @@
 //! A cap on the number of sessions.
 
-use super::Table;
+use super::table::Table;
 use crate::harness::Verdict;
 use crate::host::Reply;
 use crate::host::stage::{Context, Operation, Patience, Stage, Target};

@@ -1,6 +1,6 @@
 //! Background work, and the alarm that drives it.
 
-use super::Table;
+use super::table::Table;
 use crate::harness::Verdict;
 use crate::host::ToolCall;
 use crate::host::stage::{Arrival, Context, SESSION, Snapshot, Stage};

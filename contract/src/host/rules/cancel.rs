@@ -1,6 +1,7 @@
 //! A cancel that comes while a tool call is being saved.
 
-use super::{Table, mentions, results_of};
+use super::search::{mentions, results_of};
+use super::table::Table;
 use crate::harness::{Stop, Verdict};
 use crate::history::Wrong;
 use crate::host::stage::{Context, Patience, Stage, Target};

@@ -1,6 +1,7 @@
 //! What must be durable before a turn goes on, also when the write is slow or fails.
 
-use super::{Table, mentions, results_of};
+use super::search::{mentions, results_of};
+use super::table::Table;
 use crate::harness::{Stop, Verdict};
 use crate::host::stage::{Arrival, Context, Operation, Patience, SESSION, Snapshot, Stage, Target};
 use crate::host::{Reply, ToolCall, ToolStatus};

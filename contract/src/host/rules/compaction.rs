@@ -2,7 +2,8 @@
 
 use super::checkpoints::exited_on_the_fault;
 use super::recovery::all_answered;
-use super::{Table, mentions};
+use super::search::mentions;
+use super::table::Table;
 use crate::harness::{Stop, Verdict};
 use crate::host::stage::{Arrival, Operation, Patience, Played, SESSION, Stage, Target};
 use crate::host::{Message, Reply};

@@ -1,6 +1,7 @@
 //! The latest-context row, made by real sends and read through the host.
 
-use super::{Table, mentions};
+use super::search::mentions;
+use super::table::Table;
 use crate::harness::{Stop, Verdict};
 use crate::host::stage::{Arrival, Context, Patience, SESSION, Snapshot, Stage};
 use crate::host::{LatestContext, Reply};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::Table;
+use super::table::Table;
 use crate::Data;
 use crate::harness::Verdict;
 use crate::host::stage::{Context, SESSION, Stage};

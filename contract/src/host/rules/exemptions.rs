@@ -1,6 +1,6 @@
 //! What goes through with no checkpoint. Each is shown by going through while checkpoints fail.
 
-use super::Table;
+use super::table::Table;
 use crate::harness::Verdict;
 use crate::host::Reply;
 use crate::host::stage::{Context, SESSION, Target};

@@ -9,17 +9,18 @@ mod context;
 mod eviction;
 mod exemptions;
 mod recovery;
+mod search;
+mod table;
 mod turns;
 
 use std::sync::Arc;
 
+use self::search::mentions;
+use self::table::{Check, Table};
 use super::stage::{Context, SESSION};
-use super::{Candidate, Feature, Message, Reply, ToolStatus};
+use super::{Candidate, Feature, Reply};
 use crate::Rule;
 use crate::harness::{Run, Stop, Verdict};
-
-type Check = fn(&Context) -> Verdict;
-type Table = &'static [(&'static str, Check)];
 
 const TABLES: &[Table] = &[
     turns::RULES,
@@ -74,17 +75,6 @@ fn turn_outlives_its_folder(cx: &Context) -> bool {
         Ok(())
     });
     is_there
-}
-
-/// Whether a message has the text, or a call with it as its input.
-fn mentions(messages: &[Message], text: &str) -> bool {
-    messages
-        .iter()
-        .any(|it| it.text().contains(text) || it.calls().iter().any(|it| it.input == text))
-}
-
-fn results_of(messages: &[Message], call: &str) -> Vec<ToolStatus> {
-    messages.iter().filter_map(|message| message.result_of(call)).collect()
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! A crash between a tool call and its result.
 
-use super::{Table, mentions, results_of};
+use super::search::{mentions, results_of};
+use super::table::Table;
 use crate::harness::{Stop, Verdict};
 use crate::history::Wrong;
 use crate::host::stage::{Arrival, Context, Operation, Patience, Played, SESSION, Stage};

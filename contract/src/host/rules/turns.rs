@@ -1,6 +1,6 @@
 //! Turns in which nothing goes wrong.
 
-use super::Table;
+use super::table::Table;
 use crate::harness::Verdict;
 use crate::host::stage::{Context, SESSION};
 use crate::host::{Message, Reply, ToolStatus};

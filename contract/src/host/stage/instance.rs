@@ -8,21 +8,15 @@ use sessionproof_faults::{CrashState, Crashes, DiskModel, Event, NotMeasured, Re
 
 use super::controls::{Controls, Snapshot};
 use super::mailbox::Mailbox;
-use super::{Patience, Stage, uncontrolled};
+use super::state::{Instance, uncontrolled};
+use super::{Patience, Stage};
 use crate::Durability;
 use crate::harness::{Stop, Verdict};
 use crate::history::{FaultKind, Request};
+use crate::host::Setup;
 use crate::host::candidate::Lease;
-use crate::host::{Host, Setup};
 use crate::layer::Call;
 use crate::probes::{Probe, ProbedStore};
-
-/// One instance. The host is none until it has started.
-pub(super) struct Instance {
-    pub host: Option<Arc<dyn Host>>,
-    pub controls: Controls,
-    pub lease: Lease,
-}
 
 impl Stage<'_> {
     /// What a crash now would leave.

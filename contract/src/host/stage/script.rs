@@ -1,5 +1,6 @@
 //! The steps that many rules share.
 
+use super::outline::{in_full, outline};
 use super::{Arrival, ModelCall, Operation, Snapshot, Stage, ToolRun};
 use crate::harness::{Stop, Verdict};
 use crate::host::{Message, Reply, Request, ToolCall};
@@ -168,22 +169,4 @@ impl Stage<'_> {
         let lines = |messages: &[Message]| messages.iter().map(in_full).collect::<Vec<_>>();
         self.ensure_same(id, &lines(due), &lines(found), explanation)
     }
-}
-
-fn in_full(message: &Message) -> String {
-    match message {
-        Message::User { text } => format!("user {text}"),
-        Message::Assistant { text, calls } => {
-            let call = |it: &ToolCall| format!(" [{} {}({})]", it.id, it.name, it.input);
-            format!("assistant {text}{}", calls.iter().map(call).collect::<String>())
-        }
-        Message::Tool { call, status, text } => {
-            format!("result of {call} ({}) {text}", format!("{status:?}").to_lowercase())
-        }
-    }
-}
-
-/// A message on one short line.
-pub(crate) fn outline(message: &Message) -> String {
-    crate::text::shortened(&in_full(message), 120)
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::mailbox::{Arrival, Event};
-use super::{Stage, activity, outline};
+use super::outline::outline;
+use super::{Stage, activity};
 use crate::Error;
 use crate::cleanup::halt_if_interrupted;
 use crate::harness::Verdict;

@@ -1,17 +1,16 @@
 //! A host in another process, as one more [`Runtime`].
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::IgnoredAny;
 use serde_json::{Value as Json, json};
 use sessionproof_faults::{Recorder, Traced};
 
-use super::remote::Remote;
-use super::{Greeting, ROLE};
+use super::greeting::{Greeting, ROLE};
+use super::remote::{Remote, Worlds};
 use crate::host::{Feature, Host, HostClaims, Request, Runtime, Setup, ToolCall};
 use crate::sync::Locked;
 use crate::text::shortened;
@@ -21,16 +20,13 @@ use crate::{Error, ErrorKind, Place, Result};
 /// Each takes a thread.
 const MOST_OPEN_REQUESTS: usize = 256;
 
-type Worlds = Mutex<HashMap<String, Setup>>;
-
 #[derive(Clone)]
 pub(crate) struct HostAdapter {
     pub recorder: Option<Recorder>,
     channel: Arc<Channel>,
     greeting: Arc<Greeting>,
     claims: HostClaims,
-    /// What answers the model and tool calls of each running instance.
-    pub(super) worlds: Arc<Worlds>,
+    worlds: Arc<Worlds>,
     timeout: Duration,
 }
 
@@ -67,11 +63,6 @@ impl HostAdapter {
     /// Ends the process, and gives `cause` with the end of its stderr.
     pub fn give_up(&self, cause: &str) -> Error {
         self.channel.reject(cause)
-    }
-
-    /// A request stays open while a rule holds the host's calls, so the rule keeps the time.
-    pub(super) fn request<T: DeserializeOwned>(&self, method: &str, params: Json) -> Result<T> {
-        self.channel.receive(self.channel.send(method, params)?, Duration::MAX, message::result)
     }
 }
 
@@ -145,7 +136,8 @@ impl Runtime for HostAdapter {
         // `host` is taken by the id of the instance.
         setup.place.host.iter().for_each(|host| params["serverHost"] = json!(host));
         self.worlds.locked().insert(id.clone(), setup.clone());
-        let remote = Remote { adapter: self.clone(), id, setup };
+        let (channel, worlds) = (Arc::clone(&self.channel), Arc::clone(&self.worlds));
+        let remote = Remote { channel, worlds, id, setup };
         remote.tell("start", params)?;
         Ok(Box::new(remote))
     }

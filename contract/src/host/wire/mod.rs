@@ -1,52 +1,9 @@
 //! The protocol of `specs/host-protocol.md`, in both directions.
 
 mod adapter;
+mod greeting;
 mod remote;
 mod serve;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use adapter::HostAdapter;
 pub use serve::serve;
-
-use super::{Feature, HostClaims};
-use crate::wire::{VERSION, wrong_version};
-
-/// Tells this protocol's handshake from a store's.
-const ROLE: &str = "host";
-
-/// The result of `initialize`.
-#[derive(Serialize, Deserialize)]
-struct Greeting {
-    protocol: u64,
-    role: Option<String>,
-    name: String,
-    durability: String,
-    capabilities: Vec<String>,
-}
-
-impl Greeting {
-    fn new(name: String, claims: &HostClaims) -> Self {
-        Self {
-            protocol: VERSION,
-            role: Some(ROLE.to_owned()),
-            name,
-            durability: claims.durability.to_string(),
-            capabilities: claims.features().map(|it| it.to_string()).collect(),
-        }
-    }
-
-    fn claims(&self) -> Result<HostClaims, String> {
-        if self.protocol != VERSION {
-            return Err(wrong_version(self.protocol));
-        } else if self.role.as_deref() != Some(ROLE) {
-            return Err("the adapter does not answer `initialize` with the role `host`; \
-                        if it serves a store, use `sessionproof run`"
-                .to_owned());
-        }
-        let durability =
-            self.durability.parse().map_err(|it| format!("in the answer to `initialize`, {it}"))?;
-        let features = self.capabilities.iter().filter_map(|name| name.parse::<Feature>().ok());
-        Ok(HostClaims::new(durability).with(features))
-    }
-}

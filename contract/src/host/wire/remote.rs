@@ -1,18 +1,24 @@
 //! One instance in an adapter, as one more [`Host`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value as Json, json};
 
-use super::HostAdapter;
 use crate::host::{Host, LatestContext, Message, Setup, ToolCall};
 use crate::sync::Locked;
+use crate::wire::{Channel, message};
 use crate::{Data, Result};
 
+/// What answers the model and tool calls of each running instance.
+pub(super) type Worlds = Mutex<HashMap<String, Setup>>;
+
 pub(super) struct Remote {
-    pub adapter: HostAdapter,
+    pub channel: Arc<Channel>,
+    pub worlds: Arc<Worlds>,
     pub id: String,
     pub setup: Setup,
 }
@@ -30,10 +36,11 @@ macro_rules! field {
 }
 
 impl Remote {
+    /// A request stays open while a rule holds the host's calls, so the rule keeps the time.
     fn request<T: DeserializeOwned>(&self, method: &str, mut params: Json) -> Result<T> {
         params["host"] = self.id.as_str().into();
         params["now"] = self.setup.clock.now().into();
-        self.adapter.request(method, params)
+        self.channel.receive(self.channel.send(method, params)?, Duration::MAX, message::result)
     }
 
     pub fn tell(&self, method: &str, params: Json) -> Result<()> {
@@ -105,6 +112,6 @@ impl Host for Remote {
 
 impl Drop for Remote {
     fn drop(&mut self) {
-        self.adapter.worlds.locked().remove(&self.id);
+        self.worlds.locked().remove(&self.id);
     }
 }

@@ -9,7 +9,7 @@ use std::thread;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::{Greeting, ROLE};
+use super::greeting::{Greeting, ROLE};
 use crate::host::{Host, Model, Reply, Request, Runtime, Setup, ToolCall, Tools};
 use crate::probes::ManualClock;
 use crate::sync::{Locked, catching};
