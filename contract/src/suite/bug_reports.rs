@@ -9,7 +9,7 @@ use serde_json::json;
 use sessionproof_faults::CrashState;
 
 use super::Suite;
-use super::subject::Source;
+use super::source::Source;
 use crate::Adapter;
 use crate::report::Report;
 use crate::report::causes::{Failure, Finding, findings};

@@ -113,7 +113,7 @@ fn is_listed_as_ignored(plan: &Plan, position: usize) -> bool {
         rules::MAY_GO_UNEXERCISED.contains(&job.rule.id.as_str())
             && job.run(plan).is_ok_and(|it| is_a_harmless_skip(&it.result))
     };
-    job.skip_reason(plan).is_some()
+    job.skip_reason(&plan.suite).is_some()
         || (under_nextest() && (is_known_to_fail(plan, job) || turns_out_skipped()))
 }
 
@@ -148,7 +148,7 @@ fn completion(plan: &Plan, job: usize, result: &RuleResult) -> Result<Completion
 /// The requirements that are unmet if every job ends as foreseen, but for the one that has `ended`.
 /// The others may run in other processes.
 fn unmet(plan: &Plan, ended: Option<(usize, &RuleResult)>) -> Vec<String> {
-    let foreseen: Vec<_> = plan.jobs.iter().map(|job| job.foreseen(plan)).collect();
+    let foreseen: Vec<_> = plan.jobs.iter().map(|job| plan.foreseen(job)).collect();
     plan.unmet(&ended.into_iter().chain(foreseen.iter().enumerate()).collect::<Vec<_>>())
 }
 
@@ -157,7 +157,7 @@ fn set_up_trial(plan: &Arc<Plan>) -> Trial {
     let plan = Arc::clone(plan);
     Trial::test(SET_UP, move || {
         let mut problems = [plan.problems.clone(), unmet(&plan, None)].concat();
-        if plan.jobs.iter().all(|job| job.skip_reason(&plan).is_some()) {
+        if plan.jobs.iter().all(|job| job.skip_reason(&plan.suite).is_some()) {
             problems.push("every rule is skipped".to_owned());
         }
         if problems.is_empty() { Ok(()) } else { Err(CannotRun(problems.join("\n")).into()) }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::files::read_text;
 use super::job::{Finished, Job};
 use super::known_failures::KnownFailures;
+use super::open::open;
 use super::subject::Subject;
 use super::{Suite, selection};
 use crate::report::{BackendReport, DurabilityReport, Report, RuleResult, Selection, Standing};
@@ -37,7 +38,7 @@ impl Plan {
         let known_failures = KnownFailures::read(&suite.known_failures)?;
         suite.settings.corpora.iter().try_for_each(|file| rules::validate_corpus(file))?;
         let subjects: Vec<_> =
-            suite.sources.iter().map(|it| it.open(&suite)).collect::<Result<_, _>>()?;
+            suite.sources.iter().map(|it| open(it, &suite)).collect::<Result<_, _>>()?;
         check_requirements(&suite.selection.required, &registry)?;
         if subjects.is_empty() {
             return Err("no store was given".to_owned());
@@ -67,6 +68,11 @@ impl Plan {
         })
     }
 
+    /// The job's result as it stands before its rule runs.
+    pub fn foreseen(&self, job: &Job) -> RuleResult {
+        job.foreseen(&self.suite, &*self.subjects[job.subject])
+    }
+
     /// `results` holds the jobs that count as run, each with its position in `self.jobs`.
     fn backend(&self, position: usize, results: &[(usize, &RuleResult)]) -> BackendReport {
         let subject = &self.subjects[position];
@@ -94,7 +100,7 @@ impl Plan {
         for (at, job) in all.filter(|(_, job)| job.subject == position) {
             match results.iter().find(|(own, _)| *own == at) {
                 Some((_, result)) => backend.results.push((*result).clone()),
-                None => backend.left_out.extend(Standing::left_out(&job.foreseen(self))),
+                None => backend.left_out.extend(Standing::left_out(&self.foreseen(job))),
             }
         }
         backend.sum_up();

@@ -1,24 +1,13 @@
 //! A plan's jobs on a pool of threads.
 
-use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
-use super::Suite;
 use super::plan::Plan;
 use crate::cleanup::{Cleanup, halt_if_interrupted, is_interrupted};
-use crate::pool::{cores, try_map};
+use crate::pool::try_map;
 use crate::report::Report;
 use crate::spec::needs;
 use crate::sync::Locked;
-
-/// A rule may hold eight connections, and a database server only allows so many.
-const MOST_JOBS_BY_DEFAULT: usize = 8;
-
-/// How many rules are under way at once.
-pub(super) fn width(suite: &Suite) -> usize {
-    // Twice the cores, since rules spend much of their time waiting for a disk or a pipe.
-    suite.jobs.map_or((cores() * 2).min(MOST_JOBS_BY_DEFAULT), NonZeroUsize::get)
-}
 
 pub(super) fn run(plan: Plan) -> Result<Report, String> {
     let (plan, finished) = (Arc::new(plan), Arc::new(Mutex::new(Vec::new())));
@@ -34,7 +23,7 @@ pub(super) fn run(plan: Plan) -> Result<Report, String> {
         let long = [needs::RELAY, needs::HOLDS, needs::OWN_SERVER, needs::RECORDER];
         long.iter().position(|need| plan.jobs[*job].rule.has_need(need)).unwrap_or(long.len())
     });
-    let ran = try_map(queue.into_iter(), width(&plan.suite), |job| {
+    let ran = try_map(queue.into_iter(), plan.suite.width(), |job| {
         let ended = plan.jobs[job].run(&plan);
         // What an interrupt does to a rule says nothing about the store.
         halt_if_interrupted();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::subject::Source;
+use super::source::Source;
 use crate::Durability;
 use crate::harness::server::Server;
 use crate::harness::{Context, Frozen, Run, Settings, Store};

@@ -1,94 +1,15 @@
 //! What rules are run on.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::Suite;
-use crate::cleanup::halt_if_interrupted;
 use crate::harness::{Context, Run, Stop, Store, Verdict, unless_the_machine_failed};
-use crate::host::{Candidate, Runtime};
-use crate::machine::reserve_descriptors;
 use crate::report::{Skip, SkipReason};
 use crate::spec::needs;
-use crate::wire::Launch;
-use crate::{Backend, Capability, Durability, Rule, Writers};
+use crate::{Capability, Durability, Rule, Writers};
 
 /// The claims that one group of rules measures. Any other is measured by the rules that need it.
 const GROUPS: [(&str, &str); 4] =
     [("restart", "restart."), ("process", "crash."), ("power", "power."), ("many", "concurrency.")];
-
-/// A subject as the user gave it.
-pub(super) enum Source {
-    Backend(Arc<dyn Backend>, Option<Launch>),
-    Adapter(Launch),
-    Host(Arc<dyn Runtime>, Option<Launch>),
-    HostAdapter(Launch),
-}
-
-impl Source {
-    pub fn open(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
-        reserve_descriptors(super::pool::width(suite))?;
-        // An adapter that an interrupt kills during its handshake is not at fault.
-        self.start(suite).inspect_err(|_| halt_if_interrupted())
-    }
-
-    fn start(&self, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
-        let timeout = suite.settings.timeout;
-        let server = suite.server.as_ref().map(|source| source.open(timeout)).transpose()?;
-        let tested = |host: Candidate| -> Arc<dyn Subject> {
-            host.holdings.use_server(server.clone());
-            Arc::new(host.tested_at(suite.durability))
-        };
-        let mut store = match self {
-            Self::Host(runtime, launch) => {
-                let host = Candidate::of(runtime.clone(), launch.clone(), timeout);
-                return Ok(tested(host));
-            }
-            Self::HostAdapter(launch) => {
-                let host = Candidate::behind(launch.clone(), timeout)
-                    .map_err(|it| it.message().to_owned())?;
-                return Ok(tested(host));
-            }
-            Self::Backend(..) | Self::Adapter(_) => self.start_store(timeout)?,
-        };
-        store.claims.durability = suite.durability.unwrap_or(store.declared_durability);
-        store.use_server(server.clone(), &suite.settings);
-        if server.is_some() && !store.claims.has(Capability::Server) {
-            store.holdings.note("it does not claim `server`, so it was not tested with one".into());
-        }
-        Ok(suite.releases.attach(store, server.as_ref(), &suite.settings)?)
-    }
-
-    pub fn start_store(&self, timeout: Duration) -> Result<Store, String> {
-        match self {
-            Self::Backend(backend, launch) => {
-                Ok(Store::in_process(backend.clone(), launch.clone(), timeout))
-            }
-            Self::Adapter(launch) => {
-                Store::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())
-            }
-            Self::Host(..) | Self::HostAdapter(_) => Err("it is a host, not a store".to_owned()),
-        }
-    }
-
-    /// Gives a subject that runs in this process a way into another, unless it has one.
-    pub fn served_by(&mut self, command: Launch) {
-        if let Self::Backend(_, launch @ None) | Self::Host(_, launch @ None) = self {
-            *launch = Some(command);
-        }
-    }
-
-    /// Answers the protocol on stdio.
-    pub fn serve(&self) -> std::io::Result<()> {
-        match self {
-            Self::Backend(backend, _) => crate::serve(&**backend),
-            Self::Host(runtime, _) => crate::host::serve(runtime.clone()),
-            Self::Adapter(_) | Self::HostAdapter(_) => {
-                Err(std::io::Error::other("an adapter serves itself"))
-            }
-        }
-    }
-}
 
 /// A store or a host, ready for rules.
 pub(crate) trait Subject: Send + Sync {
