@@ -9,7 +9,7 @@ use super::execute::execute_once;
 use super::plan::{Act, Origin, Plan, Site, Step};
 use super::shrink::{Simplification, shrink, size};
 use crate::harness::{Context, Depth, Failure, Stop};
-use crate::history::{Circumstance, Event, FaultKind, Outcome, Request, Signature};
+use crate::history::{Circumstance, Event, FaultKind, Outcome, Request, Signature, Wrong};
 use crate::layer::Call;
 use crate::spec::Action;
 use crate::{Data, Entry, Payload, Write};
@@ -23,8 +23,11 @@ pub(super) fn reduce(cx: &Context, failure: &Failure) -> Option<Signature> {
     let fails = |plan: &Plan| execute_once(cx, plan).err().filter(|it| !it.is_costly());
     let culprit = failure.last_step()?.request.call().cloned();
     let mut plan = repeated(cx, failure)?;
+    // Which step of a race is blamed is up to the scheduler.
+    let is_any_step = failure.wrong == Wrong::NoOrder;
+    plan.steps.extend(is_any_step.then(|| Act::Audit.into()));
     let mut stop = fails(&plan)?;
-    if last_call(&stop).map(method) != culprit.as_ref().map(method) {
+    if !is_any_step && last_call(&stop).map(method) != culprit.as_ref().map(method) {
         return None;
     }
     // A call may go wrong only because what it works on is wrong already.

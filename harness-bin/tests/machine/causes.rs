@@ -87,7 +87,8 @@ fn hosts() -> Result<(), &'static str> {
         let rig = Rig::new();
         let rules =
             "--filter host.cancel- --rule host.recovery-no-rerun --rule host.calls-answered";
-        rig.run(&format!("host --seed 1 --json r.json {rules} broken/{defect}")).expect(1, &[]);
+        rig.run(&format!("host --seed 1 --json r.json {rules} broken/host-{defect}"))
+            .expect(1, &[]);
         let report: Value = serde_json::from_str(&rig.read("r.json")).unwrap();
         assert_eq!(report["backends"][0]["causes"].as_array().unwrap().len(), 1, "{defect}");
         assert_eq!(report["backends"][0]["causes"][0]["id"], cause);

@@ -121,8 +121,8 @@ impl<'c> Executor<'c> {
             free => self.free(&clients, race.connects, free)?,
         };
         raced.sort_by_key(|it| it.span().began);
-        let wrote =
-            |it: &&Raced| it.result.is_ok() && it.step.request.call().is_some_and(Call::is_write);
+        let stores = |call: &Call| call.is_write() && !matches!(call, Call::Create { .. });
+        let wrote = |it: &&Raced| it.result.is_ok() && it.step.request.call().is_some_and(stores);
         self.met.writers = raced.iter().filter(wrote).map(|it| it.span().client).collect();
         let is_write = |it: &&Raced| it.step.request.call().is_some_and(Call::is_write);
         let mut writes = raced.iter().filter(is_write);

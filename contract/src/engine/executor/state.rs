@@ -60,7 +60,7 @@ pub(crate) struct Met {
     pub points: Vec<Point>,
     /// The second client of a race did not end while the first was held.
     pub was_blocked: bool,
-    /// The clients of a race that had a write accepted, counting from 1.
+    /// The clients of a race that had more than a `create` accepted, counting from 1.
     pub writers: BTreeSet<usize>,
     /// A racing write came too late for its session.
     pub has_missed_a_session: bool,

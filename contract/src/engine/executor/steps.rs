@@ -286,7 +286,7 @@ impl Executor<'_> {
             Some(_) => cx.reach()?,
             None => Reach::Process(cx.several_processes(1)?.remove(0)),
         };
-        self.driver.switch("b".to_owned(), reach)
+        self.driver.switch("b, in a second process".to_owned(), reach)
     }
 }
 

@@ -29,7 +29,11 @@ fn two_defects_planted_together_give_both_causes() {
         for name in ["sorted-by-id", "create-refuses", "open-creates", "fork-names-grandparent"] {
             let first = || store(&format!("broken/{name}"));
             let alone = causes(first());
-            assert!(alone.len() == 1 && (1..=2).contains(&own.len()) && alone.is_disjoint(&own));
+            assert!(
+                [&alone, &own].iter().all(|it| (1..=2).contains(&it.len())),
+                "{alone:?} {own:?}"
+            );
+            assert!(alone.is_disjoint(&own), "{name}");
             assert_eq!(causes(variant(first(), second)), &own | &alone, "{name}");
         }
     }
