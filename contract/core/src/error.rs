@@ -69,6 +69,8 @@ pub struct Error {
     message: String,
     breakdown: Option<Breakdown>,
     exception: Option<Box<Exception>>,
+    /// The store did answer, and its adapter found this part of the answer wrong.
+    wrong_answer: Option<Box<str>>,
 }
 
 /// The stack of an exception, and the `FILE:LINE` in the store that it came from.
@@ -89,7 +91,13 @@ pub enum Breakdown {
 impl Error {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), breakdown: None, exception: None }
+        Self {
+            kind,
+            message: message.to_string(),
+            breakdown: None,
+            exception: None,
+            wrong_answer: None,
+        }
     }
 
     #[doc(hidden)]
@@ -111,6 +119,17 @@ impl Error {
     #[doc(hidden)]
     pub fn exception(&self) -> Option<&Exception> {
         self.exception.as_deref()
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_wrong_answer(self, subject: Option<String>) -> Self {
+        Self { wrong_answer: subject.map(String::into_boxed_str), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn wrong_answer(&self) -> Option<&str> {
+        self.wrong_answer.as_deref()
     }
 
     /// An error that leaves the outcome unknown. Fits `map_err(Error::io)`.

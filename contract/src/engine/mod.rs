@@ -12,6 +12,7 @@ mod explain;
 mod investigate;
 mod judge;
 mod line;
+mod payloads;
 mod plan;
 mod recorded;
 mod reduce;

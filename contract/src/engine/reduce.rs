@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use serde_json::Value as Json;
 
 use super::execute::execute_once;
+use super::payloads;
 use super::plan::{Act, Origin, Plan, Site, Step};
 use super::shrink::{Simplification, shrink, size};
 use crate::harness::{Context, Depth, Failure, Stop};
@@ -14,7 +15,7 @@ use crate::layer::Call;
 use crate::spec::Action;
 use crate::{Data, Entry, Payload, Write};
 
-const CALLS_TO_SPEND: usize = 900;
+const CALLS_TO_SPEND: usize = 1_200;
 /// A history that is still larger when the budget is spent is taken to need its length.
 const LONG: usize = 16;
 
@@ -41,15 +42,52 @@ pub(super) fn reduce(cx: &Context, failure: &Failure) -> Option<Signature> {
         plainer_inputs(last_call(&stop)).into_iter().unzip();
     simplifications.extend(plainer_steps());
     let plan = shrink(plan, CALLS_TO_SPEND, &simplifications, |shorter| {
-        fails(shorter).filter(|it| it.shows_like(&stop)).map(|it| stop = it).is_some()
+        fails(shorter)
+            .filter(|it| it.shows_like(&stop) || has_wrong_rows_too(it, &stop))
+            .map(|it| stop = it)
+            .is_some()
     });
     let needed =
         inputs.into_iter().zip(&simplifications).filter(|(_, plainer)| plainer(&plan).is_some());
     let needed: Vec<_> = match size(&plan) > LONG {
         true => vec![Circumstance::LongHistory],
-        false => needed.map(|(circumstance, _)| circumstance).collect(),
+        false => needed
+            .map(
+                |(it, _)| {
+                    if it == Circumstance::UnusualPayload { kind_of_payload(&plan) } else { it }
+                },
+            )
+            .collect(),
     };
     stop.failure().map(|it| Signature::of_the_shortest(&it.history, it.wrong, needed))
+}
+
+/// With fewer steps, the same mistake may show as a row too few in place of one too many.
+fn has_wrong_rows_too(one: &Stop, other: &Stop) -> bool {
+    let has_wrong_rows = |stop: &Stop| {
+        matches!(
+            stop.failure().map(|it| it.wrong),
+            Some(Wrong::Missing | Wrong::Extra | Wrong::OtherRows)
+        )
+    };
+    has_wrong_rows(one)
+        && has_wrong_rows(other)
+        && last_call(one).map(method) == last_call(other).map(method)
+}
+
+fn unusual_payloads(plan: &Plan) -> Vec<Payload> {
+    let mut found = Vec::new();
+    changing(plan, |call| {
+        found.extend(payloads_of(call).into_iter().filter(|it| is_unusual(it)).map(|it| it.clone()))
+    });
+    found
+}
+
+fn kind_of_payload(plan: &Plan) -> Circumstance {
+    match &unusual_payloads(plan)[..] {
+        [only] => payloads::kind(only).map_or(Circumstance::UnusualPayload, Circumstance::Payload),
+        _ => Circumstance::UnusualPayload,
+    }
 }
 
 fn method(call: &Call) -> &'static str {
@@ -166,6 +204,18 @@ fn plainer_steps() -> Vec<Simplification<'static>> {
             })
         }),
     ];
+    for edit in payloads::EDITS {
+        all.push(Box::new(move |plan| {
+            let [only] = &unusual_payloads(plan)[..] else { return None };
+            let smaller = edit(only)?;
+            changing(plan, |call| {
+                payloads_of(call)
+                    .into_iter()
+                    .filter(|it| *it == only)
+                    .for_each(|it| it.clone_from(&smaller))
+            })
+        }));
+    }
     // The store may have been wrong long before a read showed it.
     for length in [2, 3, 4, 5, 6, 8, 12] {
         all.push(Box::new(move |plan| {
@@ -230,7 +280,7 @@ fn entries(call: &mut Call) -> impl Iterator<Item = &mut Entry> {
         .chain(entries)
 }
 
-fn payloads(call: &mut Call) -> Vec<&mut Payload> {
+fn payloads_of(call: &mut Call) -> Vec<&mut Payload> {
     fn of_write(write: &mut Write) -> Option<&mut Payload> {
         match write {
             Write::Entry(entry) => Some(&mut entry.payload),
@@ -250,6 +300,10 @@ fn payloads(call: &mut Call) -> Vec<&mut Payload> {
 
 const PLAIN_PAYLOAD: &str = r#"{"text":"payload "#;
 
+fn is_unusual(payload: &Payload) -> bool {
+    !payload.as_str().starts_with(PLAIN_PAYLOAD)
+}
+
 fn plain_payload(number: usize) -> Payload {
     format!(r#"{PLAIN_PAYLOAD}{number}"}}"#).into()
 }
@@ -258,9 +312,7 @@ fn plain_payload(number: usize) -> Payload {
 fn with_plain_payloads(plan: &Plan) -> Option<Plan> {
     let mut seen = HashMap::new();
     changing(plan, |call| {
-        for payload in
-            payloads(call).into_iter().filter(|it| !it.as_str().starts_with(PLAIN_PAYLOAD))
-        {
+        for payload in payloads_of(call).into_iter().filter(|it| is_unusual(it)) {
             let next = 100_000 + seen.len();
             *payload = plain_payload(*seen.entry(payload.clone()).or_insert(next));
         }
@@ -270,7 +322,7 @@ fn with_plain_payloads(plan: &Plan) -> Option<Plan> {
 fn with_distinct_payloads(plan: &Plan) -> Option<Plan> {
     let (mut seen, mut numbers) = (std::collections::HashSet::new(), 200_000..);
     changing(plan, |call| {
-        for payload in payloads(call).into_iter().filter(|it| !seen.insert((*it).clone())) {
+        for payload in payloads_of(call).into_iter().filter(|it| !seen.insert((*it).clone())) {
             *payload = plain_payload(numbers.next().unwrap_or_default());
         }
     })

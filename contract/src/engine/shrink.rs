@@ -8,6 +8,8 @@ use crate::spec::Action;
 
 /// A plan is tried so often however long it is.
 const FEWEST_TRIES: usize = 4;
+/// A new place costs about as much as this many calls.
+const SETTING_UP: usize = 5;
 /// Some steps go only in pairs, which are tried in a plan up to this long.
 const MOST_STEPS_FOR_PAIRS: usize = 14;
 
@@ -40,7 +42,7 @@ pub(super) fn shrink(
         let accepted = (next..).take(edits.len()).find_map(|at| {
             let shorter = apply(&plan, &edits[at % edits.len()], simplifications)?;
             let is_paid = free_tries.next().is_some()
-                | budget.checked_sub(size(&shorter)).map(|it| budget = it).is_some();
+                | budget.checked_sub(SETTING_UP + size(&shorter)).map(|it| budget = it).is_some();
             (is_paid && still_fails(&shorter)).then_some((at % edits.len(), shorter))
         });
         let Some((at, shorter)) = accepted else { return plan };

@@ -227,6 +227,10 @@ impl<'c> Driver<'c> {
     pub fn wrong_answer(&self, result: &Result<Reply>, mismatch: Mismatch) -> Stop {
         let (history, claims) = (&self.link.history, self.link.cx.claims());
         let stop = match mismatch {
+            // No rows came, and the adapter's own words say what was due.
+            _ if result.as_ref().is_err_and(|it| it.wrong_answer().is_some()) => {
+                history.wrong_answer(Wrong::Unexpected, "")
+            }
             Mismatch::Expected(due) => {
                 history.wrong_answer(Wrong::Unexpected, format!("Expected {due}."))
             }
@@ -249,9 +253,7 @@ impl<'c> Driver<'c> {
             }
         };
         match result {
-            Err(error) => {
-                stop.because(Wrong::Error(error.kind())).explained(said(error)).raised(error)
-            }
+            Err(error) => stop.because(Wrong::of_error(error)).explained(said(error)).raised(error),
             Ok(_) => stop,
         }
     }

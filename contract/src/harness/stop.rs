@@ -131,6 +131,9 @@ impl History {
 
 /// A store's own words about an error.
 pub(crate) fn said(error: &Error) -> String {
+    if error.wrong_answer().is_some() {
+        return shortened(error.message(), 600);
+    }
     let retried =
         if error.kind() == ErrorKind::Busy { ", however often it was retried" } else { "" };
     format!("The store said{retried}: {}", shortened(&error.to_string(), 400))

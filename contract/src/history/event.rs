@@ -94,7 +94,11 @@ impl Request {
 
 impl Outcome {
     pub fn of<T>(result: &Result<T>) -> Self {
-        result.as_ref().map_or_else(|error| Self::Error(error.kind()), |_| Self::Ok)
+        match result {
+            Ok(_) => Self::Ok,
+            Err(error) if error.wrong_answer().is_some() => Self::Differs,
+            Err(error) => Self::Error(error.kind()),
+        }
     }
 }
 

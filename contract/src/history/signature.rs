@@ -38,6 +38,8 @@ pub(crate) enum Circumstance {
     Branch,
     EntryType,
     RepeatedPayload,
+    /// A payload that holds this kind of value.
+    Payload(&'static str),
     UnusualPayload,
     UnusualId,
     LongHistory,
@@ -53,8 +55,13 @@ impl Signature {
             Some(Request::Connect) => Some("connect"),
             _ => None,
         };
-        let faults = events().filter_map(Event::fault).map(Circumstance::Fault);
-        let mut circumstances: BTreeSet<_> = faults.collect();
+        // A crash that follows a failed call is only how the harness looks at what that left.
+        let mut has_failed = false;
+        let faults = events().filter_map(Event::fault).filter(|kind| {
+            has_failed |= matches!(kind, FaultKind::FailedCall | FaultKind::FailedRead);
+            !(has_failed && matches!(kind, FaultKind::Crash | FaultKind::PowerLoss))
+        });
+        let mut circumstances: BTreeSet<_> = faults.map(Circumstance::Fault).collect();
         let is_particular = match wrong {
             Wrong::Named(..) | Wrong::NoOrder => false,
             _ => circumstances.is_empty() || operation.is_none(),
@@ -140,6 +147,8 @@ impl Circumstance {
             Event::Reconnection(Action::Switch(_)) => vec![Self::SecondConnection],
             Event::Reconnection(Action::Owner(_)) => vec![Self::Owners],
             Event::Reconnection(_) => vec![Self::Reconnect],
+            // Which write was refused matters less than that one was.
+            Event::Step(Step { outcome: Outcome::Error(_), .. }) => Vec::new(),
             Event::Step(step) => step.request.call().map(Self::all_of).unwrap_or_default(),
             Event::Fault(..) | Event::Note(_) => Vec::new(),
         }
@@ -176,7 +185,7 @@ impl Circumstance {
             Self::Fault(FaultKind::Damage) => "damage",
             Self::Fault(FaultKind::Age) => "old files",
             Self::Fault(FaultKind::Upgrade) => "upgrade",
-            Self::Use(name) => name,
+            Self::Use(name) | Self::Payload(name) => name,
             Self::Argument(name) => name,
             Self::Reconnect => "reconnect",
             Self::NewProcess => "new process",
@@ -207,6 +216,12 @@ impl Wrong {
             Self::NoAnswer => ("no-answer", "gives no answer"),
             Self::PartOfACommit => ("partial", "shows a reader half a commit"),
             Self::Error(kind) => return (kind.to_string(), format!("ends in `{kind}`")),
+            Self::Misread(subject) => {
+                return (
+                    format!("wrong-{subject}"),
+                    format!("gives the framework a wrong `{subject}`"),
+                );
+            }
             Self::Altered(field) => {
                 return (format!("altered-{field}"), format!("returns a row with another {field}"));
             }

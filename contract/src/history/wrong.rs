@@ -1,9 +1,11 @@
 //! What was wrong at the end of a history.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Mutex;
 
 use crate::model::Row;
-use crate::{Claims, ErrorKind};
+use crate::sync::Locked;
+use crate::{Claims, Error, ErrorKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Wrong {
@@ -21,6 +23,8 @@ pub(crate) enum Wrong {
     Unexpected,
     Error(ErrorKind),
     NoAnswer,
+    /// The adapter found this part of its store's answer wrong.
+    Misread(&'static str),
     /// A read beside a commit showed some of its entries.
     PartOfACommit,
     /// No order of racing writes gives what they left. How that shows is up to the scheduler.
@@ -39,6 +43,16 @@ pub(crate) struct Difference {
 }
 
 impl Wrong {
+    pub fn of_error(error: &Error) -> Self {
+        // An adapter has few of these words, and the same ones come again and again.
+        static SUBJECTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+        let Some(subject) = error.wrong_answer() else { return Self::Error(error.kind()) };
+        let mut known = SUBJECTS.locked();
+        let subject = known.get(subject).copied().unwrap_or_else(|| subject.to_owned().leak());
+        known.insert(subject);
+        Self::Misread(subject)
+    }
+
     pub fn of_rows(expected: &[Row], actual: &[Row], claims: &Claims) -> (Self, Difference) {
         let mut surplus = HashMap::<_, (usize, usize)>::new();
         expected.iter().for_each(|row| surplus.entry(row.key()).or_default().0 += 1);

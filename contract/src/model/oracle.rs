@@ -25,6 +25,7 @@ impl Tolerance {
     fn of(self, call: &Call, result: &Result<Reply>) -> Self {
         let finds_nothing = result.as_ref().is_err_and(|it| it.kind() == ErrorKind::NotFound);
         match self {
+            _ if result.as_ref().is_err_and(|it| it.wrong_answer().is_some()) => Self::Strict,
             Self::AfterAFault if finds_nothing && !call.is_write() => Self::Strict,
             Self::AfterAFault => Self::AnyError,
             other => other,

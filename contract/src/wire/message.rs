@@ -34,6 +34,7 @@ impl From<WireError> for Error {
         let location = error.data["location"].as_str().map(|it| shortened(it, 200));
         Self::new(kind.unwrap_or(ErrorKind::Io), error.message.as_ref().map_or("", Payload::as_str))
             .with_exception((stack, location))
+            .with_wrong_answer(error.data["wrong"].as_str().map(|it| shortened(it, 60)))
     }
 }
 

@@ -3,13 +3,14 @@ import { inspect, isDeepStrictEqual } from "node:util";
 import { RpcError } from "../rpc.mjs";
 
 const WIDTH = 90;
-const IN_PLACE_OF_A_STACK = "The store threw no error. The binding found this answer wrong.";
 
 /** The store's call succeeded, and gave what the framework cannot use. */
 export class WrongAnswer extends RpcError {
-  /** @param {string} message */
+  /** @param {string} message It starts with the call and the path to the value, up to a colon. */
   constructor(message) {
-    super(-32000, message, { kind: "io", stack: IN_PLACE_OF_A_STACK });
+    const path = message.split(": ")[0].replace(/\(.*\)/s, "");
+    const [call, ...names] = path.match(/[A-Za-z_]{2,}/g) ?? ["answer"];
+    super(-32000, message, { kind: "io", wrong: [call, ...names.slice(-1)].join(" ") });
   }
 }
 

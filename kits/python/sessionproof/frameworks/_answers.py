@@ -1,13 +1,13 @@
 """Compares a store's answer with what was due, and says how it differs in the framework's words."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._rpc import RpcError
 
 _WIDTH = 90
-_IN_PLACE_OF_A_STACK = "The store raised no error. The binding found this answer wrong."
 # A store may keep a time in a column of milliseconds.
 _CLOCK_TOLERANCE = 0.001
 
@@ -16,7 +16,10 @@ class WrongAnswer(RpcError):
     """The store's call succeeded, and gave what the framework cannot use."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(-32000, message, "io", {"stack": _IN_PLACE_OF_A_STACK})
+        """The message starts with the call and the path to the value, up to a colon."""
+        path = re.sub(r"\(.*\)", "", message.partition(": ")[0])
+        call, *names = re.findall(r"[A-Za-z_]{2,}", path) or ["answer"]
+        super().__init__(-32000, message, "io", {"wrong": " ".join([call, *names[-1:]])})
 
 
 class _Nothing:
