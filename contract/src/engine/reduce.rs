@@ -13,7 +13,7 @@ use crate::harness::{Context, Depth, Failure, Stop};
 use crate::history::{Circumstance, Event, FaultKind, Outcome, Request, Signature, Wrong};
 use crate::layer::Call;
 use crate::spec::Action;
-use crate::{Data, Entry, Payload, Write};
+use crate::{Data, Entry, ErrorKind, Payload, Write};
 
 const CALLS_TO_SPEND: usize = 1_200;
 /// A history that is still larger when the budget is spent is taken to need its length.
@@ -23,14 +23,21 @@ const LONG: usize = 16;
 pub(super) fn reduce(cx: &Context, failure: &Failure) -> Option<Signature> {
     let fails = |plan: &Plan| execute_once(cx, plan).err().filter(|it| !it.is_costly());
     let culprit = failure.last_step()?.request.call().cloned();
-    let mut plan = repeated(cx, failure)?;
     // Which step of a race is blamed is up to the scheduler.
     let is_any_step = failure.wrong == Wrong::NoOrder;
-    plan.steps.extend(is_any_step.then(|| Act::Audit.into()));
-    let mut stop = fails(&plan)?;
-    if !is_any_step && last_call(&stop).map(method) != culprit.as_ref().map(method) {
-        return None;
-    }
+    let failing = |mut plan: Plan| {
+        plan.steps.extend(is_any_step.then(|| Act::Audit.into()));
+        let stop = fails(&plan)?;
+        (is_any_step || last_call(&stop).map(method) == culprit.as_ref().map(method))
+            .then_some((plan, stop))
+    };
+    // A call that a fault struck may have taken effect, or not.
+    let whole = repeated(cx, failure, |_| true)?;
+    let unstruck = repeated(cx, failure, |it| !was_struck(it))?;
+    let unstruck = (unstruck.steps.len() < whole.steps.len()).then_some(unstruck);
+    let (mut plan, mut stop) = failing(whole).or_else(|| {
+        failing(unstruck?).filter(|(_, it)| it.failure().map(|it| it.wrong) == Some(failure.wrong))
+    })?;
     // A call may go wrong only because what it works on is wrong already.
     let audited = ending_in_an_audit(&plan, plan.steps.len() - 1);
     if let Some(earlier) =
@@ -118,11 +125,16 @@ fn underlies((read, call): (&Call, &Call)) -> bool {
         }
 }
 
+fn was_struck(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::CutShort | Outcome::Error(ErrorKind::Io | ErrorKind::Busy))
+}
+
 /// The history's calls one after another, with a reconnect in place of each crash or damage.
-fn repeated(cx: &Context, failure: &Failure) -> Option<Plan> {
+fn repeated(cx: &Context, failure: &Failure, is_kept: impl Fn(Outcome) -> bool) -> Option<Plan> {
     let last = failure.history.iter().rposition(|it| it.event.step().is_some())?;
     let repeat = |action, was_refused| Some(Act::Repeat { action, was_refused });
     let act = |(at, event): (usize, &Event)| match event {
+        Event::Step(step) if at != last && !is_kept(step.outcome) => None,
         Event::Step(step) => match &step.request {
             Request::Call(call) if !step.request.is_disconnect() => {
                 let was_refused = at != last && matches!(step.outcome, Outcome::Error(_));
@@ -203,6 +215,7 @@ fn plainer_steps() -> Vec<Simplification<'static>> {
                 }
             })
         }),
+        Box::new(without_the_last_fork),
     ];
     for edit in payloads::EDITS {
         all.push(Box::new(move |plan| {
@@ -223,6 +236,27 @@ fn plainer_steps() -> Vec<Simplification<'static>> {
         }));
     }
     all
+}
+
+/// The calls that built the fork's source build the fork itself.
+fn without_the_last_fork(plan: &Plan) -> Option<Plan> {
+    let mut steps = plan.steps.iter().enumerate().rev().skip(1);
+    let (at, from, to) = steps.find_map(|(at, step)| match &step.act {
+        Act::Repeat { action: Action::Call(Call::Fork { source, session, .. }), .. } => {
+            Some((at, source, session))
+        }
+        _ => None,
+    })?;
+    let before = Plan::new(plan.origin.clone(), plan.steps[..at].to_vec());
+    let mut plainer = changing(&before, |call| {
+        edit_params(call, |params| {
+            if params["session"] == **from {
+                params["session"] = to.as_str().into();
+            }
+        })
+    })?;
+    plainer.steps.extend_from_slice(&plan.steps[at + 1..]);
+    Some(plainer)
 }
 
 /// Each edit with what the failure needs, if the edit does not work.
@@ -331,8 +365,10 @@ fn with_distinct_payloads(plan: &Plan) -> Option<Plan> {
 fn with_plain_ids(plan: &Plan) -> Option<Plan> {
     fn rename(params: &mut Json, seen: &mut HashMap<String, usize>) {
         let is_plain = |id: &str| {
-            (1..=24).contains(&id.len())
-                && id.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+            let is_word = |word: &str| {
+                !word.is_empty() && word.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9'))
+            };
+            id.len() <= 24 && id.split('-').all(is_word)
         };
         match params {
             Json::String(id) if !is_plain(id) => {
