@@ -67,9 +67,9 @@ test("an answer that is wrong only once is no error that a fault could excuse", 
   t.after(client.close);
   const at = { conn: (await client.request("connect", place)).result.conn, session: "s" };
   await client.request("commit", { ...at, writes: [{ ...entry, payload: '{"text":"hi"}' }] });
-  const [{ id, payload }] = (await client.request("entries", at)).result.entries;
-  assert.equal(id, "e");
-  assert.match(payload, /getItems\(\)\[0\]\.role: expected 'user', got 'system'/);
+  const { data, message } = (await client.request("entries", at)).error;
+  assert.deepEqual(data, { kind: "io", wrong: "getItems role" });
+  assert.match(message, /getItems\(\)\[0\]\.role: expected 'user', got 'system'/);
 });
 
 test("an optional method is checked where the store has it, and only there", () => {

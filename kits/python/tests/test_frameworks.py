@@ -122,10 +122,10 @@ class Flaky(Session):
 """
     client, call = connected("lambda place, session: Flaky()", extra=flaky)
     call("commit", writes=[{**ENTRY, "payload": '{"text": "hi"}'}])
-    [entry] = call("entries")["result"]["entries"]
+    error = call("entries")["error"]
     client.close()
-    assert entry["id"] == "e"
-    assert "get_items()[0]['role']: expected 'user', got 'system'" in entry["payload"]
+    assert error["data"] == {"kind": "io", "wrong": "get_items role"}
+    assert "get_items()[0]['role']: expected 'user', got 'system'" in error["message"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 // What all bindings share: the user's factory, the life of its stores, and `serve`.
 /** @import { Adapter, Capability, Entry, Place } from "../index.mjs" */
 import { serveAdapter } from "../serve.mjs";
-import { WrongAnswer } from "./answers.mjs";
 import { installed } from "./installed.mjs";
 
 /**
@@ -86,21 +85,6 @@ export class Connection {
 /** @typedef {(prepared: any, session: string, last?: number) => Promise<Entry[]>} Read */
 
 /**
- * If an answer is wrong only once, the cause was a failing disk or link. A read may then end in an
- * error, and may never be wrong, so it has to show as an entry that differs.
- * @param {Read} read @returns {Read}
- */
-const neverExcused =
-  (read) =>
-  (...where) =>
-    read(...where).catch(async (wrong) => {
-      const again = wrong instanceof WrongAnswer ? await read(...where).catch(() => []) : [];
-      const latest = again.pop();
-      if (!latest) throw wrong;
-      return [...again, { ...latest, payload: wrong.message }];
-    });
-
-/**
  * @param {Framework} framework
  * @param {Omit<Adapter<any, any, any>, "name" | "durability" | "connect" | "entries">
  *   & { capabilities: Capability[], read: Read, prepare?: (connection: Connection) => unknown }} binding
@@ -129,8 +113,8 @@ export function bind(framework, { prepare = (it) => it, read, ...binding }, opti
       }
     }
     const disconnect = (/** @type {unknown} */ prepared) => connections.get(prepared)?.close();
-    const [capabilities, entries] = [[...claimed], neverExcused(read)];
-    return { ...binding, ...options, capabilities, connect, disconnect, entries, recent: entries };
+    const methods = { connect, disconnect, entries: read, recent: read };
+    return { ...binding, ...options, capabilities: [...claimed], ...methods };
   }
   /** @type {import("./index.mjs").Serve<any[]>} */
   const serve = (factory, options) => {

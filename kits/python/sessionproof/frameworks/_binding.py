@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
@@ -14,7 +14,6 @@ from .._runner import runner
 from .._serve import serve_claims
 from .._stdout import take_stdout
 from .._types import Durability, Entry, Place, Value, Writers
-from ._answers import WrongAnswer
 from ._framework import Framework
 from ._transcript import Kinds, Transcript
 
@@ -103,15 +102,7 @@ class Binding(Generic[Factory]):
         return await self.recent(session, None)
 
     async def recent(self, session: str, last: int | None) -> list[Entry]:
-        try:
-            return await self.read(session, last)
-        except WrongAnswer as wrong:
-            # If it is wrong only once, the cause was a failing disk or link. A read may then end in
-            # an error, and may never be wrong, so it has to show as an entry that differs.
-            with suppress(Exception):
-                *earlier, latest = await self.read(session, last)
-                return [*earlier, {**latest, "payload": str(wrong)}]
-            raise
+        return await self.read(session, last)
 
     async def make(self, *arguments: str) -> Any:
         """A new store from the factory, which is closed with the connection."""
