@@ -67,4 +67,5 @@ def test_the_unsynced_removal_of_a_journal_is_derived(tmp_path):
 def test_the_write_is_named_and_not_the_removal_of_a_lock_that_failed_with_it(tmp_path):
     found = causes(tmp_path, SWALLOWS_A_FAILED_WRITE, "fault.commit")
     lines = {it["location"].rpartition(":")[2] for it in found if it["id"] == "error-ignored"}
-    assert "12" in lines and lines <= {"10", "12"}
+    assert "12" in lines
+    assert lines <= {"10", "12"}
