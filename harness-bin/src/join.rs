@@ -8,7 +8,7 @@ use crate::reports::Reports;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Reports that --json wrote: the shares of one run, or the runs of several stores
+    /// Reports that --json wrote: the shards of one run, or the runs of several stores
     #[arg(required = true, value_name = "FILE.json")]
     files: Vec<PathBuf>,
     /// Fail unless this capability or durability level is declared and measured; repeatable

@@ -35,7 +35,7 @@ enum Cli {
     Run(run::Arguments),
     /// Run the runtime contract on the reference host, or on a host behind an adapter
     Host(host::Arguments),
-    /// Join the JSON reports of a run's shares, or set several stores side by side
+    /// Join the JSON reports of a run's shards, or set several stores side by side
     Report(join::Arguments),
     /// Offer a built-in backend as an adapter, on stdin and stdout
     Serve {

@@ -24,8 +24,8 @@ pub struct Options {
     /// Leave out rules whose id contains this text; repeatable
     #[arg(long, value_name = "TEXT")]
     skip: Vec<String>,
-    /// Split the rules into N shares, and run share K; `sessionproof report` joins them
-    #[arg(long, value_name = "K/N", value_parser = share)]
+    /// Split the rules into N shards, and run shard K; `sessionproof report` joins them
+    #[arg(long, value_name = "K/N", value_parser = shard)]
     shard: Option<(usize, usize)>,
     /// Only rules of this level: safety or convention
     #[arg(long)]
@@ -77,7 +77,7 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds from 0.001 to 1000000")
 }
 
-fn share(text: &str) -> Result<(usize, usize), &'static str> {
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     let numbers = text.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));
     numbers.filter(|(k, n)| (1..=*n).contains(k)).ok_or("expected K/N with K from 1 to N, as 2/4")
 }

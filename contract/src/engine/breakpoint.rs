@@ -10,7 +10,7 @@ use sessionproof_faults::{CallKind, Hold, LinkFault, NotMeasured, Recorder, Rela
 use super::calls::label;
 use super::route::{goes_through_the_relay, relay};
 use crate::Capability;
-use crate::harness::{Context, Depth, Link, Reach, Verdict};
+use crate::harness::{Context, Depth, Link, Transport, Verdict};
 use crate::sync::Locked;
 
 const POLL: Duration = Duration::from_micros(500);
@@ -26,7 +26,7 @@ pub(crate) struct Point {
 
 /// The writer that is held, and the means to hold it.
 pub(super) struct Breakpoint {
-    pub reach: Reach,
+    pub transport: Transport,
     recorder: Option<Recorder>,
 }
 
@@ -42,22 +42,22 @@ impl Breakpoint {
         if !cx.can(Capability::Server) {
             let traced = cx.holdable()?;
             return Ok(Self {
-                reach: Reach::Process(traced.adapter),
+                transport: Transport::Process(traced.adapter),
                 recorder: Some(traced.recorder),
             });
         }
         goes_through_the_relay(cx)?;
-        let reach = match cx.reach()? {
-            Reach::Process(_) => Reach::Process(cx.several_processes(1)?.remove(0)),
+        let transport = match cx.transport()? {
+            Transport::Process(_) => Transport::Process(cx.several_processes(1)?.remove(0)),
             in_process => in_process,
         };
-        Ok(Self { reach, recorder: None })
+        Ok(Self { transport, recorder: None })
     }
 
     /// The writer's link to the place of another. It is not connected yet.
     pub fn link<'c>(&self, beside: &Link<'c>) -> Verdict<Link<'c>> {
         let Link { cx, scratch, history, .. } = beside;
-        let mut link = Link::new(cx, self.reach.clone(), scratch.clone(), history.clone());
+        let mut link = Link::new(cx, self.transport.clone(), scratch.clone(), history.clone());
         link.relay = self.recorder.is_none().then(|| relay(cx)).transpose()?;
         Ok(link)
     }
@@ -66,11 +66,11 @@ impl Breakpoint {
     /// a call, and the plainest use of the store works only without it.
     pub fn excuse(&self, cx: &Context) -> Verdict {
         let Some(call) = self.recorder.as_ref().and_then(Recorder::refused) else { return Ok(()) };
-        let works = |reach| {
-            let mut driver = cx.driver_at(reach, cx.fast_scratch(Depth::Shallow)?)?;
+        let works = |transport| {
+            let mut driver = cx.driver_at(transport, cx.fast_scratch(Depth::Shallow)?)?;
             driver.steps("create s1\ncommit s1 e1").and_then(|()| driver.settle())
         };
-        match works(self.reach.clone()).is_err() && works(cx.reach()?).is_ok() {
+        match works(self.transport.clone()).is_err() && works(cx.transport()?).is_ok() {
             true => Err(NotMeasured::Refused(call).into()),
             false => Ok(()),
         }

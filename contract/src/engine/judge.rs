@@ -15,7 +15,7 @@ use super::start::{Precautions, Start};
 use super::storage::storage;
 use super::{explain, workers};
 use crate::ErrorKind;
-use crate::harness::{Context, Reach, Stop, Verdict};
+use crate::harness::{Context, Stop, Transport, Verdict};
 use crate::layer::Call;
 use crate::sync::Locked;
 
@@ -40,7 +40,7 @@ pub(crate) fn judge<'r>(
             !precautions.original_path && !storage(cx).is_empty(&recorded.scratch)?;
         let repeats = !stop.is_hang() && check_quickly(cx, recorded, &state, precautions).is_err();
         (recorded.kill_writer)();
-        let fresh = Reach::Process(cx.new_process()?);
+        let fresh = Transport::Process(cx.new_process()?);
         check(cx, recorded, &state, &fresh, true, cx.run.settings.timeout)
             .map_err(|stop| stop.explained("A new process at the original path confirmed this."))?;
         let without_writer = Precautions { dead_writer: true, ..precautions };
@@ -101,20 +101,28 @@ pub(super) fn check_quickly(
     state: &CrashState,
     precautions: Precautions,
 ) -> Verdict {
-    check(cx, recorded, state, &cx.reach()?, precautions.original_path, precautions.patience(cx))
+    check(
+        cx,
+        recorded,
+        state,
+        &cx.transport()?,
+        precautions.original_path,
+        precautions.patience(cx),
+    )
 }
 
 fn check(
     cx: &Context,
     recorded: &Recorded,
     state: &CrashState,
-    reach: &Reach,
+    transport: &Transport,
     in_place: bool,
     patience: Duration,
 ) -> Verdict {
     let attempt = |retry: &str| {
-        let mut executor =
-            Executor::from(Start::after(cx, recorded, state, in_place)?.driver(cx, reach.clone()));
+        let mut executor = Executor::from(
+            Start::after(cx, recorded, state, in_place)?.driver(cx, transport.clone()),
+        );
         executor.driver.link.patience = patience;
         executor.run(format!("connect; audit; {retry}; {}", carry_on(recorded.sessions())))
     };

@@ -36,7 +36,7 @@ fn commit_has_a_turn(cx: &Context) -> Verdict<bool> {
     // A client that is kept for the whole process must first have seen the server's own address.
     cx.driver()?.steps("create s1\ncommit s1 e1")?;
     let relay = relay(cx)?;
-    let mut driver = cx.unconnected_driver(cx.reach()?, cx.fast_scratch(Depth::Shallow)?);
+    let mut driver = cx.unconnected_driver(cx.transport()?, cx.fast_scratch(Depth::Shallow)?);
     driver.link.relay = Some(Arc::clone(&relay));
     driver.link.connect()?;
     driver.steps("create s1\ncommit s1 e1")?;

@@ -8,7 +8,7 @@ use sessionproof_faults::CrashState;
 use super::explain;
 use super::recorded::Recorded;
 use super::storage::storage;
-use crate::harness::{Context, Driver, Knowledge, Link, Reach, Scratch, Verdict};
+use crate::harness::{Context, Driver, Knowledge, Link, Scratch, Transport, Verdict};
 use crate::history::History;
 use crate::sync::Locked;
 
@@ -86,8 +86,8 @@ impl Start {
     }
 
     /// A driver that is not connected yet.
-    pub fn driver<'c>(self, cx: &'c Context, reach: Reach) -> Driver<'c> {
-        Driver::new(Link::new(cx, reach, self.scratch, self.history), self.known)
+    pub fn driver<'c>(self, cx: &'c Context, transport: Transport) -> Driver<'c> {
+        Driver::new(Link::new(cx, transport, self.scratch, self.history), self.known)
     }
 }
 

@@ -9,7 +9,7 @@ use super::route::goes_through_the_relay;
 use crate::Capability;
 use crate::cleanup::halt_if_interrupted;
 use crate::harness::server::PrivateServer;
-use crate::harness::{Context, Depth, Reach, Scratch, Stop, Verdict};
+use crate::harness::{Context, Depth, Scratch, Stop, Transport, Verdict};
 
 /// The files that hold a store's data, and the process that writes them.
 pub(super) trait Storage: Sync {
@@ -48,7 +48,7 @@ pub(super) trait Storage: Sync {
 /// A recording in progress.
 pub(super) struct Tap {
     /// Where to send the requests.
-    pub reach: Reach,
+    pub transport: Transport,
     pub recorder: Recorder,
     /// To be set when a call is made to fail.
     pub suffered_faults: Arc<AtomicBool>,
@@ -75,7 +75,7 @@ impl Storage for OwnFolder {
             traced.recorder.record_reads();
         }
         Ok(Tap {
-            reach: Reach::Process(traced.adapter.clone()),
+            transport: Transport::Process(traced.adapter.clone()),
             recorder: traced.recorder,
             suffered_faults: traced.suffered_faults,
             kill_writer: Box::new(move || traced.adapter.kill()),
@@ -142,7 +142,7 @@ impl Storage for ServerFolder {
         let server = Arc::clone(server_of(place)?);
         let recorder = server.record()?;
         Ok(Tap {
-            reach: cx.reach()?,
+            transport: cx.transport()?,
             recorder,
             suffered_faults: Arc::default(),
             kill_writer: Box::new(move || server.stop()),

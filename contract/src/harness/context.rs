@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::server::{PrivateServer, Server};
 use super::watch::Watch;
-use super::{Depth, Reach, Run, Scratch, Store, Verdict};
+use super::{Depth, Run, Scratch, Store, Transport, Verdict};
 use crate::cleanup::Cleanup;
 use crate::history::{History, Request};
 use crate::sync::Locked;
@@ -21,7 +21,7 @@ pub(crate) struct Context<'r> {
     pub run: &'r Run,
     pub store: &'r Arc<Store>,
     claims: Claims,
-    usual: Mutex<Option<Reach>>,
+    usual: Mutex<Option<Transport>>,
     leased: Mutex<Vec<Adapter>>,
     gathered: Mutex<Vec<Adapter>>,
     traced: Mutex<Option<TracedAdapter>>,
@@ -73,12 +73,12 @@ impl<'r> Context<'r> {
     }
 
     /// The cheapest way to the store. It stays the same for the rule, unless its process ends.
-    pub fn reach(&self) -> Verdict<Reach> {
+    pub fn transport(&self) -> Verdict<Transport> {
         let mut usual = self.usual.locked();
         match &*usual {
-            Some(Reach::Process(adapter)) if !adapter.is_alive() => {}
-            Some(Reach::InProcess(_)) if self.store.is_kept_out_of_process() => {}
-            Some(reach) => return Ok(reach.clone()),
+            Some(Transport::Process(adapter)) if !adapter.is_alive() => {}
+            Some(Transport::InProcess(_)) if self.store.is_kept_out_of_process() => {}
+            Some(transport) => return Ok(transport.clone()),
             None => {}
         }
         Ok(usual.insert(started(self.store.lease())?).clone())
@@ -203,8 +203,10 @@ impl<'r> Context<'r> {
 
 impl Drop for Context<'_> {
     fn drop(&mut self) {
-        let leased = std::mem::take(&mut *self.leased.locked()).into_iter().map(Reach::Process);
-        leased.chain(self.usual.locked().take()).for_each(|reach| self.store.release(reach));
+        let leased = std::mem::take(&mut *self.leased.locked()).into_iter().map(Transport::Process);
+        leased
+            .chain(self.usual.locked().take())
+            .for_each(|transport| self.store.release(transport));
         let traced = [&self.traced, &self.holdable].map(|it| it.locked().take());
         traced.into_iter().flatten().for_each(|traced| self.store.release_traced(traced));
     }
@@ -228,14 +230,14 @@ fn destroy(store: &Store, watch: &Watch, place: &Place) {
         return;
     }
     let destroy = || {
-        store.lease().and_then(|reach| {
-            let destroyed = match &reach {
-                Reach::InProcess(backend) => {
+        store.lease().and_then(|transport| {
+            let destroyed = match &transport {
+                Transport::InProcess(backend) => {
                     watch.during("destroy", None, &History::default(), || backend.destroy(place))
                 }
-                Reach::Process(adapter) => crate::Backend::destroy(adapter, place),
+                Transport::Process(adapter) => crate::Backend::destroy(adapter, place),
             };
-            store.release(reach);
+            store.release(transport);
             destroyed
         })
     };

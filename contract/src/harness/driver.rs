@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::stop::said;
-use super::{Context, Depth, Knowledge, Link, Reach, Scratch, Stop, Verdict};
+use super::{Context, Depth, Knowledge, Link, Scratch, Stop, Transport, Verdict};
 use crate::history::{Exchange, History, Outcome, Request, Wrong};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Tolerance, diff};
@@ -22,23 +22,23 @@ pub(crate) struct Driver<'c> {
 impl Context<'_> {
     /// A connection to a new place, with the model judging every call.
     pub fn driver(&self) -> Verdict<Driver<'_>> {
-        self.driver_at(self.reach()?, self.scratch()?)
+        self.driver_at(self.transport()?, self.scratch()?)
     }
 
     /// The same, in a [`fast_scratch`](Self::fast_scratch).
     pub fn fast_driver(&self) -> Verdict<Driver<'_>> {
-        self.driver_at(self.reach()?, self.fast_scratch(Depth::Deep)?)
+        self.driver_at(self.transport()?, self.fast_scratch(Depth::Deep)?)
     }
 
-    pub fn driver_at(&self, reach: Reach, scratch: Arc<Scratch>) -> Verdict<Driver<'_>> {
-        let mut driver = self.unconnected_driver(reach, scratch);
+    pub fn driver_at(&self, transport: Transport, scratch: Arc<Scratch>) -> Verdict<Driver<'_>> {
+        let mut driver = self.unconnected_driver(transport, scratch);
         driver.link.connect()?;
         Ok(driver)
     }
 
-    pub fn unconnected_driver(&self, reach: Reach, scratch: Arc<Scratch>) -> Driver<'_> {
+    pub fn unconnected_driver(&self, transport: Transport, scratch: Arc<Scratch>) -> Driver<'_> {
         Driver::new(
-            Link::new(self, reach, scratch, History::default()),
+            Link::new(self, transport, scratch, History::default()),
             Knowledge::new(self.claims()),
         )
     }
@@ -125,7 +125,7 @@ impl<'c> Driver<'c> {
             Action::Switch(name) if name == self.name => {}
             Action::Switch(name) => {
                 self.settle()?;
-                self.switch(name, self.link.reach.clone())?;
+                self.switch(name, self.link.transport.clone())?;
             }
             Action::Owner(owner) => self.connect_as(&owner)?,
         }
@@ -305,13 +305,13 @@ impl<'c> Driver<'c> {
     pub fn restart(&mut self) -> Verdict {
         self.disconnect()?;
         self.link.history.reconnection(Action::Restart);
-        self.link.reach = Reach::Process(self.link.cx.new_process()?);
+        self.link.transport = Transport::Process(self.link.cx.new_process()?);
         self.link.connect()
     }
 
     /// The driver must have begun in a process of its own, with a model that expects crashes.
     fn kill(&mut self) -> Verdict {
-        let Reach::Process(adapter) = &self.link.reach else {
+        let Transport::Process(adapter) = &self.link.transport else {
             return Err(Stop::Trouble("only a store in a process of its own can be killed".into()));
         };
         adapter.kill();
@@ -320,17 +320,17 @@ impl<'c> Driver<'c> {
         self.link.close();
         self.known.model.recovered();
         self.link.history.reconnection(Action::Kill);
-        self.link.reach = Reach::Process(self.link.cx.new_process()?);
+        self.link.transport = Transport::Process(self.link.cx.new_process()?);
         self.link.connect()
     }
 
-    /// Goes on with the connection of this name. A new one is made through `reach`.
-    pub fn switch(&mut self, name: String, reach: Reach) -> Verdict {
+    /// Goes on with the connection of this name. A new one is made through `transport`.
+    pub fn switch(&mut self, name: String, transport: Transport) -> Verdict {
         let Link { cx, history, scratch, .. } = &self.link;
         history.reconnection(Action::Switch(name.clone()));
         let next = match self.others.remove(&name) {
             Some(link) => link,
-            None => Link::open(cx, reach, scratch.clone(), history.clone())?,
+            None => Link::open(cx, transport, scratch.clone(), history.clone())?,
         };
         self.known.model.act_as(&next.owner);
         self.others.insert(

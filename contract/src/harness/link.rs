@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use sessionproof_faults::Relay;
 
-use super::{Context, Reach, Scratch, Stop, Verdict};
+use super::{Context, Scratch, Stop, Transport, Verdict};
 use crate::cleanup::halt_if_interrupted;
 use crate::history::{Exchange, History, Outcome, Request};
 use crate::layer::{Call, Reply};
@@ -21,7 +21,7 @@ pub(crate) struct Link<'c> {
     repo: Option<Box<dyn SessionRepo>>,
     /// Tells its latest connection from every other.
     number: u64,
-    pub reach: Reach,
+    pub transport: Transport,
     pub scratch: Arc<Scratch>,
     /// Whom it connects as, under the claim `owners`.
     pub owner: String,
@@ -33,19 +33,34 @@ pub(crate) struct Link<'c> {
 
 impl<'c> Link<'c> {
     /// A link that is not connected yet.
-    pub fn new(cx: &'c Context<'c>, reach: Reach, scratch: Arc<Scratch>, history: History) -> Self {
+    pub fn new(
+        cx: &'c Context<'c>,
+        transport: Transport,
+        scratch: Arc<Scratch>,
+        history: History,
+    ) -> Self {
         let owner = Place::DEFAULT_OWNER.to_owned();
         let patience = cx.run.settings.timeout;
-        Self { cx, history, owner, repo: None, number: 0, reach, scratch, patience, relay: None }
+        Self {
+            cx,
+            history,
+            owner,
+            repo: None,
+            number: 0,
+            transport,
+            scratch,
+            patience,
+            relay: None,
+        }
     }
 
     pub fn open(
         cx: &'c Context<'c>,
-        reach: Reach,
+        transport: Transport,
         scratch: Arc<Scratch>,
         history: History,
     ) -> Verdict<Self> {
-        let mut link = Self::new(cx, reach, scratch, history);
+        let mut link = Self::new(cx, transport, scratch, history);
         link.connect()?;
         Ok(link)
     }
@@ -74,10 +89,12 @@ impl<'c> Link<'c> {
         }
         self.await_the_server();
         let repo = self.patiently(|| {
-            self.watched("connect", Some(Request::Connect), || self.reach.backend().connect(&place))
+            self.watched("connect", Some(Request::Connect), || {
+                self.transport.backend().connect(&place)
+            })
         });
         self.number = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
-        let process = if let Reach::Process(it) = &self.reach { it.identity() } else { 0 };
+        let process = if let Transport::Process(it) = &self.transport { it.identity() } else { 0 };
         let (link, answer) = (self.number, repo.as_ref().map(drop));
         self.transcribe(&Exchange::Connect { link, process, place: &place, answer });
         self.repo = Some(repo?);
@@ -97,7 +114,7 @@ impl<'c> Link<'c> {
             spare.namespace = format!("sp_{:032x}", fastrand::u128(..));
             spare.owner = self.cx.can(Capability::Owners).then(|| self.owner.clone());
             let read = self.watched("connect", Some(Request::Connect), || {
-                self.reach.backend().connect(&spare)?.entries("s1")
+                self.transport.backend().connect(&spare)?.entries("s1")
             });
             !read.is_err_and(|error| error.kind() == ErrorKind::Io && error.breakdown().is_none())
         });
@@ -170,7 +187,7 @@ impl<'c> Link<'c> {
     /// Removes the place's data from the server.
     pub fn destroy(&mut self) -> Verdict {
         let destroyed =
-            self.watched("destroy", None, || self.reach.backend().destroy(&self.scratch.place));
+            self.watched("destroy", None, || self.transport.backend().destroy(&self.scratch.place));
         destroyed.map_err(|error| self.history.failed("destroy", Request::Other, &error))?;
         self.history.step("destroy", Outcome::Ok);
         Ok(())
@@ -183,7 +200,7 @@ impl<'c> Link<'c> {
 
     /// Whether the store's process has ended.
     pub fn is_dead(&self) -> bool {
-        matches!(&self.reach, Reach::Process(process) if !process.is_alive())
+        matches!(&self.transport, Transport::Process(process) if !process.is_alive())
     }
 
     /// Drops the connection, without a `disconnect` of its own.
@@ -211,9 +228,9 @@ impl<'c> Link<'c> {
         call: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         halt_if_interrupted();
-        let result = match self.reach {
-            Reach::InProcess(_) => self.cx.run.watch.during(text, request, &self.history, call),
-            Reach::Process(_) => call(),
+        let result = match self.transport {
+            Transport::InProcess(_) => self.cx.run.watch.during(text, request, &self.history, call),
+            Transport::Process(_) => call(),
         };
         halt_if_interrupted();
         result

@@ -35,7 +35,7 @@ pub(crate) use run::{Run, Settings};
 pub(crate) use run_folder::{RunFolder, private_folder, sweep_dead_runs};
 pub(crate) use scratch::{Depth, Scratch};
 pub(crate) use stop::{Failure, Stop, Verdict};
-pub(crate) use store::{Reach, Store};
+pub(crate) use store::{Store, Transport};
 pub use temp_place::TempPlace;
 pub(crate) use watch::Watch;
 pub(crate) use whereabouts::data_is_elsewhere;

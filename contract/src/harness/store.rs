@@ -37,12 +37,12 @@ pub(crate) struct Store {
 
 /// One way to connect to the store: in this process, or in a certain other one.
 #[derive(Clone)]
-pub(crate) enum Reach {
+pub(crate) enum Transport {
     InProcess(Arc<dyn Backend>),
     Process(Adapter),
 }
 
-impl Reach {
+impl Transport {
     pub fn backend(&self) -> &dyn Backend {
         match self {
             Self::InProcess(backend) => &**backend,
@@ -107,7 +107,7 @@ impl Store {
     /// Gives the store its server, and drops the optional claims that a first connection lacks.
     pub fn use_server(&mut self, server: Option<Arc<Server>>, settings: &Settings) {
         self.holdings.use_server(server);
-        let Ok(Reach::Process(adapter)) = self.lease() else { return };
+        let Ok(Transport::Process(adapter)) = self.lease() else { return };
         let (run, doomed) = (Run::new(settings.clone(), String::new()), adapter.clone());
         let destroy = move |place: &Place| drop(doomed.destroy(place));
         if adapter.has_optional_capabilities()
@@ -140,11 +140,11 @@ impl Store {
         self.is_kept_out.load(Ordering::Relaxed)
     }
 
-    /// The cheapest reach, for the caller alone until it is released.
-    pub fn lease(&self) -> Result<Reach> {
+    /// The cheapest transport, for the caller alone until it is released.
+    pub fn lease(&self) -> Result<Transport> {
         match self.in_process.as_ref().filter(|_| !self.is_kept_out_of_process()) {
-            Some(backend) => Ok(Reach::InProcess(Arc::clone(backend))),
-            None => self.lease_process().map(Reach::Process),
+            Some(backend) => Ok(Transport::InProcess(Arc::clone(backend))),
+            None => self.lease_process().map(Transport::Process),
         }
     }
 
@@ -183,8 +183,8 @@ impl Store {
         self.timeout.max(LATER_START_UP)
     }
 
-    pub fn release(&self, reach: Reach) {
-        if let Reach::Process(adapter) = reach {
+    pub fn release(&self, transport: Transport) {
+        if let Transport::Process(adapter) = transport {
             adapter.forget_stderr();
             self.idle.release(adapter);
         }
@@ -236,7 +236,7 @@ mod tests {
         let claimed: Vec<_> = releases.iter().map(|cx| cx.claims().durability).collect();
         assert_eq!(claimed, [Durability::Restart, Durability::Process, Durability::Power]);
         let processes: Vec<_> =
-            releases.iter().map(|cx| cx.reach().unwrap().backend().name()).collect();
+            releases.iter().map(|cx| cx.transport().unwrap().backend().name()).collect();
         assert!(releases.iter().zip(&processes).all(|(cx, process)| cx.store.name == *process));
         drop(releases);
         assert!(processes.iter().all(|process| is_running(process)));

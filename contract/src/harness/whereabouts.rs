@@ -4,7 +4,7 @@ use std::env;
 use std::sync::{Arc, OnceLock};
 
 use super::blame::mentions;
-use super::{Context, Depth, Driver, Folder, Reach, Stop, Verdict};
+use super::{Context, Depth, Driver, Folder, Stop, Transport, Verdict};
 use crate::layer::Reply;
 use crate::report::{Skip, SkipReason};
 use crate::{Backend, Place};
@@ -79,7 +79,7 @@ impl Context<'_> {
     /// Puts the folder back as it was before a commit, and asks a new process for that commit.
     fn commit_outlives_its_folder(&self) -> Verdict<bool> {
         let scratch = self.fast_scratch(Depth::Shallow)?;
-        let mut driver = self.driver_at(self.reach()?, scratch.clone())?;
+        let mut driver = self.driver_at(self.transport()?, scratch.clone())?;
         driver.steps("create s1\ncommit s1 e1")?;
         driver.disconnect()?;
         let earlier = Folder::read(&scratch.place.dir)?;
@@ -88,7 +88,7 @@ impl Context<'_> {
         driver.disconnect()?;
         scratch.clear()?;
         earlier.write(&scratch.place.dir)?;
-        driver.link.reach = Reach::Process(self.new_process()?);
+        driver.link.transport = Transport::Process(self.new_process()?);
         driver.link.connect()?;
         let read = driver.plan("entries s1")?;
         let log = driver.link.call("entries s1", &read)?;
@@ -102,10 +102,10 @@ impl Context<'_> {
             return self.driver();
         }
         let (process, store) = (self.new_process()?, Arc::clone(self.store));
-        let reach = Reach::Process(process.clone());
+        let transport = Transport::Process(process.clone());
         let destroy = move |place: &Place| store.holdings.destroy(place, || process.destroy(place));
         let scratch =
             self.store.holdings.scratch(self.run, &env::temp_dir(), Depth::Shallow, destroy)?;
-        self.driver_at(reach, Arc::new(scratch))
+        self.driver_at(transport, Arc::new(scratch))
     }
 }

@@ -14,7 +14,7 @@ const MOST_STATES: usize = 200_000;
 
 /// A call, its answer, and its place in time.
 #[derive(Clone, Debug)]
-pub(crate) struct Operation {
+pub(crate) struct TimedCall {
     pub call: Call,
     pub result: Result<Reply>,
     pub tolerance: Tolerance,
@@ -34,7 +34,7 @@ pub(crate) enum Violation {
 /// made when all others have ended.
 pub(crate) fn check(
     model: &Model,
-    operations: &[Operation],
+    operations: &[TimedCall],
     closing: usize,
 ) -> Result<Model, Violation> {
     let (mut model, raced) = (model.clone(), operations.len() - closing);
@@ -67,9 +67,9 @@ pub(crate) fn check(
 }
 
 /// The sessions, with each fork and its source in one group.
-fn groups(operations: &[Operation]) -> Vec<BTreeSet<&str>> {
+fn groups(operations: &[TimedCall]) -> Vec<BTreeSet<&str>> {
     let mut groups: Vec<BTreeSet<&str>> = Vec::new();
-    for Operation { call, .. } in operations {
+    for TimedCall { call, .. } in operations {
         let source = if let Call::Fork { source, .. } = call { Some(&**source) } else { None };
         let mut group: BTreeSet<_> = call.session().into_iter().chain(source).collect();
         let tied: Vec<_> = groups.extract_if(.., |it| !it.is_disjoint(&group)).collect();
@@ -79,7 +79,7 @@ fn groups(operations: &[Operation]) -> Vec<BTreeSet<&str>> {
     groups
 }
 
-impl Operation {
+impl TimedCall {
     fn entries(&self) -> impl Iterator<Item = &Entry> {
         let writes = if let Call::Commit { writes, .. } = &self.call { &writes[..] } else { &[] };
         writes.iter().filter_map(|it| if let Write::Entry(entry) = it { Some(entry) } else { None })
@@ -120,7 +120,7 @@ impl Operation {
 struct Atom {
     /// The position of its operation.
     origin: usize,
-    operation: Operation,
+    operation: TimedCall,
     /// For a read: the entries of commits under way that it need not show yet, and does not.
     unseen: HashSet<String>,
     splits_a_commit: bool,
@@ -138,12 +138,12 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(operations: &'a [Operation], raced: usize, chosen: Vec<usize>, model: &Model) -> Self {
+    fn new(operations: &'a [TimedCall], raced: usize, chosen: Vec<usize>, model: &Model) -> Self {
         let own = || chosen.iter().map(|at| (*at, &operations[*at]));
         let mut logs: HashMap<_, _> = (own().filter(|(at, _)| *at >= raced))
             .filter_map(|(_, read)| read.call.session().zip(read.log()))
             .collect();
-        for (_, Operation { call, .. }) in own().filter(|(_, it)| it.call.is_write()) {
+        for (_, TimedCall { call, .. }) in own().filter(|(_, it)| it.call.is_write()) {
             if !matches!(call, Call::Commit { .. } | Call::Create { .. }) {
                 logs.remove(call.session().unwrap_or_default());
             }
@@ -169,8 +169,8 @@ impl<'a> Search<'a> {
     fn add(
         &mut self,
         origin: usize,
-        operation: &Operation,
-        all: &[&Operation],
+        operation: &TimedCall,
+        all: &[&TimedCall],
         race_end: u64,
         is_atomic: bool,
     ) {
@@ -301,7 +301,7 @@ impl<'a> Search<'a> {
 
     fn step(&self, model: &Model, done: &[bool], next: usize) -> Result<Model, Mismatch> {
         let Atom { origin, operation, unseen, splits_a_commit } = &self.atoms[next];
-        let Operation { call, result, tolerance, .. } = operation;
+        let TimedCall { call, result, tolerance, .. } = operation;
         let mut after = model.clone();
         let is_closing = |atom: &Atom| atom.origin >= self.raced;
         if *origin >= self.raced
@@ -347,10 +347,10 @@ mod tests {
         ids.split_whitespace().map(|id| Entry::new(id, None, "message", "{}")).collect()
     }
 
-    fn commit(ids: &str, began: u64, ended: u64) -> Operation {
+    fn commit(ids: &str, began: u64, ended: u64) -> TimedCall {
         let writes = log(ids).into_iter().map(Write::Entry).collect();
         let call = Call::Commit { session: "s".into(), writes, expected_seq: None };
-        Operation {
+        TimedCall {
             call,
             result: Ok(Reply::Committed(None)),
             tolerance: Tolerance::AnyError,
@@ -359,17 +359,17 @@ mod tests {
         }
     }
 
-    fn failed(commit: Operation) -> Operation {
-        Operation { result: Err(Error::io("no answer")), ..commit }
+    fn failed(commit: TimedCall) -> TimedCall {
+        TimedCall { result: Err(Error::io("no answer")), ..commit }
     }
 
-    fn read(ids: &str, began: u64, ended: u64) -> Operation {
+    fn read(ids: &str, began: u64, ended: u64) -> TimedCall {
         let (call, result) = (Call::Entries { session: "s".into() }, Ok(Reply::Entries(log(ids))));
-        Operation { call, result, tolerance: Tolerance::Strict, began, ended }
+        TimedCall { call, result, tolerance: Tolerance::Strict, began, ended }
     }
 
     /// The position of the operation that is blamed.
-    fn blamed(is_atomic: bool, raced: &[Operation], in_the_end: &str) -> Option<usize> {
+    fn blamed(is_atomic: bool, raced: &[TimedCall], in_the_end: &str) -> Option<usize> {
         let claims =
             Claims::new(Durability::Restart).with(is_atomic.then_some(Capability::AtomicCommit));
         let all = [raced, &[read(in_the_end, u64::MAX, u64::MAX)]].concat();

@@ -1,4 +1,4 @@
-//! Which of a subject's claims its results measured. It needs the report alone, so that the shares
+//! Which of a subject's claims its results measured. It needs the report alone, so that the shards
 //! of a run can be judged together.
 
 use super::causes::findings;

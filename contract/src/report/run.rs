@@ -18,7 +18,7 @@ pub struct Report {
     /// The rules that the run was asked for.
     #[serde(default)]
     pub selection: Selection,
-    /// The run was interrupted, or one of its shares is missing. It then never conforms.
+    /// The run was interrupted, or one of its shards is missing. It then never conforms.
     #[serde(default)]
     pub partial: bool,
     /// One for each store or host, in the order given.
@@ -44,13 +44,13 @@ pub struct Selection {
     pub skips: Vec<String>,
     /// Whether the run was quick.
     pub quick: bool,
-    /// The only share of the chosen rules that was run.
+    /// The only shard of the chosen rules that was run.
     pub shard: Option<Share>,
     /// The claims that had to be measured.
     pub required: Vec<String>,
 }
 
-/// One of the shares into which a run is split.
+/// One of the shards into which a run is split.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Share {

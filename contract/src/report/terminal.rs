@@ -85,7 +85,7 @@ impl BackendReport {
 
 impl fmt::Display for Share {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "share {} of {}", self.number, self.of)
+        write!(f, "shard {} of {}", self.number, self.of)
     }
 }
 

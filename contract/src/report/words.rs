@@ -56,7 +56,7 @@ pub(crate) fn chosen(selection: &Selection) -> Option<String> {
         quick.then(|| "a quick run".to_owned()),
         rules,
         listed(skips, &[]).map(|ids| format!("without {ids}")),
-        shard.map(|share| share.to_string()),
+        shard.map(|shard| shard.to_string()),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     (!parts.is_empty()).then(|| parts.join("; "))

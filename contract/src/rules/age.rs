@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::Table;
 use super::every_kind::side_writes;
 use super::on_disk::{filler, in_sight};
-use crate::harness::{Context, Driver, Reach, Stop, Verdict};
+use crate::harness::{Context, Driver, Stop, Transport, Verdict};
 use crate::history::{FaultKind, Outcome};
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
@@ -40,7 +40,7 @@ fn aged<'c>(cx: &'c Context) -> Verdict<Driver<'c>> {
         .link
         .history
         .fault(FaultKind::Age, "every file made 400 days old, and connected from a new process");
-    driver.link.reach = Reach::Process(cx.new_process()?);
+    driver.link.transport = Transport::Process(cx.new_process()?);
     driver.link.connect()?;
     driver.steps("create fresh\ncommit fresh e1")?;
     Ok(driver)

@@ -98,7 +98,7 @@ impl<'c> LogFile<'c> {
         let damage =
             move |dir: &Path| Ok(fs::write(dir.join(&path), &content).map(|()| note.clone())?);
         let start = Start { scratch, known: known.clone(), history: self.history.branched() };
-        let mut executor = Executor::from(start.driver(self.cx, self.cx.reach()?));
+        let mut executor = Executor::from(start.driver(self.cx, self.cx.transport()?));
         executor.play(&[Act::Damage(kind, Arc::new(damage)).into(), Act::Connect.into()])?;
         Ok(Edited { executor, file, bytes })
     }

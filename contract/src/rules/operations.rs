@@ -45,7 +45,7 @@ const STEPS: &[&str] = &[
 
 /// An operation, after any steps that lead up to it.
 #[derive(Clone)]
-pub(super) struct Operation {
+pub(super) struct PreparedCall {
     steps: String,
     pub is_write: bool,
 }
@@ -57,7 +57,7 @@ pub(super) struct Sessions {
 }
 
 /// Every operation that the claims cover. The first is a commit of one entry.
-pub(super) fn claimed(cx: &Context) -> Vec<Operation> {
+pub(super) fn claimed(cx: &Context) -> Vec<PreparedCall> {
     let is_claimed = |need: &&str| need.parse().is_ok_and(|capability| cx.can(capability));
     let operation = |steps: &&str| {
         let (step, call) = outline(steps)?;
@@ -67,22 +67,22 @@ pub(super) fn claimed(cx: &Context) -> Vec<Operation> {
             _ => true,
         };
         (is_of_use && needs::of_step(&step).iter().all(is_claimed))
-            .then(|| Operation { steps: (*steps).to_owned(), is_write: call.is_write() })
+            .then(|| PreparedCall { steps: (*steps).to_owned(), is_write: call.is_write() })
     };
     STEPS.iter().filter_map(operation).collect()
 }
 
 /// The commit of one entry, the batch, and then the rest.
-pub(super) fn with_a_batch(cx: &Context) -> Vec<Operation> {
+pub(super) fn with_a_batch(cx: &Context) -> Vec<PreparedCall> {
     let mut all = claimed(cx);
     all.insert(1, batch(cx));
     all
 }
 
 /// A commit of several entries, and of each other kind of write.
-pub(super) fn batch(cx: &Context) -> Operation {
+pub(super) fn batch(cx: &Context) -> PreparedCall {
     let steps = format!("commit $S $Wa(parent=null) $Wb $Wc {}", side_writes(cx, "$Wa", 2));
-    Operation { steps, is_write: true }
+    PreparedCall { steps, is_write: true }
 }
 
 fn outline(steps: &str) -> Option<(Step, Call)> {
@@ -91,7 +91,7 @@ fn outline(steps: &str) -> Option<(Step, Call)> {
     Some((step, call))
 }
 
-impl Operation {
+impl PreparedCall {
     pub fn is_import(&self) -> bool {
         self.steps.starts_with("import ")
     }

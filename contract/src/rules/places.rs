@@ -60,10 +60,10 @@ fn side_by_side<'c>(
     one: Arc<Scratch>,
     other: Arc<Scratch>,
 ) -> Verdict<(Driver<'c>, Driver<'c>)> {
-    let mut first = cx.driver_at(cx.reach()?, one)?;
+    let mut first = cx.driver_at(cx.transport()?, one)?;
     first.steps("create s1\ncommit s1 e1 e2")?;
     first.settle()?;
-    let mut second = cx.driver_at(cx.reach()?, other)?;
+    let mut second = cx.driver_at(cx.transport()?, other)?;
     second.link.history = first.link.history.clone();
     second.link.history.note("in a second place");
     second.steps("entries s1 -> missing\ncreate s1\ncommit s1 e3")?;
@@ -127,7 +127,7 @@ fn destroy(cx: &Context) -> Verdict {
     let (mut first, mut second) = side_by_side(cx, spared, doomed.clone())?;
     second.disconnect()?;
     second.link.destroy()?;
-    let mut reborn = cx.driver_at(cx.reach()?, doomed)?;
+    let mut reborn = cx.driver_at(cx.transport()?, doomed)?;
     reborn.link.history = first.link.history.clone();
     reborn.steps("entries s1 -> missing")?;
     first.link.history.note("in the first place");

@@ -172,7 +172,7 @@ impl Suite {
         self
     }
 
-    /// Splits the selected rules into `of` shares, and runs only this one, counting from 1.
+    /// Splits the selected rules into `of` shards, and runs only this one, counting from 1.
     pub fn shard(mut self, number: usize, of: usize) -> Self {
         self.selection.shard = Some(Share { number, of });
         self

@@ -1,4 +1,4 @@
-//! Several JSON reports as one: the shares of a run are joined, and other stores stand side by side.
+//! Several JSON reports as one: the shards of a run are joined, and other stores stand side by side.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,34 +15,34 @@ use crate::text::{distinct, printable};
 
 const LIMIT_MIB: u64 = 64;
 
-/// One store, as far as its shares have been joined.
+/// One store, as far as its shards have been joined.
 struct Part {
     backend: BackendReport,
     seed: u64,
-    /// With no share, and no requirement.
+    /// With no shard, and no requirement.
     selection: Selection,
-    shares: Vec<Share>,
+    shards: Vec<Share>,
     required: Vec<String>,
 }
 
 /// The report that these files make together. The requirements are judged beside their own.
 ///
 /// # Errors
-/// If a file is no report, or shares do not belong together.
+/// If a file is no report, or shards do not belong together.
 pub fn join_reports(files: &[PathBuf], required: &[String]) -> Result<Report, String> {
     check_requirements(required, spec::rules())?;
     let (mut parts, mut problems, mut partial) = (Vec::<Part>::new(), Vec::new(), false);
     for file in files {
         let Report { seed, mut selection, backends, problems: own, partial: is_cut, .. } =
             read(file).map_err(|cause| printable(&cause))?;
-        let (share, required) = (selection.shard.take(), std::mem::take(&mut selection.required));
-        // Requirements are judged again, once the shares are together.
+        let (shard, required) = (selection.shard.take(), std::mem::take(&mut selection.required));
+        // Requirements are judged again, once the shards are together.
         let unmet: Vec<_> = backends.iter().flat_map(|it| it.unmet(&required)).collect();
         problems.extend(own.into_iter().filter(|it| !unmet.contains(it)));
         partial |= is_cut;
         for backend in backends {
             let (selection, required) = (selection.clone(), required.clone());
-            let part = Part { backend, seed, selection, shares: Vec::from_iter(share), required };
+            let part = Part { backend, seed, selection, shards: Vec::from_iter(shard), required };
             match parts.iter_mut().find(|it| it.is_of_the_run_of(&part)) {
                 Some(run) => run.add(part).map_err(|cause| {
                     printable(&format!("cannot join {}: {cause}", file.display()))
@@ -79,43 +79,43 @@ pub fn join_reports(files: &[PathBuf], required: &[String]) -> Result<Report, St
 impl Part {
     fn is_of_the_run_of(&self, other: &Self) -> bool {
         self.backend.name == other.backend.name
-            && !self.shares.is_empty()
-            && !other.shares.is_empty()
+            && !self.shards.is_empty()
+            && !other.shards.is_empty()
     }
 
     fn add(&mut self, other: Self) -> Result<(), String> {
-        let (share, name) = (other.shares[0], &other.backend.name);
-        let tested = |it: &Self| (it.backend.durability.map(|it| it.tested), it.shares[0].of);
-        if self.shares.contains(&share) {
-            return Err(format!("{share} of {name} is given twice"));
+        let (shard, name) = (other.shards[0], &other.backend.name);
+        let tested = |it: &Self| (it.backend.durability.map(|it| it.tested), it.shards[0].of);
+        if self.shards.contains(&shard) {
+            return Err(format!("{shard} of {name} is given twice"));
         } else if self.selection != other.selection || tested(self) != tested(&other) {
-            return Err(format!("its {share} of {name} ran with other options than the rest"));
+            return Err(format!("its {shard} of {name} ran with other options than the rest"));
         } else if self.backend.claims != other.backend.claims {
-            return Err(format!("in its {share}, {name} makes other claims than in the rest"));
+            return Err(format!("in its {shard}, {name} makes other claims than in the rest"));
         }
         let BackendReport { results, left_out, notes, crash_states, .. } = &mut self.backend;
         if let Some(twice) = results.iter().find(|it| other.backend.result(&it.rule).is_some()) {
-            return Err(format!("{} ran in two shares, as if from two versions", twice.rule));
+            return Err(format!("{} ran in two shards, as if from two versions", twice.rule));
         }
         left_out.retain(|it| other.backend.result(&it.rule).is_none());
         results.extend(other.backend.results);
         let position = |id: &str| spec::rules().iter().position(|rule| rule.id == id);
         results.sort_by_cached_key(|it| position(&it.rule).unwrap_or(usize::MAX));
         *crash_states = crash_states.saturating_add(other.backend.crash_states);
-        let seed = (other.seed != self.seed).then(|| format!("{share} had seed {}", other.seed));
+        let seed = (other.seed != self.seed).then(|| format!("{shard} had seed {}", other.seed));
         for note in other.backend.notes.into_iter().chain(seed) {
             notes.extend((!notes.contains(&note)).then_some(note));
         }
-        self.shares.push(share);
+        self.shards.push(shard);
         self.required.extend(other.required);
         Ok(())
     }
 
     fn missing_shares(&self) -> Option<String> {
-        let of = self.shares.first()?.of;
+        let of = self.shards.first()?.of;
         let first =
-            (1..=of).map(|number| Share { number, of }).find(|it| !self.shares.contains(it));
-        Some(match of.checked_sub(self.shares.len() + 1)? {
+            (1..=of).map(|number| Share { number, of }).find(|it| !self.shards.contains(it));
+        Some(match of.checked_sub(self.shards.len() + 1)? {
             0 => format!("{} is missing", first?),
             more => format!("{} and {more} more are missing", first?),
         })

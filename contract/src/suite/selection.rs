@@ -64,7 +64,7 @@ pub(super) fn partition(
     }
     let Share { number, of } = selection.shard.unwrap_or(Share { number: 1, of: 1 });
     if !(1..=of).contains(&number) {
-        return Err(format!("there is no share {number} of {of}; shares count from 1"));
+        return Err(format!("there is no shard {number} of {of}; shards count from 1"));
     }
     // Rules are dealt out in turn, those that take no time by themselves. Only the claims decide
     // which those are, so every machine deals alike.
@@ -79,7 +79,7 @@ pub(super) fn partition(
     });
     match (jobs.is_empty(), dealt) {
         (true, [0, 0]) => Err("no rule matches the filters".to_owned()),
-        (true, _) => Err(format!("share {number} of {of} has no rule; make fewer shares")),
+        (true, _) => Err(format!("shard {number} of {of} has no rule; make fewer shards")),
         (false, _) => Ok((jobs, others)),
     }
 }

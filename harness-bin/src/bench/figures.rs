@@ -21,7 +21,7 @@ pub struct Document {
 pub struct Figures {
     name: String,
     durability: Durability,
-    pub operations: Vec<Operation>,
+    pub operations: Vec<Timing>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -32,7 +32,7 @@ pub struct Skipped {
 }
 
 #[derive(Serialize)]
-pub struct Operation {
+pub struct Timing {
     operation: &'static str,
     unit: &'static str,
     samples: usize,
@@ -69,7 +69,7 @@ impl Figures {
     }
 }
 
-impl Operation {
+impl Timing {
     pub fn new(
         operation: &'static str,
         due: Due,
@@ -112,7 +112,7 @@ impl fmt::Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} (durability {})", self.name, self.durability)?;
         writeln!(f, "  {:10}{:>11}{:>11}{:>8}  sizes", "", "smaller", "larger", "ratio")?;
-        for Operation { operation, unit, small, large, ratio, .. } in &self.operations {
+        for Timing { operation, unit, small, large, ratio, .. } in &self.operations {
             let times = columns([small.median_micros, large.median_micros]);
             writeln!(
                 f,
@@ -126,7 +126,7 @@ impl fmt::Display for Figures {
         for Skipped { operation, reason } in &self.skipped {
             writeln!(f, "  skipped {operation}: {reason}")?;
         }
-        let mut remarks: Vec<_> = self.operations.iter().filter_map(Operation::remark).collect();
+        let mut remarks: Vec<_> = self.operations.iter().filter_map(Timing::remark).collect();
         if remarks.is_empty() {
             remarks.push("no cost was seen to grow faster than the data".to_owned());
         }
@@ -146,7 +146,7 @@ mod tests {
     fn the_table_names_the_operation_that_outgrows_the_data() {
         let operation = |name, due, millis: [u64; 2]| {
             let samples = millis.map(|it| Samples::new(vec![Duration::from_millis(it); 100]));
-            Operation::new(name, due, "entries", [10, 100], &samples)
+            Timing::new(name, due, "entries", [10, 100], &samples)
         };
         let mut figures = Figures::new("store", Durability::Power);
         figures.operations.push(operation("read", Due::Linear, [1, 9]));

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use sessionproof::{Capability, Durability};
 
 use super::client::Client;
-use super::figures::{Figures, Operation, Skipped};
+use super::figures::{Figures, Skipped, Timing};
 use super::growth::{Due, FACTOR, Samples};
 use super::subject::Subject;
 
@@ -97,7 +97,7 @@ impl<'a> Pair<'a> {
         due: Due,
         rounds: usize,
         operation: impl Fn(&mut Client<'a>) -> Result<Duration>,
-    ) -> Result<Operation> {
+    ) -> Result<Timing> {
         // A busy machine interrupts a long call and spares a short one, which would pass for growth.
         // So a sample of the smaller place is the mean of as many calls as make the same work.
         let calls = [if due == Due::Linear { FACTOR } else { 1 }, 1];
@@ -109,7 +109,7 @@ impl<'a> Pair<'a> {
             }
             self.bar.inc(1);
         }
-        Ok(Operation::new(name, due, self.unit, self.sizes, &times.map(Samples::new)))
+        Ok(Timing::new(name, due, self.unit, self.sizes, &times.map(Samples::new)))
     }
 
     fn close(mut self) -> Result<()> {

@@ -49,7 +49,7 @@ struct Trial {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Finding {
+enum Judgement {
     AsDue,
     NotMeasured,
     Wrong(&'static str),
@@ -77,16 +77,16 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let mut findings = Vec::new();
     for (trial, result) in trials.iter().zip(run_all(&trials, seed, corpus.path())?) {
         let finding = trial.judge(&result);
-        if finding != Finding::AsDue || (arguments.show && !trial.on_base) {
+        if finding != Judgement::AsDue || (arguments.show && !trial.on_base) {
             output::print(trial.describe(finding, &result))?;
         }
         findings.push(finding);
     }
     idle.iter().try_for_each(|id| output::print(format!("IDLE  {id} is named for no defect\n")))?;
     let (status, verdict) =
-        if !idle.is_empty() || findings.iter().any(|it| matches!(it, Finding::Wrong(_))) {
+        if !idle.is_empty() || findings.iter().any(|it| matches!(it, Judgement::Wrong(_))) {
             (1, "The self-test failed")
-        } else if findings.contains(&Finding::NotMeasured) {
+        } else if findings.contains(&Judgement::NotMeasured) {
             (COULD_NOT_RUN, "The self-test could not run in full")
         } else {
             (0, "The self-test passed")
@@ -148,11 +148,11 @@ fn run_all(trials: &[Trial], seed: u64, corpus: &Path) -> Result<Vec<RuleResult>
     Ok(results?.into_iter().rev().collect())
 }
 
-fn tally(trials: &[Trial], findings: &[Finding], idle: usize) -> String {
+fn tally(trials: &[Trial], findings: &[Judgement], idle: usize) -> String {
     let count = |on_base: bool, name: fn(&Trial) -> String| {
         let own = trials.iter().zip(findings).filter(|(trial, _)| trial.on_base == on_base);
         let all: BTreeSet<_> = own.clone().map(|(trial, _)| name(trial)).collect();
-        let failed = own.filter(|(_, finding)| **finding != Finding::AsDue);
+        let failed = own.filter(|(_, finding)| **finding != Judgement::AsDue);
         let failed: BTreeSet<_> = failed.map(|(trial, _)| name(trial)).collect();
         (all.len() - failed.len(), all.len())
     };
@@ -180,27 +180,27 @@ impl Trial {
         report.backends.into_iter().flat_map(|it| it.results).next().context("no rule ran")
     }
 
-    fn judge(&self, result: &RuleResult) -> Finding {
+    fn judge(&self, result: &RuleResult) -> Judgement {
         match (result.outcome, self.on_base) {
             (Outcome::Skip, _) if result.skip_reason.is_some_and(SkipReason::is_not_measured) => {
-                Finding::NotMeasured
+                Judgement::NotMeasured
             }
-            (Outcome::Skip, _) => Finding::Wrong("SKIPPED"),
-            (Outcome::Pass, true) => Finding::AsDue,
-            (_, true) => Finding::Wrong("ACCUSED"),
-            (Outcome::Pass, false) => Finding::Wrong("ESCAPED"),
+            (Outcome::Skip, _) => Judgement::Wrong("SKIPPED"),
+            (Outcome::Pass, true) => Judgement::AsDue,
+            (_, true) => Judgement::Wrong("ACCUSED"),
+            (Outcome::Pass, false) => Judgement::Wrong("ESCAPED"),
             _ if got_no_answer(result) && !self.defect.gives_no_answer => {
-                Finding::Wrong("BROKE DOWN")
+                Judgement::Wrong("BROKE DOWN")
             }
-            _ => Finding::AsDue,
+            _ => Judgement::AsDue,
         }
     }
 
-    fn describe(&self, finding: Finding, result: &RuleResult) -> String {
+    fn describe(&self, finding: Judgement, result: &RuleResult) -> String {
         let word = match finding {
-            Finding::AsDue => "CAUGHT",
-            Finding::NotMeasured => "NOT MEASURED",
-            Finding::Wrong(word) => word,
+            Judgement::AsDue => "CAUGHT",
+            Judgement::NotMeasured => "NOT MEASURED",
+            Judgement::Wrong(word) => word,
         };
         let defect = if self.on_base { "none" } else { self.defect.description };
         let title = format!("{word}  {}::{}\nDefect: {defect}", self.specimen().name(), self.rule);
@@ -222,7 +222,7 @@ mod tests {
 
     use super::*;
 
-    fn finding(store: impl Backend + 'static, rule: &'static str, on_base: bool) -> Finding {
+    fn finding(store: impl Backend + 'static, rule: &'static str, on_base: bool) -> Judgement {
         let report = Suite::new().backend(store).rule(rule).run().unwrap();
         Trial { defect: &defects()[0], rule, on_base }.judge(&report.backends[0].results[0])
     }
@@ -230,12 +230,12 @@ mod tests {
     #[test]
     fn only_a_failure_on_a_defect_and_a_pass_on_a_base_are_as_due() {
         let store = || backends::named("broken/open-creates", &Server::default()).unwrap();
-        assert_eq!(finding(store(), "lifecycle.open-missing", false), Finding::AsDue);
-        assert_eq!(finding(store(), "lifecycle.open-missing", true), Finding::Wrong("ACCUSED"));
-        assert_eq!(finding(store(), "log.order", true), Finding::AsDue);
-        assert_eq!(finding(store(), "log.order", false), Finding::Wrong("ESCAPED"));
-        assert_eq!(finding(store(), "tail.torn", false), Finding::Wrong("SKIPPED"));
-        assert_eq!(finding(store(), "restart.new-process", false), Finding::NotMeasured);
+        assert_eq!(finding(store(), "lifecycle.open-missing", false), Judgement::AsDue);
+        assert_eq!(finding(store(), "lifecycle.open-missing", true), Judgement::Wrong("ACCUSED"));
+        assert_eq!(finding(store(), "log.order", true), Judgement::AsDue);
+        assert_eq!(finding(store(), "log.order", false), Judgement::Wrong("ESCAPED"));
+        assert_eq!(finding(store(), "tail.torn", false), Judgement::Wrong("SKIPPED"));
+        assert_eq!(finding(store(), "restart.new-process", false), Judgement::NotMeasured);
     }
 
     #[test]
@@ -255,7 +255,7 @@ mod tests {
             }
         }
         for store in [Unreachable(|| Error::io("no route")), Unreachable(|| panic!("a bug"))] {
-            assert_eq!(finding(store, "log.order", false), Finding::Wrong("BROKE DOWN"));
+            assert_eq!(finding(store, "log.order", false), Judgement::Wrong("BROKE DOWN"));
         }
     }
 }

@@ -8,10 +8,10 @@ fn json(rig: &Rig, file: &str) -> Value {
     serde_json::from_str(&rig.read(file)).unwrap()
 }
 
-fn shares(options: &str) -> Rig {
+fn shards(options: &str) -> Rig {
     let rig = Rig::new();
-    for share in 1..=3 {
-        rig.run(&format!("run {options} --shard {share}/3 --json {share}.json"));
+    for shard in 1..=3 {
+        rig.run(&format!("run {options} --shard {shard}/3 --json {shard}.json"));
     }
     rig
 }
@@ -46,7 +46,7 @@ fn a_quick_run_finds_a_missing_sync() {
 #[test]
 fn joined_shares_give_the_report_of_the_whole_run() {
     let options = format!("{RESTARTS} --require restart jsonl memory");
-    let rig = shares(&options);
+    let rig = shards(&options);
     let held = |file| json(&rig, file)["backends"][0]["durability"]["held"].clone();
     assert_eq!([held("1.json"), held("2.json"), held("3.json")], [const { Value::Null }; 3]);
     let whole = rig.run(&format!("run {options} --json whole.json"));
@@ -58,7 +58,7 @@ fn joined_shares_give_the_report_of_the_whole_run() {
 
 #[test]
 fn a_requirement_can_be_made_of_the_joined_shares() {
-    let rig = shares(&format!("{RESTARTS} jsonl"));
+    let rig = shards(&format!("{RESTARTS} jsonl"));
     rig.run("report 1.json 2.json 3.json --require restart").expect(0, &["held restart"]);
     rig.run("report 1.json 2.json 3.json --require power").expect(1, &["it was not measured"]);
     rig.run("report 1.json 2.json 3.json --require forks").expect(2, &["cannot require"]);
@@ -66,14 +66,14 @@ fn a_requirement_can_be_made_of_the_joined_shares() {
 
 #[test]
 fn shares_that_do_not_make_one_run_give_no_pass() {
-    let rig = shares(&format!("{RESTARTS} jsonl"));
-    rig.run("report 1.json 3.json").expect(2, &["share 2 of 3 is missing", "No verdict"]);
-    rig.run("report 1.json 1.json").expect(2, &["share 1 of 3 of jsonl is given twice"]);
+    let rig = shards(&format!("{RESTARTS} jsonl"));
+    rig.run("report 1.json 3.json").expect(2, &["shard 2 of 3 is missing", "No verdict"]);
+    rig.run("report 1.json 1.json").expect(2, &["shard 1 of 3 of jsonl is given twice"]);
     rig.run("run jsonl --filter log.order --shard 2/2 --json other.json").expect(0, &[]);
     rig.run("report 1.json other.json").expect(2, &["ran with other options"]);
     rig.run("run jsonl --rule log.order --shard 2/2").expect(2, &["has no rule"]);
-    for share in ["0/2", "3/2", "1", "a/b"] {
-        rig.run(&format!("run --shard {share}")).expect(2, &["expected K/N"]);
+    for shard in ["0/2", "3/2", "1", "a/b"] {
+        rig.run(&format!("run --shard {shard}")).expect(2, &["expected K/N"]);
     }
 }
 

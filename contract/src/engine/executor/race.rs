@@ -9,10 +9,10 @@ use std::time::Duration;
 use super::state::{Executor, Met};
 use crate::engine::breakpoint::{Breakpoint, is_held_before};
 use crate::engine::plan::{Demand, Race, Schedule};
-use crate::harness::{Link, Reach, Stop, Verdict};
+use crate::harness::{Link, Stop, Transport, Verdict};
 use crate::history::{Event, FaultKind, Outcome, Request, Span, Step, Wrong};
 use crate::layer::{Call, Reply};
-use crate::model::linearize::{self, Operation, Violation};
+use crate::model::linearize::{self, TimedCall, Violation};
 use crate::model::{Mismatch, Tolerance};
 use crate::spec::{Action, word};
 use crate::{ErrorKind, Result};
@@ -86,14 +86,14 @@ impl Raced {
     }
 
     /// A racing write may be refused or fail, but a conditional commit's `conflict` must be true.
-    fn operation(&self) -> Option<Operation> {
+    fn timed_call(&self) -> Option<TimedCall> {
         let (call, Span { began, ended, .. }) = (self.step.request.call()?.clone(), self.span());
         let is_conditional = matches!(call, Call::Commit { expected_seq: Some(_), .. });
         let is_a_verdict =
             is_conditional && self.step.outcome == Outcome::Error(ErrorKind::Conflict);
         let may_fail = call.is_write() && !is_a_verdict;
         let tolerance = if may_fail { Tolerance::AnyError } else { Tolerance::Strict };
-        Some(Operation { call, result: self.result.clone(), tolerance, began, ended })
+        Some(TimedCall { call, result: self.result.clone(), tolerance, began, ended })
     }
 }
 
@@ -158,19 +158,20 @@ impl<'c> Executor<'c> {
         schedule: Schedule,
     ) -> Verdict<Vec<Raced>> {
         let cx = self.cx();
-        let reaches = match (schedule, cx.reach()?) {
-            (Schedule::Threads, reach) | (Schedule::Parallel, reach @ Reach::InProcess(_)) => {
-                vec![reach; clients.len()]
+        let transports = match (schedule, cx.transport()?) {
+            (Schedule::Threads, transport)
+            | (Schedule::Parallel, transport @ Transport::InProcess(_)) => {
+                vec![transport; clients.len()]
             }
-            _ => cx.several_processes(clients.len())?.into_iter().map(Reach::Process).collect(),
+            _ => cx.several_processes(clients.len())?.into_iter().map(Transport::Process).collect(),
         };
         // A store may keep a session for one connection.
         if self.driver.link.is_connected() {
             self.driver.disconnect()?;
         }
         let Link { scratch, history, .. } = &self.driver.link;
-        let link = |reach| Link::new(cx, reach, scratch.clone(), history.branched());
-        let mut links: Vec<_> = reaches.into_iter().map(link).collect();
+        let link = |transport| Link::new(cx, transport, scratch.clone(), history.branched());
+        let mut links: Vec<_> = transports.into_iter().map(link).collect();
         links.iter_mut().filter(|_| !connects).try_for_each(Link::connect)?;
         let (start, clock) = (&Barrier::new(links.len()), &Clock::default());
         let run = |((client, mut link), calls): ((usize, Link), &Calls)| {
@@ -272,7 +273,7 @@ impl<'c> Executor<'c> {
             });
         }
         let (positions, operations): (Vec<_>, Vec<_>) =
-            raced.iter().enumerate().filter_map(|(at, it)| Some((at, it.operation()?))).unzip();
+            raced.iter().enumerate().filter_map(|(at, it)| Some((at, it.timed_call()?))).unzip();
         let (at, mismatch, wrong) =
             match linearize::check(&self.driver.known.model, &operations, raced.len() - count) {
                 Ok(model) => {

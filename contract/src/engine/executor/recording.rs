@@ -20,7 +20,7 @@ impl Executor<'_> {
         }
         let tap = storage(link.cx).record(link.cx, &link.scratch, self.options.records_reads)?;
         if !link.is_connected() {
-            link.reach = tap.reach.clone();
+            link.transport = tap.transport.clone();
             if self.position > 0 && link.history.steps() > 0 {
                 link.history.note("disconnected; all that is on the disk so far counts as synced");
             }

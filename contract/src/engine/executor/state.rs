@@ -14,7 +14,7 @@ use crate::engine::recorded::{Recorded, Stage};
 use crate::engine::route::{goes_through_the_relay, relay};
 use crate::engine::start::{Precautions, Start};
 use crate::engine::storage::{Tap, storage};
-use crate::harness::{Answered, Context, Depth, Driver, Knowledge, Link, Reach, Verdict};
+use crate::harness::{Answered, Context, Depth, Driver, Knowledge, Link, Transport, Verdict};
 use crate::history::{FaultKind, History};
 
 /// Where a place is dear, one executor plays many plans, each on sessions of its own.
@@ -88,11 +88,11 @@ impl<'c> Executor<'c> {
             Origin::Given(start) => start(cx)?,
             Origin::Crash(crashed) => crashed.start(cx, precautions)?,
         };
-        let reach = match plan.has_own_process {
-            true => Reach::Process(cx.another_process()?),
-            false => cx.reach()?,
+        let transport = match plan.has_own_process {
+            true => Transport::Process(cx.another_process()?),
+            false => cx.transport()?,
         };
-        let mut executor = Self::from(start.driver(cx, reach));
+        let mut executor = Self::from(start.driver(cx, transport));
         let link = &mut executor.driver.link;
         match plan.origin {
             Origin::Empty(Site::Relayed) => {

@@ -3,7 +3,7 @@
 use super::state::Executor;
 use crate::engine::causes::retries;
 use crate::engine::plan::{Act, Step};
-use crate::harness::{Answered, Reach, Stop, Verdict};
+use crate::harness::{Answered, Stop, Transport, Verdict};
 use crate::history::{Outcome, Request};
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
@@ -78,7 +78,7 @@ impl Executor<'_> {
         let (call, link) = (self.driver.plan(line)?, &mut self.driver.link);
         if link.is_dead() {
             link.close();
-            link.reach = Reach::Process(link.cx.several_processes(1)?.remove(0));
+            link.transport = Transport::Process(link.cx.several_processes(1)?.remove(0));
         }
         let connected = if link.is_connected() { Ok(()) } else { link.try_connect() };
         match connected.and_then(|()| link.try_call(line, &call)) {
@@ -254,7 +254,7 @@ impl Executor<'_> {
         let link = &mut self.driver.link;
         link.history.reconnection(if link.is_dead() { Action::Kill } else { Action::Reconnect });
         if link.is_dead() {
-            link.reach = Reach::Process(link.cx.new_process()?);
+            link.transport = Transport::Process(link.cx.new_process()?);
         }
         link.patience = link.cx.run.settings.timeout;
         (self.is_excused, self.has_exited, self.armed) = (false, false, None);
@@ -282,11 +282,11 @@ impl Executor<'_> {
             self.driver.settle()?;
         }
         (self.is_excused, self.has_exited, self.armed) = (false, false, None);
-        let reach = match self.recorded {
-            Some(_) => cx.reach()?,
-            None => Reach::Process(cx.several_processes(1)?.remove(0)),
+        let transport = match self.recorded {
+            Some(_) => cx.transport()?,
+            None => Transport::Process(cx.several_processes(1)?.remove(0)),
         };
-        self.driver.switch("b, in a second process".to_owned(), reach)
+        self.driver.switch("b, in a second process".to_owned(), transport)
     }
 }
 

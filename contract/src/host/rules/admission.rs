@@ -3,7 +3,7 @@
 use super::table::Table;
 use crate::harness::Verdict;
 use crate::host::Reply;
-use crate::host::stage::{Context, Operation, Patience, Stage, Target};
+use crate::host::stage::{Context, Patience, PendingCall, Stage, Target};
 
 pub(super) const RULES: Table =
     &[("host.cap-race", race), ("host.cap-after-eviction", after_eviction)];
@@ -55,7 +55,7 @@ fn after_eviction(cx: &Context) -> Verdict {
     })
 }
 
-fn is_refused(stage: &mut Stage, send: &Operation) -> Verdict {
+fn is_refused(stage: &mut Stage, send: &PendingCall) -> Verdict {
     let over = format!("`{}` is over the cap of {CAP} sessions", send.text);
     if stage.next(send)?.is_some() {
         return Err(stage

@@ -3,7 +3,9 @@
 use super::search::{mentions, results_of};
 use super::table::Table;
 use crate::harness::{Stop, Verdict};
-use crate::host::stage::{Arrival, Context, Operation, Patience, SESSION, Snapshot, Stage, Target};
+use crate::host::stage::{
+    Arrival, Context, Patience, PendingCall, SESSION, Snapshot, Stage, Target,
+};
 use crate::host::{Reply, ToolCall, ToolStatus};
 use crate::store::Breakdown;
 
@@ -47,7 +49,7 @@ const TARGETS: [fn(String) -> Target; 2] = [|_| Target::Everything, Target::Chec
 /// A turn that has just been given the point's text.
 struct Approach {
     point: Point,
-    turn: Operation,
+    turn: PendingCall,
     text: String,
     call: ToolCall,
 }

@@ -5,7 +5,7 @@ use super::recovery::all_answered;
 use super::search::mentions;
 use super::table::Table;
 use crate::harness::{Stop, Verdict};
-use crate::host::stage::{Arrival, Operation, Patience, Played, SESSION, Stage, Target};
+use crate::host::stage::{Arrival, Patience, PendingCall, Played, SESSION, Stage, Target};
 use crate::host::{Message, Reply};
 
 pub(super) const RULES: Table = &[
@@ -60,7 +60,7 @@ impl Compaction {
         Ok(Self { old, summary: stage.word("summary") })
     }
 
-    fn begin(stage: &mut Stage) -> Verdict<Operation> {
+    fn begin(stage: &mut Stage) -> Verdict<PendingCall> {
         stage.begin(format!("compact {SESSION}"), |host| host.compact(SESSION))
     }
 

@@ -4,7 +4,7 @@ use super::search::{mentions, results_of};
 use super::table::Table;
 use crate::harness::{Stop, Verdict};
 use crate::history::Wrong;
-use crate::host::stage::{Arrival, Context, Operation, Patience, Played, SESSION, Stage};
+use crate::host::stage::{Arrival, Context, Patience, PendingCall, Played, SESSION, Stage};
 use crate::host::{Message, Reply, ToolCall, ToolStatus};
 
 pub(super) const RULES: Table = &[
@@ -120,7 +120,7 @@ fn next_message(stage: &mut Stage) -> Verdict {
 }
 
 /// A host may refuse to go on instead.
-fn follow(stage: &mut Stage, operation: &Operation) -> Verdict {
+fn follow(stage: &mut Stage, operation: &PendingCall) -> Verdict {
     let requests = stage.play_out(operation)?.requests;
     requests.iter().try_for_each(|it| all_answered(stage, &it.messages))
 }

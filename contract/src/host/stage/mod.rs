@@ -19,7 +19,7 @@ mod wait;
 pub(super) use context::Context;
 pub(super) use controls::{Snapshot, Target};
 pub(super) use mailbox::{Arrival, ModelCall, ToolRun};
-pub(super) use operation::Operation;
+pub(super) use operation::PendingCall;
 pub(super) use script::{Played, SESSION};
 pub(super) use state::Stage;
 pub(super) use wait::Patience;

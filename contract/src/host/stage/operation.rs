@@ -14,13 +14,13 @@ use crate::text::shortened;
 use crate::{Error, Result};
 
 /// A call of the host that is under way.
-pub(crate) struct Operation<T = ()> {
+pub(crate) struct PendingCall<T = ()> {
     number: usize,
     pub text: String,
     result: Receiver<(Result<T>, Snapshot)>,
 }
 
-impl<T> Operation<T> {
+impl<T> PendingCall<T> {
     /// For one that has ended, once.
     pub(super) fn result(&self) -> Verdict<(Result<T>, Snapshot)> {
         self.result.try_recv().map_err(|_| Stop::Trouble(format!("`{}` has no result", self.text)))
@@ -32,7 +32,7 @@ impl Stage<'_> {
         &mut self,
         text: impl Into<String>,
         call: impl FnOnce(&dyn Host) -> Result<T> + Send + 'static,
-    ) -> Verdict<Operation<T>> {
+    ) -> Verdict<PendingCall<T>> {
         let operation = self.on_host(text.into(), call)?;
         self.history.step(&operation.text, Outcome::Started);
         Ok(operation)
@@ -52,7 +52,7 @@ impl Stage<'_> {
         &mut self,
         text: String,
         call: impl FnOnce(&dyn Host) -> Result<T> + Send + 'static,
-    ) -> Verdict<Operation<T>> {
+    ) -> Verdict<PendingCall<T>> {
         let host = self
             .instance()?
             .host
@@ -65,7 +65,7 @@ impl Stage<'_> {
         &mut self,
         text: String,
         call: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Operation<T> {
+    ) -> PendingCall<T> {
         self.operations += 1;
         let (number, events) = (self.operations, self.sender.clone());
         let controls =
@@ -80,10 +80,10 @@ impl Stage<'_> {
             let _ = sender.send((result, controls.snapshot()));
             let _ = events.send(Event::Ended(number));
         });
-        Operation { number, text, result }
+        PendingCall { number, text, result }
     }
 
-    pub fn has_ended<T>(&self, operation: &Operation<T>) -> bool {
+    pub fn has_ended<T>(&self, operation: &PendingCall<T>) -> bool {
         !self.running.contains(&operation.number)
     }
 
@@ -92,18 +92,18 @@ impl Stage<'_> {
     }
 
     /// Whether the host has called the model or a tool, or the operation is over.
-    pub fn has_moved<T>(&self, operation: &Operation<T>) -> bool {
+    pub fn has_moved<T>(&self, operation: &PendingCall<T>) -> bool {
         self.has_arrival() || self.has_ended(operation)
     }
 
     /// The host's next model or tool call, or none if the operation ends first.
-    pub fn next<T>(&mut self, operation: &Operation<T>) -> Verdict<Option<Arrival>> {
+    pub fn next<T>(&mut self, operation: &PendingCall<T>) -> Verdict<Option<Arrival>> {
         let awaited = format!("`{}` to call the model or a tool, or to return", operation.text);
         self.wait(&awaited, |stage| stage.has_moved(operation))?;
         Ok(self.arrivals.pop_front())
     }
 
-    pub fn expect_model<T>(&mut self, operation: &Operation<T>) -> Verdict<ModelCall> {
+    pub fn expect_model<T>(&mut self, operation: &PendingCall<T>) -> Verdict<ModelCall> {
         match self.next(operation)? {
             Some(Arrival::Model(call)) => Ok(call),
             Some(Arrival::Tool(_)) => Err(self
@@ -113,7 +113,7 @@ impl Stage<'_> {
         }
     }
 
-    pub fn expect_tool<T>(&mut self, operation: &Operation<T>) -> Verdict<ToolRun> {
+    pub fn expect_tool<T>(&mut self, operation: &PendingCall<T>) -> Verdict<ToolRun> {
         match self.next(operation)? {
             Some(Arrival::Tool(run)) => Ok(run),
             Some(Arrival::Model(_)) => Err(self.history.fail(
@@ -125,17 +125,17 @@ impl Stage<'_> {
     }
 
     /// The operation's result and what was durable then. No model or tool call may come first.
-    pub fn end<T>(&mut self, operation: &Operation<T>) -> Verdict<(Result<T>, Snapshot)> {
+    pub fn end<T>(&mut self, operation: &PendingCall<T>) -> Verdict<(Result<T>, Snapshot)> {
         self.end_as(operation, "end of ")
     }
 
-    pub fn succeed<T>(&mut self, operation: Operation<T>) -> Verdict<T> {
+    pub fn succeed<T>(&mut self, operation: PendingCall<T>) -> Verdict<T> {
         let result = self.succeed_as(operation, "end of ")?;
         self.cx.candidate.holdings.server.took_a_write();
         Ok(result)
     }
 
-    pub(super) fn succeed_as<T>(&mut self, operation: Operation<T>, prefix: &str) -> Verdict<T> {
+    pub(super) fn succeed_as<T>(&mut self, operation: PendingCall<T>, prefix: &str) -> Verdict<T> {
         self.end_as(&operation, prefix)?.0.map_err(|error| self.unexpected(&error))
     }
 
@@ -145,7 +145,7 @@ impl Stage<'_> {
 
     fn end_as<T>(
         &mut self,
-        operation: &Operation<T>,
+        operation: &PendingCall<T>,
         prefix: &str,
     ) -> Verdict<(Result<T>, Snapshot)> {
         let text = &operation.text;
@@ -165,7 +165,7 @@ impl Stage<'_> {
     /// Records how an operation that is over ended.
     pub fn outcome<T>(
         &self,
-        operation: &Operation<T>,
+        operation: &PendingCall<T>,
         prefix: &str,
     ) -> Verdict<(Result<T>, Snapshot)> {
         let text = format!("{prefix}{}", operation.text);
@@ -179,7 +179,7 @@ impl Stage<'_> {
         Ok((result, snapshot))
     }
 
-    fn ended_early<T>(&self, operation: &Operation<T>, due: &str) -> Stop {
+    fn ended_early<T>(&self, operation: &PendingCall<T>, due: &str) -> Stop {
         match self.outcome(operation, "end of ") {
             Ok((result, _)) => {
                 let words = result.err().map(|error| said(&error)).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The steps that many rules share.
 
 use super::outline::{in_full, outline};
-use super::{Arrival, ModelCall, Operation, Snapshot, Stage, ToolRun};
+use super::{Arrival, ModelCall, PendingCall, Snapshot, Stage, ToolRun};
 use crate::harness::{Stop, Verdict};
 use crate::host::{Message, Reply, Request, ToolCall};
 use crate::{ErrorKind, Result};
@@ -25,16 +25,16 @@ impl Stage<'_> {
         ToolCall::new(self.word("call"), "work", self.word("input"))
     }
 
-    pub fn send(&mut self, session: &'static str, text: &str) -> Verdict<Operation> {
+    pub fn send(&mut self, session: &'static str, text: &str) -> Verdict<PendingCall> {
         let owned = text.to_owned();
         self.begin(format!("send {session} {text}"), move |host| host.send(session, &owned))
     }
 
-    pub fn resume(&mut self) -> Verdict<Operation> {
+    pub fn resume(&mut self) -> Verdict<PendingCall> {
         self.begin(format!("resume {SESSION}"), |host| host.resume(SESSION))
     }
 
-    pub fn cancel(&mut self) -> Verdict<Operation> {
+    pub fn cancel(&mut self) -> Verdict<PendingCall> {
         self.begin(format!("cancel {SESSION}"), |host| host.cancel(SESSION))
     }
 
@@ -77,13 +77,13 @@ impl Stage<'_> {
     }
 
     /// Starts a turn, and takes it up to the model's first call.
-    pub fn open_turn(&mut self) -> Verdict<(Operation, ModelCall)> {
+    pub fn open_turn(&mut self) -> Verdict<(PendingCall, ModelCall)> {
         let turn = self.send(SESSION, &self.word("ask"))?;
         self.expect_model(&turn).map(|call| (turn, call))
     }
 
     /// Answers whatever the host calls, asking for no tool, until the operation ends.
-    pub fn play_out<T>(&mut self, operation: &Operation<T>) -> Verdict<Played<T>> {
+    pub fn play_out<T>(&mut self, operation: &PendingCall<T>) -> Verdict<Played<T>> {
         self.play_out_with(operation, Self::go_along)
     }
 
@@ -96,7 +96,7 @@ impl Stage<'_> {
 
     pub fn play_out_with<T>(
         &mut self,
-        operation: &Operation<T>,
+        operation: &PendingCall<T>,
         mut answer: impl FnMut(&Self, Arrival),
     ) -> Verdict<Played<T>> {
         let (mut requests, mut tool_runs) = (Vec::new(), Vec::new());

@@ -6,7 +6,7 @@ use super::rounds::Rounds;
 use crate::Capability;
 use crate::engine::{Demand, Point, Race, Schedule, Site};
 use crate::harness::{Context, Depth, Stop, Verdict};
-use crate::rules::operations::{self, Operation, Sessions};
+use crate::rules::operations::{self, PreparedCall, Sessions};
 use crate::rules::table::Table;
 use crate::text::counted;
 
@@ -33,7 +33,7 @@ const LONGEST_WAIT: Duration = Duration::from_millis(400);
 /// One operation, which is held again and again.
 struct Held<'c> {
     rounds: Rounds<'c>,
-    operation: Operation,
+    operation: PreparedCall,
     trials: usize,
     /// The other client has sessions of its own.
     is_apart: bool,
@@ -41,7 +41,11 @@ struct Held<'c> {
 
 impl<'c> Held<'c> {
     /// Also gives the points at which it can be held.
-    fn new(cx: &'c Context, operation: &Operation, is_apart: bool) -> Verdict<(Self, Vec<Point>)> {
+    fn new(
+        cx: &'c Context,
+        operation: &PreparedCall,
+        is_apart: bool,
+    ) -> Verdict<(Self, Vec<Point>)> {
         let rounds = Rounds::after(cx, Site::Fast(Depth::Shallow), "connect")?;
         let mut held = Self { rounds, operation: operation.clone(), trials: 0, is_apart };
         // A connection's first call may take more steps than later ones.
@@ -54,7 +58,7 @@ impl<'c> Held<'c> {
     /// Says whether it was held.
     fn trial(
         &mut self,
-        rival: Option<&Operation>,
+        rival: Option<&PreparedCall>,
         at: Option<usize>,
         wait: Duration,
     ) -> Verdict<bool> {
@@ -88,7 +92,7 @@ impl<'c> Held<'c> {
 }
 
 /// Without `atomic-commit` an import may be a loop, and a commit may then land inside it.
-fn writes(cx: &Context) -> Vec<Operation> {
+fn writes(cx: &Context) -> Vec<PreparedCall> {
     let mut writes = operations::claimed(cx);
     writes.retain(|it| it.is_write && (cx.can(Capability::AtomicCommit) || !it.is_import()));
     writes

@@ -11,7 +11,7 @@ use super::Table;
 use super::log_file::others_work;
 use super::on_disk::{contents, in_sight};
 use crate::engine::{Act, Executor};
-use crate::harness::{Context, Driver, Reach, Stop, Verdict};
+use crate::harness::{Context, Driver, Stop, Transport, Verdict};
 use crate::history::{FaultKind, Outcome};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Row};
@@ -53,7 +53,8 @@ fn each(
             Ok(format!("disconnected; {}; connected from another process", spoil.apply(dir)?))
         };
         trial.executor.play(&[Act::Damage(FaultKind::Damage, Arc::new(damage)).into()])?;
-        trial.executor.driver.link.reach = Reach::Process(cx.several_processes(1)?.remove(0));
+        trial.executor.driver.link.transport =
+            Transport::Process(cx.several_processes(1)?.remove(0));
         judged += usize::from(judge(trial)?);
     }
     if judged == 0 {

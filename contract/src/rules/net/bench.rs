@@ -12,7 +12,7 @@ use crate::harness::{Context, Verdict};
 use crate::history::History;
 use crate::machine::Stopwatch;
 use crate::model::Tolerance;
-use crate::rules::operations::{Operation, Sessions};
+use crate::rules::operations::{PreparedCall, Sessions};
 use crate::spec::Action;
 
 /// `s0` is a session that no outage is aimed at.
@@ -75,7 +75,12 @@ impl<'c> Bench<'c> {
         bench.conclude().map(|()| trial)
     }
 
-    pub fn trial(&mut self, operation: &Operation, outage: Outage, turn: usize) -> Verdict<Trial> {
+    pub fn trial(
+        &mut self,
+        operation: &PreparedCall,
+        outage: Outage,
+        turn: usize,
+    ) -> Verdict<Trial> {
         self.trials += 1;
         let sessions = Sessions::of_trial(self.trials);
         self.executor.forget_the_history();

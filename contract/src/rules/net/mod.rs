@@ -7,7 +7,7 @@ use bench::{Aftermath, Bench, Trial};
 use sessionproof_faults::LinkFault::{self, *};
 
 use super::Table;
-use super::operations::{self, Operation};
+use super::operations::{self, PreparedCall};
 use crate::Capability;
 use crate::engine::Outage;
 use crate::harness::{Context, Stop, Verdict};
@@ -36,7 +36,7 @@ fn client_killed(cx: &Context) -> Verdict {
 }
 
 /// Each outage at each turn of each operation, and of a first connection.
-fn sweep(cx: &Context, outages: &[Outage], operations: &[Operation]) -> Verdict {
+fn sweep(cx: &Context, outages: &[Outage], operations: &[PreparedCall]) -> Verdict {
     let mut struck = 0;
     for operation in operations {
         let mut bench = Bench::new(cx, outages[0], Aftermath::NothingIsLost)?;

@@ -51,7 +51,7 @@ impl History {
     /// Has the release write this at the place, and checks that it can read it back itself.
     pub fn write(self, cx: &Context, scratch: Arc<Scratch>) -> Verdict<(Start, Vec<Answered>)> {
         let awkward = kept_by(cx, self.awkward_sessions())?;
-        let mut executor = Executor::from(cx.driver_at(cx.reach()?, scratch)?);
+        let mut executor = Executor::from(cx.driver_at(cx.transport()?, scratch)?);
         executor.answered = Some(Vec::new());
         executor.run(self.steps(cx))?;
         let mut calls = executor.answered.take().unwrap_or_default();
@@ -142,7 +142,7 @@ impl Awkward {
 fn kept_by(cx: &Context, sessions: Vec<Awkward>) -> Verdict<Vec<Awkward>> {
     let (total, mut kept, mut untried) = (sessions.len(), Vec::new(), vec![sessions]);
     while let Some(mut group) = untried.pop().filter(|group| !group.is_empty()) {
-        let mut driver = cx.driver_at(cx.reach()?, cx.fast_scratch(Depth::Deep)?)?;
+        let mut driver = cx.driver_at(cx.transport()?, cx.fast_scratch(Depth::Deep)?)?;
         let written =
             group.iter().chain(&kept).try_for_each(|it: &Awkward| it.write(&mut driver).map(drop));
         match written.and_then(|()| driver.conclude()) {

@@ -143,7 +143,7 @@ impl Origin {
 
 pub(super) fn connected<'c>(cx: &'c Context, mut start: Start) -> Verdict<Executor<'c>> {
     start.known.model.adopt(cx.claims());
-    let mut executor = Executor::from(start.driver(cx, cx.reach()?));
+    let mut executor = Executor::from(start.driver(cx, cx.transport()?));
     executor.run("connect").map(|()| executor)
 }
 

@@ -24,7 +24,7 @@ pub(super) fn check(cx: &Context, demand: Demand) -> Verdict {
         let mut start = Start::left_by(executor.driver);
         start.history.note(format!("rolled back to {}", origin.name(cx)));
         start.known.model.adopt(old.claims());
-        let mut driver = start.driver(&old, old.reach()?);
+        let mut driver = start.driver(&old, old.transport()?);
         use_regardless(&mut driver, demand)?;
         driver.link.history.note("upgraded again");
         connected(cx, Start::left_by(driver))?.run("audit; reconnect; audit")

@@ -23,11 +23,11 @@ const OPEN_FINDINGS: usize = 5;
 #[template(path = "page.html")]
 struct Page<'a> {
     report: &'a Report,
-    findings: Vec<Finding<'a>>,
+    findings: Vec<CauseSection<'a>>,
     groups: Vec<Group<'a>>,
 }
 
-struct Finding<'a> {
+struct CauseSection<'a> {
     item: words::Item<'a>,
     /// Those of the rules that it is the first to explain.
     anchors: Vec<String>,
@@ -41,7 +41,7 @@ pub fn render(report: &Report) -> Result<String> {
         let failures = item.finding.iter().flat_map(|it| &it.failures).chain([&item.shown]);
         let all = failures.map(|it| anchor(report, item.backend, it.result));
         let anchors = all.filter(|it| anchored.insert(it.clone())).collect();
-        findings.push(Finding { item, anchors, open });
+        findings.push(CauseSection { item, anchors, open });
     }
     Ok(escaped(&Page { report, findings, groups: matrix::groups(report) }.render()?))
 }
