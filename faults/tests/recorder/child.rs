@@ -84,6 +84,7 @@ fn run(line: &str) -> io::Result<usize> {
             keep(unsafe { File::from_raw_fd(fd as i32) });
         }
         "dup" => keep(file(2)?.try_clone()?),
+        "read" => return file(1)?.read_at(&mut [0; 16], 0),
         "write" => return (&*file(1)?).write(text(2)),
         "write_all" => (&*file(1)?).write_all(text(2))?,
         "pwrite" => return file(1)?.write_at(text(2), number(3) as u64),

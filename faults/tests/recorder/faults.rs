@@ -1,13 +1,14 @@
 //! Injections and holds.
 
-use libc::{EIO, ENOSPC};
-use sessionproof_faults::{CallKind, DiskModel::Posix, Fault, Injection};
+use libc::{EIO, EMFILE, ENOSPC};
+use sessionproof_faults::{CallKind, DiskModel::Posix, Fault, Injection, Recorder};
 
 use crate::rig::{PATIENCE, Rig, tests, timeline};
 
 tests![
     each_call_can_be_failed_in_turn,
     a_failed_sync_persists_nothing,
+    opens_and_reads_fail_only_once_they_are_recorded,
     a_full_disk_cuts_a_write_and_then_refuses_until_cleared,
     short_writes_are_really_short,
     a_held_call_waits_while_others_run,
@@ -52,6 +53,20 @@ fn a_failed_sync_persists_nothing() {
         let now = rig.recorder.snapshot().unwrap();
         assert_eq!(now.after_power_loss(now.end(), Posix).read("a").unwrap(), durable.as_bytes());
     }
+}
+
+fn opens_and_reads_fail_only_once_they_are_recorded() {
+    let mut rig = Rig::started_by(Recorder::spawn_seeing_reads);
+    rig.run(&["openat2 0 a", "write 0 xyz"]);
+    let reads = |fault| Injection::matching(|call| call.kind() == CallKind::Read, fault);
+    rig.recorder.inject(reads(Fault::Io));
+    assert_eq!(rig.ask("read 0"), 3);
+    rig.recorder.record_reads();
+    assert_eq!(["read 0", "read 0"].map(|line| rig.ask(line)), [-EIO, 3]);
+    // A read needs no new descriptor, so the fault waits for an open.
+    rig.recorder.inject(reads(Fault::TooManyFiles));
+    assert_eq!(["read 0", "open 1 a 0", "open 1 a 0"].map(|line| rig.ask(line)), [3, -EMFILE, 0]);
+    rig.recorder.finish().unwrap();
 }
 
 fn a_full_disk_cuts_a_write_and_then_refuses_until_cleared() {

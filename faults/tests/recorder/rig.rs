@@ -4,7 +4,7 @@ use std::{
     time::Duration,
 };
 
-use sessionproof_faults::{Recorder, Recording, Traced};
+use sessionproof_faults::{Recorder, Recording, SpawnError, Traced};
 use tempfile::TempDir;
 
 pub type Tests = &'static [(&'static str, fn())];
@@ -29,9 +29,13 @@ pub struct Rig {
 
 impl Rig {
     pub fn new() -> Self {
+        Self::started_by(Recorder::spawn)
+    }
+
+    pub fn started_by(spawn: fn(Command) -> Result<Traced, SpawnError>) -> Self {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.env(crate::child::VARIABLE, "1");
-        let Traced { recorder, stdin, stdout, .. } = Recorder::spawn(command).unwrap();
+        let Traced { recorder, stdin, stdout, .. } = spawn(command).unwrap();
         let mut rig = Self {
             recorder,
             stdin,
