@@ -115,7 +115,8 @@ impl Job {
             failure.evidence.explain(INTERMITTENT);
         }
         // The usual cause would mislead about a store that gave no answer, threw, or just does not
-        // work, or whose readers alone go wrong. A recording has been searched for its causes already.
+        // work, or whose readers alone go wrong. A binding says what it found wrong, and a recording
+        // has been searched for its causes already.
         let failed = |step: &Step| step.outcome == history::Outcome::Error(ErrorKind::Io);
         let never_worked = failure.last_step().is_some()
             && failure.steps().all(|it| failed(it) || it.text.is_empty());
@@ -124,6 +125,7 @@ impl Job {
             && failure.wrong != Wrong::NoOrder;
         let typical = failure.breakdown.is_none()
             && !(never_worked || threw || is_a_reader)
+            && !matches!(failure.wrong, Wrong::Misread(_))
             && failure.evidence.timeline.is_empty()
             && plan.out_of_order[self.subject].get() != Some(&true);
         let complete = |evidence| Evidence {
