@@ -48,12 +48,24 @@ pub(super) fn reduce(cx: &Context, failure: &Failure) -> Option<Signature> {
     let (inputs, mut simplifications): (Vec<_>, Vec<_>) =
         plainer_inputs(last_call(&stop)).into_iter().unzip();
     simplifications.extend(plainer_steps());
-    let plan = shrink(plan, CALLS_TO_SPEND, &simplifications, |shorter| {
-        fails(shorter)
-            .filter(|it| it.shows_like(&stop) || has_wrong_rows_too(it, &stop))
-            .map(|it| stop = it)
-            .is_some()
-    });
+    let shrunk = |plan, simplifications: &[Simplification], stop: &mut Stop| {
+        shrink(plan, CALLS_TO_SPEND, simplifications, |shorter| {
+            let alike = |it: &Stop| it.shows_like(stop) || has_wrong_rows_too(it, stop);
+            fails(shorter).filter(alike).map(|it| *stop = it).is_some()
+        })
+    };
+    let without_audits = simplifications.len();
+    simplifications.extend(earlier_audits());
+    let mut plan = shrunk(plan, &simplifications, &mut stop);
+    // An audit reads only what earlier steps have named, so it keeps steps that its one failing
+    // read does not need.
+    if plan.steps.iter().any(|it| matches!(it.act, Act::Audit))
+        && let Some(spelt_out) = stop.failure().and_then(|it| repeated(cx, it, |_| true))
+        && let Some(alike) = fails(&spelt_out).filter(|it| it.shows_like(&stop))
+    {
+        stop = alike;
+        plan = shrunk(spelt_out, &simplifications[..without_audits], &mut stop);
+    }
     let needed =
         inputs.into_iter().zip(&simplifications).filter(|(_, plainer)| plainer(&plan).is_some());
     let needed: Vec<_> = match size(&plan) > LONG {
@@ -229,13 +241,16 @@ fn plainer_steps() -> Vec<Simplification<'static>> {
             })
         }));
     }
-    // The store may have been wrong long before a read showed it.
-    for length in [2, 3, 4, 5, 6, 8, 12] {
-        all.push(Box::new(move |plan| {
-            (length + 1 < plan.steps.len()).then(|| ending_in_an_audit(plan, length))
-        }));
-    }
     all
+}
+
+/// The store may have been wrong long before a read showed it.
+fn earlier_audits() -> [Simplification<'static>; 7] {
+    [2, 3, 4, 5, 6, 8, 12].map(|length| -> Simplification {
+        Box::new(move |plan| {
+            (length + 1 < plan.steps.len()).then(|| ending_in_an_audit(plan, length))
+        })
+    })
 }
 
 /// The calls that built the fork's source build the fork itself.
