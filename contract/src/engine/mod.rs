@@ -13,6 +13,7 @@ mod investigate;
 mod judge;
 mod line;
 mod payloads;
+mod plainer;
 mod plan;
 mod recorded;
 mod reduce;
