@@ -4,6 +4,7 @@
 import { randomUUID } from "node:crypto";
 import { expect, shown, WrongAnswer } from "./answers.mjs";
 import { builtInValues, KINDS, message } from "./messages/langgraph.mjs";
+import * as standIns from "./stand-ins.mjs";
 import { Note } from "./transcript.mjs";
 
 /** @typedef {[string, any][]} Writes */
@@ -97,15 +98,20 @@ export const taskWrites = (record) =>
     ["branch:to:model", null],
   ]);
 
+/** @param {any} saved */
+export const standIn = (saved) => standIns.langgraph(saved.checkpoint.channel_values?.messages);
+
 /** @param {any} saved @returns {any} */
-export const recordOf = (saved) => saved.checkpoint.channel_values?.[RECORD];
+export const recordOf = (saved) => saved.checkpoint.channel_values?.[RECORD] ?? standIn(saved);
 
 /** @param {any} saved @returns {[string, string, any][]} */
 const pendingWrites = (saved) => saved.pendingWrites ?? [];
 
 /** @param {any} saved @returns {Row[]} */
 export const taskRecords = (saved) =>
-  pendingWrites(saved).flatMap(([, channel, value]) => (channel === RECORD ? value : []));
+  pendingWrites(saved).flatMap(([, channel, value]) =>
+    channel === RECORD ? value : (standIns.langgraph(value) ?? []),
+  );
 
 /** @param {any} config */
 export function positionOf(config) {
@@ -136,7 +142,7 @@ function verifyTask(call, saved, task) {
   const writes = /** @type {Writes} */ (own.map(([, name, value]) => [name, value]));
   const special = writes.filter(([name]) => name in SPECIAL);
   const results = writes.filter(([name]) => !(name in SPECIAL));
-  if (results.length === 0) return;
+  if (results.length === 0 || standIns.langgraph(results[0][1])) return;
   const [[channel, record]] = results;
   expect(`${call}, the first channel`, RECORD, channel);
   expect(`${call}, its id`, record?.task, task);
@@ -170,8 +176,10 @@ function verifyTuple(call, saved, thread, namespace) {
   expect(`${call}.config`, own, positionOf(saved.config));
   const holder = positionOf(config(record.thread, record.namespace, record.id));
   expect(`${state} are those of another checkpoint: its config`, own, holder);
-  expectAtLeast(`${call}.checkpoint`, checkpoint(record), saved.checkpoint);
-  expectAtLeast(`${call}.metadata`, metadata(record), saved.metadata);
+  if (!standIn(saved)) {
+    expectAtLeast(`${call}.checkpoint`, checkpoint(record), saved.checkpoint);
+    expectAtLeast(`${call}.metadata`, metadata(record), saved.metadata);
+  }
   if (!record.earlier) {
     const parent = record.parent && config(thread, namespace, record.parent);
     expect(`${call}.parentConfig`, positionOf(parent), positionOf(saved.parentConfig));

@@ -8,6 +8,7 @@ import { expect, isSame, WrongAnswer } from "./answers.mjs";
 import { bind } from "./binding.mjs";
 import * as layout from "./checkpoints.mjs";
 import { loadMessages } from "./messages/langgraph.mjs";
+import * as standIns from "./stand-ins.mjs";
 import { fieldsOf, roleOf } from "./transcript.mjs";
 
 const [ROOT, SUBGRAPH] = ["", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38"];
@@ -101,9 +102,11 @@ class Threads {
   /** @param {string} thread */
   async #resume(thread) {
     const run = new Run(thread);
-    for (const namespace of [ROOT, subgraph(thread)]) {
+    const namespaces = [ROOT, subgraph(thread)];
+    for (const namespace of namespaces) {
       const saved = await this.#latest(thread, namespace);
       if (!saved || !layout.recordOf(saved)) continue;
+      if (namespace === ROOT && layout.standIn(saved)) namespaces.push(standIns.SUBGRAPH);
       run.latest[namespace] = layout.recordOf(saved);
       run.state[namespace] = records(saved).map(briefly);
       run.position = Math.max(run.position, ...records(saved).map((it) => it.position + 1));
@@ -262,6 +265,7 @@ class Threads {
       layout.config(thread, namespace, layout.checkpointId()),
     );
     expect("getTuple(an unknown checkpoint_id)", undefined, unknown ?? undefined);
+    if (layout.standIn(oldest)) return;
 
     const channel = layout.DELTA_CHANNEL;
     const question = { config: chain[0].config, channels: [channel] };
@@ -276,8 +280,10 @@ class Threads {
   async log(thread, last) {
     /** @type {Row[]} */
     let all = [];
-    for (const namespace of [ROOT, subgraph(thread)]) {
+    const namespaces = [ROOT, subgraph(thread)];
+    for (const namespace of namespaces) {
       const chain = await this.#chain(thread, namespace);
+      if (namespace === ROOT && chain.some(layout.standIn)) namespaces.push(standIns.SUBGRAPH);
       const hasBranched = chain.some((it) => layout.recordOf(it).sibling);
       if (chain.length > 0 && (last || hasBranched) && !this.isShallow) {
         await this.#verifyQueries(layout.config(thread, namespace));

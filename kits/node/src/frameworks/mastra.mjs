@@ -6,7 +6,10 @@ import { StoreError } from "../errors.mjs";
 import { expect } from "./answers.mjs";
 import { bind } from "./binding.mjs";
 import { body, draft, isDraft, kindFor } from "./messages/mastra.mjs";
+import * as standIns from "./stand-ins.mjs";
 import { fieldsOf, Note, roleOf, tail, verifiedNote } from "./transcript.mjs";
+
+/** @typedef {{ id: string, resourceId: string }} Thread */
 
 const RESOURCES = ["ann", "bob"];
 const TITLE = "New thread";
@@ -19,9 +22,15 @@ const LINEAGE = "clone";
 /** @param {string} threadId */
 const resourceOf = (threadId) => RESOURCES[createHash("sha256").update(threadId).digest()[0] % 2];
 
-/** @param {string} threadId @param {Note} note @param {Row} [own] */
-function message(threadId, note, own = body(note)) {
-  const where = { threadId, resourceId: resourceOf(threadId) };
+/** A stored thread's id and resource, as they are due. @param {string} id @param {Row} found */
+const owned = (id, { resourceId }) => ({
+  id,
+  resourceId: resourceId === standIns.RESOURCE ? resourceId : resourceOf(id),
+});
+
+/** @param {Thread} thread @param {Note} note @param {Row} [own] */
+function message({ id, resourceId }, note, own = body(note)) {
+  const where = { threadId: id, resourceId };
   return { id: note.id(""), ...where, createdAt: new Date(note.data.at), ...own };
 }
 
@@ -29,9 +38,11 @@ function message(threadId, note, own = body(note)) {
  * @param {string} call @param {any} thread @param {Row} stored */
 function noteOf(call, thread, stored) {
   if (isDraft(stored)) return undefined;
+  const entry = standIns.mastra(stored);
+  if (entry) return new Note({ entry });
   return verifiedNote(call, stored, (note) => {
     /** @type {Row} */
-    const due = message(thread.id, note);
+    const due = message(thread, note);
     if (thread.metadata?.[LINEAGE]) due.id = stored.id;
     return [due, Object.fromEntries(Object.keys(due).map((name) => [name, stored[name]]))];
   });
@@ -53,8 +64,8 @@ async function thread(store, threadId) {
   return found;
 }
 
-/** @param {any} store @param {string} threadId @param {number} [last] @returns {Promise<Row[]>} */
-async function messages(store, threadId, last, resourceId = resourceOf(threadId)) {
+/** @param {any} store @param {Thread} thread @param {number} [last] @returns {Promise<Row[]>} */
+async function messages(store, { id: threadId, resourceId }, last) {
   const page = { perPage: last ?? false, orderBy: last ? NEWEST_FIRST : OLDEST_FIRST };
   const found = (await store.listMessages({ threadId, resourceId, ...page })).messages;
   return last ? found.toReversed() : found;
@@ -65,7 +76,9 @@ async function read(store, id, last) {
   // Its id is judged by `open`.
   const found = { ...(await thread(store, id)), id };
   const own = { resourceId: resourceOf(id), title: TITLE };
-  expect("getThreadById()", own, { resourceId: found.resourceId, title: found.title });
+  if (found.resourceId !== standIns.RESOURCE) {
+    expect("getThreadById()", own, { resourceId: found.resourceId, title: found.title });
+  }
   /** @param {Row[]} stored @param {number} [perPage] */
   const toEntries = (stored, perPage) => {
     const call = `listMessages({ perPage: ${perPage ?? false} }).messages`;
@@ -73,11 +86,11 @@ async function read(store, id, last) {
     expect(`${call}, each id once`, [...new Set(ids)], ids);
     return stored.flatMap((it, at) => noteOf(`${call}[${at}]`, found, it)?.entry ?? []);
   };
-  if (last) return tail(last, (limit) => messages(store, id, limit), toEntries);
-  const entries = toEntries(await messages(store, id));
+  if (last) return tail(last, (limit) => messages(store, found, limit), toEntries);
+  const entries = toEntries(await messages(store, found));
   if (entries.some((it) => roleOf(it) === "user")) {
-    const other = RESOURCES.find((it) => it !== own.resourceId);
-    const ids = (await messages(store, id, undefined, other)).map((it) => it.id);
+    const [resourceId] = RESOURCES.filter((it) => it !== found.resourceId);
+    const ids = (await messages(store, { id, resourceId })).map((it) => it.id);
     expect("listMessages({ resourceId: another's }).messages: ids", [], ids);
   }
   return entries;
@@ -85,11 +98,18 @@ async function read(store, id, last) {
 
 /** The message of an entry, and those after it. @param {any} store @param {string[]} where */
 async function from(store, ...[threadId = "", id]) {
-  await thread(store, threadId);
-  const all = await messages(store, threadId);
-  const position = all.findIndex((it) => Note.in(it)?.entry.id === id);
+  const all = await messages(store, owned(threadId, await thread(store, threadId)));
+  const position = all.findIndex((it) => (standIns.mastra(it) ?? Note.in(it)?.entry)?.id === id);
   if (position < 0) throw new StoreError("not_found", `no entry ${id}`);
   return all.slice(position);
+}
+
+/** A message's content with another payload. @param {Row} stored @param {Entry["payload"]} payload */
+function changed(stored, payload) {
+  const standIn = standIns.mastra(stored);
+  if (standIn) return standIns.mastraContent({ ...standIn, payload });
+  const { data, entry } = /** @type {Note} */ (Note.in(stored));
+  return body(new Note({ ...data, entry: { ...entry, payload } })).content;
 }
 
 /** The base class has these methods too, and they only throw. @param {string[]} methods */
@@ -142,7 +162,7 @@ export const binding = bind(
     open: async (store, id) => meta(await thread(store, id)),
     async list(store) {
       const sessions = [];
-      for (const resourceId of RESOURCES) {
+      for (const resourceId of [...RESOURCES, standIns.RESOURCE]) {
         for (let page = 0, hasMore = true; hasMore; page++) {
           const listed = await store.listThreads({ filter: { resourceId }, page, perPage: PAGE });
           for (const [at, it] of listed.threads.entries()) {
@@ -157,24 +177,24 @@ export const binding = bind(
     },
     delete: (store, threadId) => store.deleteThread({ threadId }),
     async fork(store, sourceThreadId, newThreadId) {
-      await thread(store, sourceThreadId);
+      const source = await thread(store, sourceThreadId);
       if (await findThread(store, newThreadId)) throw new StoreError("already_exists");
-      const own = { resourceId: resourceOf(newThreadId), title: TITLE };
+      const own = { resourceId: owned(newThreadId, source).resourceId, title: TITLE };
       return meta((await store.cloneThread({ sourceThreadId, newThreadId, ...own })).thread);
     },
     async commit(store, threadId, writes) {
-      await thread(store, threadId);
+      const target = owned(threadId, await thread(store, threadId));
       // As `MessageList` does, each message is stamped at least a millisecond after the one before.
-      const [latest] = await messages(store, threadId, 1);
+      const [latest] = await messages(store, target, 1);
       const first = Math.max(Date.now(), new Date(latest?.createdAt ?? 0).getTime() + 1);
       const saved = [];
       for (const [position, write] of writes.entries()) {
         const note = Note.of(threadId, fieldsOf(write), { at: first + position });
         note.data.kind = kindFor(note);
         if (roleOf(write) === "tool") {
-          await store.saveMessages({ messages: [message(threadId, note, draft(note))] });
+          await store.saveMessages({ messages: [message(target, note, draft(note))] });
         }
-        saved.push(message(threadId, note));
+        saved.push(message(target, note));
       }
       if (saved.length > 0) await store.saveMessages({ messages: saved });
     },
@@ -184,8 +204,7 @@ export const binding = bind(
       const [stored] = (await store.listMessagesById({ messageIds: [found.id] })).messages;
       const call = "listMessagesById().messages[0]";
       expect(call, found, stored && { ...found, id: stored.id, content: stored.content });
-      const { data, entry } = /** @type {Note} */ (Note.in(found));
-      const { content } = body(new Note({ ...data, entry: { ...entry, payload } }));
+      const content = changed(found, payload);
       await store.updateMessages({ messages: [{ id: found.id, content }] });
     },
     async rewind(store, threadId, to) {

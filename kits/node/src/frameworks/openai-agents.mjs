@@ -7,12 +7,13 @@ import { StoreError } from "../errors.mjs";
 import { isSame, WrongAnswer } from "./answers.mjs";
 import { bind } from "./binding.mjs";
 import { compaction, item, repeat } from "./messages/openai-agents.mjs";
+import * as standIns from "./stand-ins.mjs";
 import { fieldsOf, Note, roleOf, tail, verifiedNote } from "./transcript.mjs";
 
 /** The items that come before an entry's own. @param {Row} data A note's. @returns {Row[]} */
-const prelude = ({ entry, isSummary }) => [
+const prelude = ({ entry, isSummary, isStandIn }) => [
   ...(isSummary ? [compaction()] : []),
-  ...(roleOf(entry) === "user" ? [repeat(), repeat()] : []),
+  ...(roleOf(entry) === "user" && !isStandIn ? [repeat(), repeat()] : []),
 ];
 
 /** @param {string} session @param {Entry} entry @param {Row} [stamps] */
@@ -35,6 +36,8 @@ function comparable(store, due, got) {
 function noteOf(store, call, stored) {
   const isAside = [repeat(), compaction()].some((it) => isSame(...comparable(store, it, stored)));
   if (isAside) return undefined;
+  const entry = standIns.openaiAgents(stored);
+  if (entry) return new Note({ entry, isStandIn: true });
   return verifiedNote(call, stored, (note) => comparable(store, item(note), stored));
 }
 

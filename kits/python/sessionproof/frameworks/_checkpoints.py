@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from .._payloads import Row
+from . import _stand_ins
 from ._answers import NOTHING, WrongAnswer, expect, shown
 from ._messages import langgraph as values
 from ._messages.langchain import KINDS
@@ -100,11 +101,17 @@ def interruptions(record: Row) -> Writes:
 
 
 def record_of(saved: Any) -> Any:
-    return saved.checkpoint.get("channel_values", {}).get(RECORD)
+    return saved.checkpoint.get("channel_values", {}).get(RECORD) or stand_in(saved)
+
+
+def stand_in(saved: Any) -> Row | None:
+    return _stand_ins.langgraph(saved.checkpoint.get("channel_values", {}).get("messages"))
 
 
 def task_records(saved: Any) -> list[Row]:
-    return [value for _, channel, value in saved.pending_writes or [] if channel == RECORD]
+    writes = saved.pending_writes or []
+    earlier = (_stand_ins.langgraph(value) for _, channel, value in writes if channel == "messages")
+    return [*filter(None, earlier), *(value for _, channel, value in writes if channel == RECORD)]
 
 
 def position_of(config: Any) -> Row | None:
@@ -150,8 +157,9 @@ def _verify_checkpoint(
     expect(f"{call}.config", own, position_of(saved.config))
     holder = position_of(config(record["thread"], record["namespace"], record["id"]))
     expect(f"{state} are those of another checkpoint: its config", own, holder)
-    _expect_at_least(f"{call}.checkpoint", checkpoint(api, record), saved.checkpoint)
-    _expect_at_least(f"{call}.metadata", metadata(record), saved.metadata)
+    if not stand_in(saved):
+        _expect_at_least(f"{call}.checkpoint", checkpoint(api, record), saved.checkpoint)
+        _expect_at_least(f"{call}.metadata", metadata(record), saved.metadata)
     if "earlier" not in record:
         parent = record["parent"] and config(thread, namespace, record["parent"])
         expect(f"{call}.parent_config", position_of(parent), position_of(saved.parent_config))
@@ -162,7 +170,7 @@ def _verify_task(api: SimpleNamespace, call: str, saved: Any, task: str) -> None
     writes = [(channel, value) for own, channel, value in saved.pending_writes if own == task]
     special = [it for it in writes if it[0] in (INTERRUPT, ERROR, RESUME)]
     results = [it for it in writes if it[0] not in (INTERRUPT, ERROR, RESUME)]
-    if not results:
+    if not results or _stand_ins.langgraph(results[0][1]):
         return
     call = f"{call}, of one task"
     expect(f"{call}, the first channel", RECORD, results[0][0])

@@ -59,6 +59,10 @@ class Note:
         return self.data["entry"]
 
     @property
+    def is_stand_in(self) -> bool:
+        return "salt" not in self.data
+
+    @property
     def json(self) -> str:
         return json.dumps(self.data, ensure_ascii=False)
 
@@ -92,7 +96,7 @@ class Note:
         return f"{prefix}{self.data['salt']}"
 
     def has(self, feature: str) -> bool:
-        return feature not in self.data.get("lacks", ())
+        return not self.is_stand_in and feature not in self.data.get("lacks", ())
 
     def pick(self, count: int) -> int:
         """A conversation starts with the first kind of message."""
@@ -125,6 +129,8 @@ class Kinds:
     plain: Sequence[Kind]
     # This one holds the note's data as a value.
     structured: Kind
+    # The entry of a message that an earlier binding stored.
+    stand_in: Callable[[Any], Row | None]
     # A message that a user sends twice, if the framework can store two that are equal.
     repeat: Callable[[SimpleNamespace], Any] | None = None
     # Whether a message is one that the binding stores for another purpose than an entry.
@@ -160,6 +166,8 @@ class Transcript:
         if self._kinds.is_aside(message):
             return None
         note = find_note(message)
+        if note is None and (entry := self._kinds.stand_in(message)):
+            return Note({"entry": entry})
         if note is None and self._kinds.repeat:
             repeat = self._kinds.repeat(self._api)
             if is_same(repeat, self._kinds.forgive(repeat, message)):
@@ -180,7 +188,9 @@ class Transcript:
             if (note := self.note(f"{call}[{at}]", message)) is None:
                 repeats += 1
                 continue
-            is_repeated = self._kinds.repeat and role_of(note.entry) == "user"
+            is_repeated = (
+                self._kinds.repeat and role_of(note.entry) == "user" and not note.is_stand_in
+            )
             # A write that failed may have left more of them.
             if is_repeated and repeats < _REPEATS and (entries or not is_tail):
                 problem = f"expected the {_REPEATS} equal messages that were stored before [{at}]"

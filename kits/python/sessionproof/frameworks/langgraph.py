@@ -17,6 +17,7 @@ from .._operations import Capability
 from .._payloads import Row
 from .._types import Entry, Place
 from . import _checkpoints as layout
+from . import _stand_ins
 from ._answers import WrongAnswer, expect
 from ._binding import StoreBinding, overrides
 from ._framework import Framework
@@ -142,8 +143,10 @@ class _Saver(StoreBinding):
     async def _resume(self, thread: str) -> _Run:
         # The second entry is to reach a nested subgraph.
         run = _Run(thread, position=int(_subgraph(thread) == _NESTED))
-        for namespace in (_ROOT, _subgraph(thread)):
+        for namespace in (namespaces := [_ROOT, _subgraph(thread)]):
             if (saved := await self._latest(thread, namespace)) and layout.record_of(saved):
+                if namespace == _ROOT and layout.stand_in(saved):
+                    namespaces.append(_stand_ins.SUBGRAPH)
                 records = _records(saved)
                 run.latest[namespace] = layout.record_of(saved)
                 run.state[namespace] = [*map(_briefly, records)]
@@ -264,8 +267,10 @@ class _Saver(StoreBinding):
 
     async def read(self, session: str, last: int | None) -> list[Entry]:
         records: list[Row] = []
-        for namespace in (_ROOT, _subgraph(session)):
+        for namespace in (namespaces := [_ROOT, _subgraph(session)]):
             chain = await self._chain(session, namespace)
+            if namespace == _ROOT and chain and layout.stand_in(chain[-1]):
+                namespaces.append(_stand_ins.SUBGRAPH)
             has_branched = any("sibling" in layout.record_of(it) for it in chain)
             if chain and (last or has_branched) and not self._is_shallow:
                 await self._verify_queries(layout.config(session, namespace))
@@ -299,7 +304,7 @@ class _Saver(StoreBinding):
         layout.verify(self.api, call, oldest, thread, namespace)
         unknown = layout.config(thread, namespace, str(self.api.uuid6()))
         expect("get_tuple(an unknown checkpoint_id)", None, await self._ask("get_tuple", unknown))
-        if hasattr(self.store, "get_delta_channel_history"):
+        if hasattr(self.store, "get_delta_channel_history") and not layout.stand_in(oldest):
             channel, call = layout.DELTA_CHANNEL, "get_delta_channel_history"
             history = await self._ask(call, config=chain[0].config, channels=[channel])
             tasks = [it for saved in chain[1:] for it in layout.task_records(saved)]

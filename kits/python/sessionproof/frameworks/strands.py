@@ -13,11 +13,12 @@ from .._errors import StoreError
 from .._operations import Capability
 from .._payloads import Row
 from .._types import Entry, Place, Write
+from . import _stand_ins
 from ._answers import NOTHING, WrongAnswer, expect
 from ._binding import SessionBinding, overrides
 from ._framework import Framework
 from ._messages.strands import KINDS
-from ._transcript import role_of
+from ._transcript import Note, role_of
 
 __all__ = ["serve"]
 
@@ -25,6 +26,8 @@ __all__ = ["serve"]
 _AGENT, _REVIEWER = "default", "reviewer"
 _REVIEW = {"text": "Approved by the reviewer."}
 _GRAPH = "default_graph"
+# Stamps the first message of an agent that an earlier binding made, with no internal state.
+_BARE = "is_agent_bare"
 
 
 def _as_shown(stored: Any) -> Any:
@@ -36,7 +39,7 @@ def _as_shown(stored: Any) -> Any:
 
 def _graph_state(at: int | None) -> Row:
     nodes = {"completed_nodes": ["plan"], "next_nodes_to_execute": ["act"]}
-    return {"id": _GRAPH, "type": "graph", "status": "interrupted", **nodes, "at": at}
+    return {"id": _GRAPH, "type": "graph", "status": "interrupted", **nodes, "due": at}
 
 
 class _Repository(SessionBinding):
@@ -90,9 +93,11 @@ class _Repository(SessionBinding):
     def _entries(self, call: str, records: list[Any]) -> list[Entry]:
         return self.transcript.entries(call, map(_as_shown, records))
 
-    def _record(self, session: str, entry: Entry, index: int, at: str | None = None) -> Any:
+    def _record(
+        self, session: str, entry: Entry, index: int, at: str | None = None, **stamps: object
+    ) -> Any:
         at = at or datetime.now(timezone.utc).isoformat()
-        return self.transcript.message(session, entry, index=index, at=at)
+        return self.transcript.message(session, entry, index=index, at=at, **stamps)
 
     async def _start_agent(self, session: str) -> Any:
         """The stored agent, or None if it has only now been created."""
@@ -117,7 +122,8 @@ class _Repository(SessionBinding):
         due, names = self._new_agent(agent, {}), ["agent_id", "conversation_manager_state"]
         # Its first message tells whether the release that made the agent had this field.
         note = self.transcript.note(f"list_messages({agent!r})[0]", _as_shown(first))
-        if note and note.has("SessionAgent._internal_state") and hasattr(due, "_internal_state"):
+        had_it = note and note.has("SessionAgent._internal_state") and _BARE not in note.data
+        if had_it and hasattr(due, "_internal_state"):
             names.append("_internal_state")
         for name in names:
             got = getattr(stored, name, NOTHING)
@@ -128,13 +134,17 @@ class _Repository(SessionBinding):
         return before is not None and at is None
 
     async def _append(self, session: str, entry: Entry) -> None:
-        index = self._next_index.pop(session, None)
+        index, stamps = self._next_index.pop(session, None), {}
         if index is None or not (self.is_alone or await self._is_next(session, index)):
-            messages = await self._messages(session) if await self._start_agent(session) else []
+            agent = await self._start_agent(session)
+            messages = await self._messages(session) if agent else []
             index = messages[-1].message_id + 1 if messages else 0
+            if agent and not messages and not getattr(agent, "_internal_state", True):
+                stamps[_BARE] = True
         if role_of(entry) == "assistant":
             await self._review(session, entry)
-        await self._ask("create_message", session, _AGENT, self._record(session, entry, index))
+        record = self._record(session, entry, index, None, **stamps)
+        await self._ask("create_message", session, _AGENT, record)
         self._next_index[session] = index + 1
 
     async def _review(self, session: str, entry: Entry) -> None:
@@ -180,7 +190,10 @@ class _Repository(SessionBinding):
         state = await self._ask("read_multi_agent", session, _GRAPH)
         if state is None:
             return None
-        at: int | None = state.get("at")
+        # The stand-in for a state had only its time, under another name.
+        at: int | None = state.get("due", state.get("at"))
+        if "at" in state:
+            return at
         # A repository may keep its own keys beside those of the state.
         due = _graph_state(at)
         expect("read_multi_agent()", due, {name: state.get(name, NOTHING) for name in due})
@@ -195,7 +208,12 @@ class _Repository(SessionBinding):
             return await self._window(session, max(len(records) - last, 0))
         entries = self._entries(f"list_messages({_AGENT!r})", records)
         self._verify_agent(_AGENT, agent, records[0])
-        await self._verify_reviews(session, entries)
+        own = [
+            it
+            for it, stored in zip(entries, records, strict=True)
+            if not _stand_ins.strands(_as_shown(stored))
+        ]
+        await self._verify_reviews(session, own)
         return entries
 
     async def _window(self, session: str, offset: int) -> list[Entry]:
@@ -215,15 +233,20 @@ class _Repository(SessionBinding):
             note = self.transcript.note(f"list_messages({_AGENT!r})[…]", _as_shown(stored))
             if note and note.entry["id"] == entry_id:
                 entry: Entry = {**note.entry, "payload": payload}  # type: ignore[typeddict-item]
-                if role_of(entry) == "assistant":
-                    await self._review(session, entry)
                 # A copy, since a repository may hand out what it holds.
                 redacted = copy.copy(stored)
-                new = self._record(session, entry, stored.message_id, note.data["at"])
-                redacted.redact_message = new.message
+                redacted.redact_message = await self._redaction(session, entry, note)
                 await self._ask("update_message", session, _AGENT, redacted)
                 return
         raise StoreError("not_found", f"no entry {entry_id}")
+
+    async def _redaction(self, session: str, entry: Entry, of: Note) -> object:
+        if of.is_stand_in:
+            return _stand_ins.strands_message(entry)
+        if role_of(entry) == "assistant":
+            await self._review(session, entry)
+        stamps = {_BARE: True} if _BARE in of.data else {}
+        return self._record(session, entry, of.data["index"], of.data["at"], **stamps).message
 
     async def annotate(self, session: str, fields: Row) -> None:
         agent = await self._start_agent(session)

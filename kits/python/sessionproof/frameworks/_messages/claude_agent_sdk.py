@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from ..._payloads import Row
+from .. import _stand_ins
 from .._transcript import Kinds, Note
 from .samples import PNG, SIGNATURE, THOUGHT, encoded
 
@@ -55,5 +56,6 @@ def _compaction(_: SimpleNamespace, note: Note) -> Row:
 KINDS = Kinds(
     [_user, _user_with_image, _assistant, lambda _, it: _tool_result(it, it.text), _compaction],
     lambda _, note: _tool_result(note, note.output, toolUseResult=note.data),
+    stand_in=_stand_ins.claude_agent_sdk,
     repeat=lambda _: {"type": "tag", "tag": "urgent"},
 )

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..._payloads import Row
+from .. import _stand_ins
 from .._answers import is_same_time
 from .._transcript import Kinds, Note
 from .samples import PNG, SIGNATURE, THOUGHT, URL
@@ -111,6 +112,7 @@ def _forgive(due: Any, got: Any) -> Any:
 KINDS = Kinds(
     [_user, _user_with_files, _answer, _function_calls, _transfer, _code],
     _structured,
-    is_aside=lambda event: event.author == STATE_AUTHOR,
+    stand_in=_stand_ins.google_adk,
+    is_aside=lambda event: event.author == STATE_AUTHOR or _stand_ins.is_adk_state_change(event),
     forgive=_forgive,
 )

@@ -4,6 +4,7 @@ import copy
 from types import SimpleNamespace
 from typing import Any
 
+from .. import _stand_ins
 from .._transcript import Kinds, Note
 from .samples import PNG_URL, SIGNATURE, THOUGHT, encoded
 
@@ -81,6 +82,7 @@ KINDS = Kinds(
         *(_answer, _streamed_answer, _tool_calls, _tool_result),
     ],
     _structured,
+    stand_in=_stand_ins.langchain,
     repeat=lambda api: api.HumanMessage(_REPEAT),
     forgive=_forgive,
 )

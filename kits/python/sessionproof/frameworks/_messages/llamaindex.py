@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from ..._payloads import Row
+from .. import _stand_ins
 from .._transcript import Kinds, Note
 from .samples import PDF, PNG, SIGNATURE, THOUGHT, URL, encoded
 
@@ -56,5 +57,6 @@ KINDS = Kinds(
         *(_user_with_files, _answer, _tool_call),
     ],
     _structured,
+    stand_in=_stand_ins.llamaindex,
     repeat=lambda api: api.ChatMessage(role="user", content="yes"),
 )

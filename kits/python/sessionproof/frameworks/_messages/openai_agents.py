@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..._payloads import Row
+from .. import _stand_ins
 from .._transcript import Kinds, Note
 from .samples import PDF, PNG_URL, SIGNATURE, THOUGHT, URL, encoded
 
@@ -86,6 +87,7 @@ KINDS = Kinds(
         *(_function_call, _function_output, _hosted_call),
     ],
     _structured,
+    stand_in=_stand_ins.openai_agents,
     repeat=lambda _: {"role": "user", "content": "yes"},
     forgive=_forgive,
 )

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..._payloads import Row
+from .. import _stand_ins
 from .._answers import is_same_time
 from .._transcript import Kinds, Note
 from .samples import PDF, PNG, SIGNATURE, THOUGHT, encoded
@@ -70,5 +71,6 @@ KINDS = Kinds(
         lambda api, note: _result(api, note, "error", {"text": note.text}, _IMAGE),
     ],
     lambda api, note: _result(api, note, "success", {"json": note.data}, {"text": note.output}),
+    stand_in=_stand_ins.strands,
     forgive=_forgive,
 )
