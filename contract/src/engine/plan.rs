@@ -258,9 +258,10 @@ impl Plan {
         let work = Step::all(claims, work);
         let count = work.len();
         for (index, step) in work.into_iter().enumerate() {
+            let is_connected = !matches!(step.act, Act::Disconnect);
             plan.steps.push(step);
             // Some flushes then cover one write, and some two.
-            if index % 2 == 0 || index + 1 == count {
+            if is_connected && (index % 2 == 0 || index + 1 == count) {
                 plan.steps.extend(Step::all(claims, "flush"));
             }
         }
