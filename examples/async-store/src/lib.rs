@@ -1,5 +1,6 @@
 //! An async session store on SQLite. It knows nothing of sessionproof.
 
+use std::fs::File;
 use std::path::Path;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
@@ -28,18 +29,31 @@ impl Store {
             .synchronous(SqliteSynchronous::Full);
         let mut connection = SqliteConnection::connect_with(&options).await?;
         sqlx::raw_sql(SCHEMA).execute(&mut connection).await?;
+        // SQLite syncs the name of its WAL too, but goes on if it cannot open the folder.
+        File::open(std::path::absolute(file)?.with_file_name("."))?.sync_all()?;
         Ok(Self(connection))
     }
 
     /// Adds all of the items, or none.
     pub async fn append(&mut self, session: &str, items: Vec<Item>) -> Result<()> {
-        let mut transaction = self.0.begin().await?;
+        // After a disk error SQLite may roll back by itself. A sqlx `Transaction` then loses count
+        // of its nesting, and a later commit is acknowledged without being written.
+        let appended = self.insert_and_commit(session, items).await;
+        if appended.is_err() {
+            // This fails if SQLite has rolled back already.
+            _ = sqlx::raw_sql("ROLLBACK").execute(&mut self.0).await;
+        }
+        appended
+    }
+
+    async fn insert_and_commit(&mut self, session: &str, items: Vec<Item>) -> Result<()> {
+        sqlx::raw_sql("BEGIN IMMEDIATE").execute(&mut self.0).await?;
         for (id, parent, kind, json) in items {
             let insert = sqlx::query("INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?)");
             let insert = insert.bind(session).bind(id).bind(parent).bind(kind).bind(json);
-            insert.execute(&mut *transaction).await?;
+            insert.execute(&mut self.0).await?;
         }
-        transaction.commit().await
+        sqlx::raw_sql("COMMIT").execute(&mut self.0).await.map(drop)
     }
 
     /// A session's items, oldest first.
