@@ -32,3 +32,6 @@ pub const PAGES: &[(&str, &str)] = pages![
     "corpus.md",
     "hosts.md",
 ];
+
+/// The path and text of the page whose rules are made anew for each scenario.
+pub const SCENARIOS: (&str, &str) = pages!["scenarios.md",][0];

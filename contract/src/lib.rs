@@ -45,6 +45,7 @@ mod pool;
 mod probes;
 pub mod report;
 mod rules;
+mod scenario;
 mod secrets;
 mod spec;
 mod store;

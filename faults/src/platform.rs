@@ -48,6 +48,9 @@ impl Tracer {
     pub fn mark_reply(&self, _: u64) {
         match *self {}
     }
+    pub fn mark_output(&self, _: u64) {
+        match *self {}
+    }
     pub fn slow_disk(&self, _: bool) {
         match *self {}
     }

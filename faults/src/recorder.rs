@@ -89,6 +89,12 @@ impl Recorder {
         self.0.mark_reply(mark);
     }
 
+    /// Adds a mark at the first write to the standard output that comes after the previous mark.
+    /// This places what the process said before its reply among its calls, a write at a time.
+    pub fn mark_output(&self, mark: u64) {
+        self.0.mark_output(mark);
+    }
+
     /// Makes the disk slow for the rest of the recording, or fast again. On a slow disk each call
     /// waits until the process has nothing else to do, so a reply that does not wait for a call
     /// always overtakes it. Of several waiting calls, a sync that another thread left behind goes last.

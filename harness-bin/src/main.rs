@@ -15,6 +15,7 @@ mod selftest;
 mod servers;
 mod subjects;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -61,6 +62,9 @@ enum Cli {
         /// Print them as JSON
         #[arg(long)]
         json: bool,
+        /// List those for the adapter that this command starts, with its scenarios
+        #[arg(last = true)]
+        command: Vec<OsString>,
     },
     /// Show a rule's text
     Explain {
@@ -104,7 +108,7 @@ fn execute(cli: Cli) -> Result<u8> {
             sessionproof_broken::list_server(&dir, listener, &keeps)?
         }
         Cli::Init(arguments) => init::run(&arguments)?,
-        Cli::Rules { json } => rules::list(json)?,
+        Cli::Rules { json, command } => rules::list(json, &command)?,
         Cli::Explain { rule } => rules::explain(&rule)?,
     }
     Ok(0)

@@ -183,6 +183,7 @@ fn timeline(events: &[Event], stages: &[Stage], unsynced: &[Unsynced]) -> Vec<Mo
         let (event, lost) = run[0];
         let (kind, label) = match event {
             Event::Mark(mark) => match &stages[*mark as usize] {
+                Stage { effect: Some(effect), .. } => (MomentKind::Request, effect.to_string()),
                 Stage { text, outcome: None, .. } => {
                     (MomentKind::Request, shortened(text, crate::text::STEP_WIDTH))
                 }

@@ -124,7 +124,10 @@ fn check(
             Start::after(cx, recorded, state, in_place)?.driver(cx, transport.clone()),
         );
         executor.driver.link.patience = patience;
-        executor.run(format!("connect; audit; {retry}; {}", carry_on(recorded.sessions())))
+        executor.run(match &recorded.stage_of(state).known.scenario {
+            Some(it) => format!("connect; {}", vec!["turn"; it.turns_left()].join("; reconnect; ")),
+            None => format!("connect; audit; {retry}; {}", carry_on(recorded.sessions())),
+        })
     };
     // A repeat of the interrupted step may remove a leftover that would break other work, so the
     // state is judged both with that repeat and without it.

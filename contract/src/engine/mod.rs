@@ -29,7 +29,7 @@ pub(crate) use breakpoint::Point;
 pub(crate) use causes::retries::explained as with_turns;
 pub(crate) use conclude::conclude;
 pub(crate) use execute::execute;
-pub(crate) use executor::{Executor, Met};
+pub(crate) use executor::{Executor, Met, rehearse};
 pub(crate) use investigate::{check, check_each, investigate, recording_of, shrunk};
 pub(crate) use judge::{carry_on, judge, passes_in_place};
 pub(crate) use line::Line;

@@ -11,6 +11,7 @@ use super::start::{Crashed, Start};
 use crate::harness::{Context, Depth, Verdict};
 use crate::history::FaultKind;
 use crate::layer::Call;
+use crate::scenario::Progress;
 use crate::spec::Action;
 use crate::{Claims, Durability};
 
@@ -100,6 +101,12 @@ pub(crate) enum Act {
     /// Goes back to the first connection.
     Own,
     Race(Race),
+    /// Gives the place to a scenario, whose oracle then judges it in place of the model.
+    Begin(Progress),
+    /// The scenario's next turn, if it has one left.
+    Turn,
+    /// Disconnects, and goes on in a process that has not seen the place.
+    Handover,
     /// Changes the files of a place that no one is connected to, and says how.
     Damage(FaultKind, Arc<ChangeFiles>),
 }
@@ -200,7 +207,7 @@ impl From<Act> for Step {
 
 impl Step {
     /// [Lines](Line::claimed) with semicolons between them. `connect`, `disconnect`, `audit`,
-    /// `reopen`, `record`, `peer` and `own` stand for those acts.
+    /// `reopen`, `record`, `peer`, `own`, `turn` and `handover` stand for those acts.
     pub fn all(claims: &Claims, text: &str) -> Vec<Self> {
         let act = |source: &str| {
             Some(match source.trim() {
@@ -211,6 +218,8 @@ impl Step {
                 "record" => Act::Record,
                 "peer" => Act::Peer,
                 "own" => Act::Own,
+                "turn" => Act::Turn,
+                "handover" => Act::Handover,
                 line => Act::Line(Line::claimed(claims, line)?),
             })
         };

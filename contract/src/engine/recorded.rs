@@ -10,6 +10,7 @@ use super::calls::kind_of_file;
 use super::storage::Budget;
 use crate::harness::{Knowledge, Scratch};
 use crate::history::{History, Outcome, Request};
+use crate::scenario::Effect;
 
 pub(crate) struct Recorded {
     pub recording: Recording,
@@ -33,6 +34,8 @@ pub(crate) struct Stage {
     pub request: Request,
     /// None while the step is in flight.
     pub outcome: Option<Outcome>,
+    /// A turn is in flight, and has just had this effect.
+    pub effect: Option<Effect>,
     /// What the store may hold if it dies now.
     pub known: Knowledge,
     /// The length of the history so far.

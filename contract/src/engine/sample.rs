@@ -99,7 +99,8 @@ fn candidates(recorded: &Recorded, crashes: Crashes) -> impl Iterator<Item = Cra
     let first = recorded.stages.first().map(|stage| stage.step);
     recorded.spans().filter(|(stage, _)| stage.judged).flat_map(move |(stage, points)| {
         // A step that has done nothing yet leaves what the step before it left.
-        let idle = (stage.outcome.is_none() && Some(stage.step) > first).then_some(points.start);
+        let has_begun = stage.outcome.is_none() && stage.effect.is_none();
+        let idle = (has_begun && Some(stage.step) > first).then_some(points.start);
         let stretches: Vec<_> = match points.len() > MOST_POINTS {
             true => {
                 spread(points.collect(), STRETCHES).map(|point| point..point + STRETCH).collect()

@@ -10,7 +10,7 @@ use crate::history::{Exchange, History, Outcome, Request, Wrong};
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Tolerance, diff};
 use crate::spec::{Action, Expectation, Step, word};
-use crate::{Capability, ErrorKind, Result};
+use crate::{Adapter, Capability, ErrorKind, Result};
 
 pub(crate) struct Driver<'c> {
     pub link: Link<'c>,
@@ -303,18 +303,20 @@ impl<'c> Driver<'c> {
     }
 
     pub fn restart(&mut self) -> Verdict {
+        self.restart_in(self.link.cx.new_process()?)
+    }
+
+    /// The process must not have seen the place.
+    pub fn restart_in(&mut self, process: Adapter) -> Verdict {
         self.disconnect()?;
         self.link.history.reconnection(Action::Restart);
-        self.link.transport = Transport::Process(self.link.cx.new_process()?);
+        self.link.transport = Transport::Process(process);
         self.link.connect()
     }
 
     /// The driver must have begun in a process of its own, with a model that expects crashes.
     fn kill(&mut self) -> Verdict {
-        let Transport::Process(adapter) = &self.link.transport else {
-            return Err(Stop::Trouble("only a store in a process of its own can be killed".into()));
-        };
-        adapter.kill();
+        self.link.transport.adapter()?.kill();
         self.link.transcribe(&Exchange::Kill);
         self.others.clear();
         self.link.close();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::layer::Call;
 use crate::model::Model;
+use crate::scenario::Progress;
 use crate::spec::{Memory, word};
 use crate::{Capability, Claims, Page, Window, Write};
 
@@ -16,6 +17,8 @@ pub(crate) struct Knowledge {
     /// The store has followed another convention, so the rows that steps spell out no longer hold.
     /// The model still judges every answer.
     pub departed: bool,
+    /// Set if the place is a scenario's. The model then knows nothing of it.
+    pub scenario: Option<Progress>,
 }
 
 impl Knowledge {
@@ -25,6 +28,7 @@ impl Knowledge {
             memory: Memory::default(),
             touched: Touched::default(),
             departed: false,
+            scenario: None,
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::cleanup::halt_if_interrupted;
 use crate::history::{Exchange, History, Outcome, Request};
 use crate::layer::{Call, Reply};
 use crate::machine::Stopwatch;
+use crate::scenario::{Effect, Played, TurnRequest};
 use crate::{Capability, Error, ErrorKind, Place, Result, SessionRepo};
 
 static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
@@ -21,6 +22,8 @@ pub(crate) struct Link<'c> {
     repo: Option<Box<dyn SessionRepo>>,
     /// Tells its latest connection from every other.
     number: u64,
+    /// What the adapter calls that connection.
+    name: String,
     pub transport: Transport,
     pub scratch: Arc<Scratch>,
     /// Whom it connects as, under the claim `owners`.
@@ -47,6 +50,7 @@ impl<'c> Link<'c> {
             owner,
             repo: None,
             number: 0,
+            name: String::new(),
             transport,
             scratch,
             patience,
@@ -89,15 +93,16 @@ impl<'c> Link<'c> {
         }
         self.await_the_server();
         let repo = self.patiently(|| {
-            self.watched("connect", Some(Request::Connect), || {
-                self.transport.backend().connect(&place)
+            self.watched("connect", Some(Request::Connect), || match &self.transport {
+                Transport::InProcess(backend) => Ok((backend.connect(&place)?, String::new())),
+                Transport::Process(adapter) => adapter.connect_by_name(&place),
             })
         });
         self.number = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
         let process = if let Transport::Process(it) = &self.transport { it.identity() } else { 0 };
         let (link, answer) = (self.number, repo.as_ref().map(drop));
         self.transcribe(&Exchange::Connect { link, process, place: &place, answer });
-        self.repo = Some(repo?);
+        (self.repo, self.name) = repo.map(|(repo, name)| (Some(repo), name))?;
         Ok(())
     }
 
@@ -182,6 +187,14 @@ impl<'c> Link<'c> {
             Some(error) => Err(self.history.failed(text, Request::Other, error)),
             None => Ok(results),
         }
+    }
+
+    /// Plays a scenario's turn, and gives the effects that it had, however it ended.
+    pub fn try_turn(&self, request: &TurnRequest) -> Verdict<(Result<Played>, Vec<Effect>)> {
+        self.history.spoil_the_transcript();
+        let played = self.transport.adapter()?.turn(&self.name, request);
+        halt_if_interrupted();
+        Ok(played)
     }
 
     /// Removes the place's data from the server.

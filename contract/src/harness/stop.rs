@@ -5,7 +5,8 @@ use std::sync::Arc;
 use sessionproof_faults::CrashState;
 
 use crate::history::{
-    Difference, Entry, FaultKind, History, Outcome, Request, Signature, Step, Wrong, happenings,
+    Circumstance, Difference, Entry, FaultKind, History, Outcome, Request, Signature, Step, Wrong,
+    happenings,
 };
 use crate::report::{Diagnosis, Evidence, Harm, Skip, SkipReason};
 use crate::store::Breakdown;
@@ -65,6 +66,19 @@ impl Failure {
 
     pub fn signature(&self) -> Signature {
         self.reduced.clone().unwrap_or_else(|| Signature::of(&self.history, self.wrong))
+    }
+
+    /// A turn cannot be cut down, so its scenario is all that tells one fault from another, unless
+    /// the store raised an error at a known line.
+    pub fn sign_for_a_scenario(&mut self, scenario: &str, is_on_any_store: bool) {
+        let mut signature = Signature::of(&self.history, self.wrong);
+        (signature.operation, signature.is_particular) = (Some("turn"), false);
+        let is_restarted = self.history.iter().any(|it| it.event.is_a_restart());
+        signature.circumstances.extend(is_restarted.then_some(Circumstance::NewProcess));
+        signature.circumstances.extend(is_on_any_store.then_some(Circumstance::AnyStore));
+        let scenario = Circumstance::Scenario(scenario.to_owned());
+        signature.circumstances.extend(self.evidence.raised_at.is_none().then_some(scenario));
+        self.reduced = Some(signature);
     }
 
     /// How a known-failures file names it.

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::server::Server;
-use super::{Depth, Frozen, Holdings, IdleProcesses, Reusable, Run, Settings};
+use super::{Depth, Frozen, Holdings, IdleProcesses, Reusable, Run, Settings, Stop, Verdict};
+use crate::scenario::Scenario;
 use crate::sync::Locked;
 use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Tracing, Untraced};
 use crate::{Adapter, Backend, Capability, Claims, Durability, Error, Place, Result};
@@ -23,6 +24,7 @@ pub(crate) struct Store {
     pub earlier_releases: Vec<Arc<Store>>,
     /// The data that other earlier releases left.
     pub frozen: Vec<Frozen>,
+    pub scenarios: Vec<Scenario>,
     /// Held by the rule that is gathering many processes.
     pub gathering: Mutex<()>,
     pub holdings: Holdings,
@@ -43,6 +45,14 @@ pub(crate) enum Transport {
 }
 
 impl Transport {
+    /// For what only a store in another process can do.
+    pub fn adapter(&self) -> Verdict<&Adapter> {
+        match self {
+            Self::Process(adapter) => Ok(adapter),
+            Self::InProcess(_) => Err(Stop::Trouble("the store has no process of its own".into())),
+        }
+    }
+
     pub fn backend(&self) -> &dyn Backend {
         match self {
             Self::InProcess(backend) => &**backend,
@@ -76,7 +86,8 @@ impl Store {
 
     pub fn behind(launch: Launch, timeout: Duration) -> Result<Self> {
         let adapter = Adapter::launch(&launch, timeout, timeout)?;
-        let store = Self::describing(&adapter, Some(launch), timeout);
+        let mut store = Self::describing(&adapter, Some(launch), timeout);
+        store.scenarios = adapter.scenarios().to_vec();
         for name in adapter.unknown_capabilities() {
             store.holdings.note(format!("{name:?} is not a capability, and was not measured"));
         }
@@ -93,6 +104,7 @@ impl Store {
             launch,
             earlier_releases: Vec::new(),
             frozen: Vec::new(),
+            scenarios: Vec::new(),
             gathering: Mutex::default(),
             holdings: Holdings::default(),
             rule_state: Mutex::default(),

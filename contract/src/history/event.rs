@@ -107,6 +107,10 @@ impl Event {
         if let Self::Step(step) = self { Some(step) } else { None }
     }
 
+    pub fn is_a_restart(&self) -> bool {
+        matches!(self, Self::Reconnection(Action::Restart))
+    }
+
     pub fn fault(&self) -> Option<FaultKind> {
         if let Self::Fault(kind, _) = self { Some(*kind) } else { None }
     }

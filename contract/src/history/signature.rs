@@ -43,6 +43,9 @@ pub(crate) enum Circumstance {
     UnusualPayload,
     UnusualId,
     LongHistory,
+    Scenario(String),
+    /// The framework does the same on its own in-memory store.
+    AnyStore,
 }
 
 impl Signature {
@@ -186,7 +189,8 @@ impl Circumstance {
             Self::Fault(FaultKind::Age) => "old files",
             Self::Fault(FaultKind::Upgrade) => "upgrade",
             Self::Use(name) | Self::Payload(name) => name,
-            Self::Argument(name) => name,
+            Self::Argument(name) | Self::Scenario(name) => name,
+            Self::AnyStore => "any store",
             Self::Reconnect => "reconnect",
             Self::NewProcess => "new process",
             Self::SecondConnection => "second connection",
@@ -215,6 +219,12 @@ impl Wrong {
             Self::OtherRows => ("differs", "returns other rows than were stored"),
             Self::NoAnswer => ("no-answer", "gives no answer"),
             Self::PartOfACommit => ("partial", "shows a reader half a commit"),
+            Self::Miscounted { is_approval, is_repeated } => match (is_approval, is_repeated) {
+                (false, true) => ("effect-repeated", "repeats an effect"),
+                (false, false) => ("effect-skipped", "leaves out an effect"),
+                (true, true) => ("asks-again", "asks for an approval again"),
+                (true, false) => ("does-not-ask", "does not ask for an approval"),
+            },
             Self::Error(kind) => return (kind.to_string(), format!("ends in `{kind}`")),
             Self::Misread(subject) => {
                 return (

@@ -29,6 +29,11 @@ pub(crate) enum Wrong {
     PartOfACommit,
     /// No order of racing writes gives what they left. How that shows is up to the scheduler.
     NoOrder,
+    /// A scenario's effect, or its request for an approval, came too often or too seldom.
+    Miscounted {
+        is_approval: bool,
+        is_repeated: bool,
+    },
     /// A fault that several rules can find, with its id and its title.
     Named(&'static str, &'static str),
     /// Something that only the rule demands, by its id.
@@ -44,9 +49,12 @@ pub(crate) struct Difference {
 
 impl Wrong {
     pub fn of_error(error: &Error) -> Self {
+        error.wrong_answer().map_or(Self::Error(error.kind()), Self::misread)
+    }
+
+    pub fn misread(subject: &str) -> Self {
         // An adapter has few of these words, and the same ones come again and again.
         static SUBJECTS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-        let Some(subject) = error.wrong_answer() else { return Self::Error(error.kind()) };
         let mut known = SUBJECTS.locked();
         let subject = known.get(subject).copied().unwrap_or_else(|| subject.to_owned().leak());
         known.insert(subject);

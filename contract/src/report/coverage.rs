@@ -10,6 +10,7 @@ pub(crate) const LEVELS: [Durability; 3] =
     [Durability::Restart, Durability::Process, Durability::Power];
 /// These rules can refute a level, but a level holds without them: a server's calls cannot be failed.
 const FAULTS: &str = "fault.";
+const SCENARIOS: &str = "scenario.";
 const NONE_RAN: &str = "no rule for it ran";
 /// Rules that a correct store may give nothing to judge, each with the rules that then measure its claim.
 const STAND_INS: [(&str, &[&str]); 2] = [
@@ -34,6 +35,8 @@ impl RuleResult {
             None
         } else if self.rule.starts_with(FAULTS) {
             self.survival_tested.or(Some(Durability::Restart))
+        } else if self.rule.starts_with(SCENARIOS) {
+            self.survival_tested
         } else {
             LEVELS.into_iter().find(|level| self.measures.iter().any(|it| it == level.name()))
         }

@@ -23,6 +23,7 @@ mod paging;
 mod payloads;
 mod places;
 mod scale;
+mod scenarios;
 mod table;
 mod tail;
 mod upgrade;
@@ -96,6 +97,11 @@ fn functions() -> impl Iterator<Item = (&'static str, Check)> {
 pub(crate) fn check(cx: &Context, rule: &Rule) -> Verdict {
     if !rule.blocks.is_empty() {
         return rule.blocks.iter().try_for_each(|block| blocks::check(cx, &rule.file, block));
+    }
+    if let Some((name, variant)) = rule.scenario()
+        && let Some(scenario) = cx.store.scenarios.iter().find(|it| it.name == name)
+    {
+        return scenarios::check_scenario(cx, scenario, variant);
     }
     let function = functions().find(|(id, _)| *id == rule.id);
     function.ok_or_else(|| Stop::Trouble("the rule has neither steps nor a function".to_owned()))?.1(

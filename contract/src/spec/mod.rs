@@ -18,6 +18,8 @@ pub(crate) use scope::Memory;
 pub(crate) use step::{Action, Step};
 
 pub(crate) use crate::notation::word;
+use crate::scenario::Scenario;
+use crate::text::shortened;
 
 /// Every built-in rule, in the order of the specification.
 pub fn rules() -> &'static [Rule] {
@@ -28,6 +30,20 @@ pub fn rules() -> &'static [Rule] {
         sessionproof_specs::PAGES.iter().flat_map(page).collect()
     });
     &RULES
+}
+
+/// The rules for one scenario. Its name must have been validated.
+pub(crate) fn rules_for(scenario: &Scenario) -> Vec<Rule> {
+    let (file, text) = sessionproof_specs::SCENARIOS;
+    let rules =
+        read(file, &text.replace("`scenario.NAME", &format!("`scenario.{}", scenario.name)));
+    let mut rules = rules.unwrap_or_else(|mistake| panic!("{mistake}"));
+    rules.retain(|rule| scenario.own || !rule.has_need(needs::OWN_SCENARIO));
+    for rule in &mut rules {
+        rule.summary = format!("{} {}", shortened(&scenario.summary, 300), rule.summary);
+        rule.needs.extend(scenario.needs.iter().cloned());
+    }
+    rules
 }
 
 fn read(file: &str, text: &str) -> Result<Vec<Rule>, String> {

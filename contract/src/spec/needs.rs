@@ -18,6 +18,8 @@ pub(crate) const HOLDS: &str = "holds";
 pub(crate) const CORPUS: &str = "corpus";
 /// The user gave an earlier release, or its frozen data.
 pub(crate) const EARLIER_RELEASE: &str = "earlier-release";
+/// The scenario is the user's own application.
+pub(crate) const OWN_SCENARIO: &str = "own-scenario";
 /// The user asked for a thorough run.
 pub(crate) const THOROUGH: &str = "thorough";
 
@@ -30,6 +32,7 @@ pub(crate) fn is_claim(name: &str) -> bool {
 
 pub(super) fn is_known(name: &str) -> bool {
     is_claim(name)
+        || name == OWN_SCENARIO
         || [RECORDER, NEW_PROCESS, RELAY, OWN_SERVER, HOLDS, CORPUS, EARLIER_RELEASE, THOROUGH]
             .contains(&name)
 }

@@ -62,6 +62,12 @@ impl Rule {
         self.needs.iter().any(|need| need == name)
     }
 
+    /// The name of its scenario, and what follows that in its id.
+    pub(crate) fn scenario(&self) -> Option<(&str, &str)> {
+        let rest = self.id.strip_prefix("scenario.").filter(|_| self.blocks.is_empty())?;
+        Some(rest.split_once('.').unwrap_or((rest, "")))
+    }
+
     pub(crate) fn is_for_hosts(&self) -> bool {
         self.id.starts_with("host.")
     }

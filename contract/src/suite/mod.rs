@@ -24,6 +24,7 @@ pub use cannot_run::CannotRun;
 pub use join::join_reports;
 use plan::Plan;
 
+use crate::Rule;
 use crate::report::Report;
 
 impl Suite {
@@ -36,6 +37,16 @@ impl Suite {
         let mut report = Plan::new(self).and_then(pool::run).map_err(CannotRun)?;
         bug_reports.iter().for_each(|it| it.write(&mut report));
         Ok(report)
+    }
+
+    /// The rules that [`run`](Self::run) would report on, those of each adapter's scenarios included.
+    ///
+    /// # Errors
+    /// As for `run`. Each adapter is started, and asked for its scenarios.
+    pub fn selected_rules(self) -> Result<Vec<Rule>, CannotRun> {
+        let plan = Plan::new(self).map_err(CannotRun)?;
+        plan.subjects.iter().for_each(|subject| drop(subject.finish()));
+        Ok(plan.jobs.iter().map(|job| Rule::clone(&job.rule)).collect())
     }
 
     /// Runs as the `main` of a test with `harness = false`, with one test for each store and rule.

@@ -33,7 +33,7 @@ impl Plan {
     pub fn new(suite: Suite) -> Result<Self, String> {
         // First, since they may have filled the folder in memory.
         crate::harness::sweep_dead_runs();
-        let registry = registry(&suite)?;
+        let mut registry = registry(&suite)?;
         suite.releases.fit(&suite.sources)?;
         let known_failures = KnownFailures::read(&suite.known_failures)?;
         suite.settings.corpora.iter().try_for_each(|file| rules::validate_corpus(file))?;
@@ -45,15 +45,25 @@ impl Plan {
         }
         let names =
             distinct(subjects.iter().map(|it| printable(&shortened(&it.name(), 200))).collect());
-        let problems = known_failures.unmatched(&registry, &names);
-        let registry: Vec<_> = registry.into_iter().map(Arc::new).collect();
+        let shared: Vec<_> = registry.iter().cloned().map(Arc::new).collect();
         let mut all = Vec::new();
         for (position, subject) in subjects.iter().enumerate() {
-            for rule in registry.iter().filter(|rule| subject.covers(rule)) {
-                let skip = subject.skip_reason(rule);
-                all.push(Job { subject: position, rule: rule.clone(), skip });
+            let own = subject.own_rules();
+            if let Some(taken) = own.iter().find(|it| shared.iter().any(|rule| rule.id == it.id)) {
+                return Err(format!("the id `{}` is that of a rule and of a scenario", taken.id));
+            }
+            registry.extend(own.iter().cloned());
+            let covered = shared.iter().filter(|rule| subject.covers(rule)).cloned();
+            for rule in covered.chain(own.into_iter().map(Arc::new)) {
+                all.push(Job { subject: position, skip: subject.skip_reason(&rule), rule });
             }
         }
+        if let Some(id) =
+            suite.selection.rules.iter().find(|id| registry.iter().all(|rule| rule.id != **id))
+        {
+            return Err(format!("there is no rule `{id}`"));
+        }
+        let problems = known_failures.unmatched(&registry, &names);
         let (jobs, unselected) = selection::partition(&suite.selection, all)?;
         let out_of_order = subjects.iter().map(|_| OnceLock::new()).collect();
         Ok(Self {
@@ -160,8 +170,5 @@ fn registry(suite: &Suite) -> Result<Vec<Rule>, String> {
     for file in &suite.specs {
         spec::extend(&mut registry, &file.display().to_string(), &read_text(file)?)?;
     }
-    match suite.selection.rules.iter().find(|id| registry.iter().all(|rule| rule.id != **id)) {
-        Some(id) => Err(format!("there is no rule `{id}`")),
-        None => Ok(registry),
-    }
+    Ok(registry)
 }

@@ -3,6 +3,7 @@
 use super::job::Job;
 use crate::Rule;
 use crate::report::{Selection, Share, SkipReason};
+use crate::spec::needs;
 use crate::text::shortened;
 
 /// The rules of a quick run: the plainest of each kind, and those that published stores break most.
@@ -88,12 +89,19 @@ pub(super) fn partition(
 fn selects(selection: &Selection, rule: &Rule) -> bool {
     let Selection { filters, rules, skips, level, quick, .. } = selection;
     let is_wanted = match filters.is_empty() && rules.is_empty() {
-        true => !quick || QUICK.contains(&rule.id.as_str()),
+        true => !quick || is_quick(rule),
         false => rules.contains(&rule.id) || filters.iter().any(|it| rule.id.contains(it)),
     };
     is_wanted
         && !skips.iter().any(|it| rule.id.contains(it))
         && level.is_none_or(|level| level == rule.level)
+}
+
+/// Every scenario is played straight through, and the user's own are also asked their questions.
+fn is_quick(rule: &Rule) -> bool {
+    QUICK.contains(&rule.id.as_str())
+        || rule.scenario().is_some_and(|(_, variant)| variant.is_empty())
+        || rule.has_need(needs::OWN_SCENARIO)
 }
 
 #[cfg(test)]

@@ -18,6 +18,11 @@ pub(crate) trait Subject: Send + Sync {
     /// Whether the rule is about this kind of subject at all.
     fn covers(&self, rule: &Rule) -> bool;
 
+    /// The rules that it brings itself.
+    fn own_rules(&self) -> Vec<Rule> {
+        Vec::new()
+    }
+
     /// The names of what it declares, but for the durability below.
     fn claims(&self) -> Vec<String>;
 
@@ -25,6 +30,8 @@ pub(crate) trait Subject: Send + Sync {
     fn measures(&self, rule: &Rule, claim: &str) -> bool {
         match GROUPS.iter().find(|(name, _)| *name == claim) {
             Some((_, group)) => rule.id.starts_with(group),
+            // A claim does not depend on which frameworks are installed.
+            None if rule.scenario().is_some() => false,
             None => claim != Durability::None.name() && rule.has_need(claim),
         }
     }
@@ -90,6 +97,10 @@ impl Subject for Store {
 
     fn covers(&self, rule: &Rule) -> bool {
         !rule.is_for_hosts()
+    }
+
+    fn own_rules(&self) -> Vec<Rule> {
+        self.scenarios.iter().flat_map(crate::spec::rules_for).collect()
     }
 
     fn claims(&self) -> Vec<String> {

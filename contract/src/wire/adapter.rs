@@ -1,8 +1,8 @@
 //! A store in another process, as one more [`Backend`].
 
 use std::process::Command;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::de::IgnoredAny;
@@ -13,6 +13,8 @@ use super::message::{self, Connected, Greeting};
 use super::process::Spawned;
 use super::{Launch, VERSION, wrong_version};
 use crate::layer::{Call, Layer, Layered, Reply};
+use crate::scenario::{Course, Effect, Kill, Played, Scenario, TurnRequest};
+use crate::sync::Locked;
 use crate::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// A running adapter: a store in any language, behind the stdio protocol.
@@ -26,6 +28,8 @@ pub struct Adapter {
     claims: Claims,
     timeout: Duration,
     identity: usize,
+    /// Those of the turn that is under way.
+    effects: Arc<Mutex<Vec<Effect>>>,
 }
 
 impl Adapter {
@@ -62,7 +66,16 @@ impl Adapter {
             .map_err(|version| channel.reject(&wrong_version(version)))?;
         let claims = greeting
             .claims()
+            .map_err(|unknown| unknown.to_string())
+            .and_then(|claims| Scenario::validate(&greeting.scenarios).map(|()| claims))
             .map_err(|cause| channel.reject(&format!("in the answer to `initialize`, {cause}")))?;
+        let effects = Arc::<Mutex<Vec<_>>>::default();
+        if !greeting.scenarios.is_empty() {
+            let told = Arc::clone(&effects);
+            channel.take_requests(move |line| {
+                message::decode_effect(line).map(|effect| told.locked().push(effect))
+            });
+        }
         let identity = STARTED.fetch_add(1, Ordering::Relaxed);
         Ok(Self {
             channel: Arc::new(channel),
@@ -70,6 +83,7 @@ impl Adapter {
             claims,
             timeout,
             identity,
+            effects,
         })
     }
 
@@ -90,6 +104,30 @@ impl Adapter {
         let Connected { conn, lacks } =
             self.ask("connect", params, message::result::<Connected>)?;
         Ok((Remote { adapter: self.clone(), conn, connected: true }, lacks))
+    }
+
+    /// A connection, and the name by which a turn is played on it.
+    pub(crate) fn connect_by_name(&self, place: &Place) -> Result<(Box<dyn SessionRepo>, String)> {
+        let (remote, _) = self.open(serde_json::to_value(place)?)?;
+        let name = remote.conn.clone();
+        Ok((Box::new(Layered(remote)), name))
+    }
+
+    pub(crate) fn scenarios(&self) -> &[Scenario] {
+        &self.greeting.scenarios
+    }
+
+    /// Plays a turn. It may have had effects even if it failed.
+    pub(crate) fn turn(&self, conn: &str, request: &TurnRequest) -> (Result<Played>, Vec<Effect>) {
+        let mut params = json!(request);
+        params["conn"] = conn.into();
+        let played = self.ask("turn", params, message::result::<Played>);
+        (played, std::mem::take(&mut self.effects.locked()))
+    }
+
+    /// Plays a whole scenario on the framework's in-memory store.
+    pub(crate) fn rehearse(&self, scenario: &str, kill: Option<Kill>) -> Result<Course> {
+        self.ask("rehearse", json!({"scenario": scenario, "kill": kill}), message::result::<Course>)
     }
 
     pub(crate) fn unknown_capabilities(&self) -> Vec<String> {
@@ -140,7 +178,7 @@ impl Backend for Adapter {
     }
 
     fn connect(&self, place: &Place) -> Result<Box<dyn SessionRepo>> {
-        Ok(Box::new(Layered(self.open(serde_json::to_value(place)?)?.0)))
+        Ok(self.connect_by_name(place)?.0)
     }
 
     fn destroy(&self, place: &Place) -> Result<()> {

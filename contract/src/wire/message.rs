@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use super::VERSION;
 pub(crate) use crate::layer::table::result;
 use crate::layer::{Call, Reply};
+use crate::scenario::{Effect, Scenario};
 use crate::text::shortened;
 use crate::{Capability, Claims, Error, ErrorKind, Payload, UnknownName};
 
@@ -61,6 +62,8 @@ pub(crate) struct Greeting {
     pub optional: Vec<String>,
     #[serde(default, skip_serializing)]
     pub versions: Json,
+    #[serde(default, skip_serializing)]
+    pub scenarios: Vec<Scenario>,
 }
 
 impl Greeting {
@@ -73,6 +76,7 @@ impl Greeting {
             capabilities: claims.capabilities().map(|it| it.to_string()).collect(),
             optional: Vec::new(),
             versions: Json::Null,
+            scenarios: Vec::new(),
         }
     }
 
@@ -96,6 +100,19 @@ pub(crate) struct Connected {
     pub conn: String,
     #[serde(default)]
     pub lacks: Vec<String>,
+}
+
+/// The one notification that a store's adapter sends.
+pub(super) fn decode_effect(line: &[u8]) -> Result<Effect, String> {
+    #[derive(Deserialize)]
+    #[serde(tag = "method", content = "params")]
+    enum Notification {
+        #[serde(rename = "effect")]
+        Effect(Effect),
+    }
+    let Notification::Effect(effect) = serde_json::from_slice(line)
+        .map_err(|cause| format!("the adapter sent a wrong notification: {cause}"))?;
+    Ok(effect)
 }
 
 pub(crate) fn decode_version(line: &[u8]) -> serde_json::Result<Json> {

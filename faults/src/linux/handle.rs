@@ -90,6 +90,10 @@ impl Tracer {
         self.current().session.iter_mut().for_each(|session| session.mark(mark, true));
     }
 
+    pub fn mark_output(&self, mark: u64) {
+        self.current().session.iter_mut().for_each(|session| session.mark_output(mark));
+    }
+
     pub fn slow_disk(&self, slow: bool) {
         self.with_session(|session| session.slow = slow);
     }

@@ -1,6 +1,10 @@
 //! One recording in progress.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    path::Path,
+    sync::Arc,
+};
 
 use super::{
     folder::{Folder, obstruction},
@@ -18,8 +22,8 @@ pub struct Session {
     pub holds: BTreeMap<u64, Predicate>,
     pub slow: bool,
     pub records_reads: bool,
-    /// How many events came before the latest reply, if there was one since the last mark.
-    replied_at: Option<usize>,
+    /// For each write to the standard output since the last mark, how many events came before it.
+    outputs: VecDeque<usize>,
     /// How many calls have been given a number.
     calls: usize,
     /// The first thing that spoiled the recording.
@@ -46,7 +50,7 @@ impl Session {
             holds: BTreeMap::new(),
             slow: false,
             records_reads: false,
-            replied_at: None,
+            outputs: VecDeque::new(),
             calls: 0,
             problem: None,
         })
@@ -77,14 +81,28 @@ impl Session {
     }
 
     pub fn note_reply(&mut self) {
-        self.replied_at = Some(self.folder.history.events.len());
+        self.outputs.push_back(self.folder.history.events.len());
     }
 
     pub fn mark(&mut self, mark: u64, at_reply: bool) {
+        let at = std::mem::take(&mut self.outputs).pop_back().filter(|_| at_reply);
+        self.insert_mark(mark, at);
+    }
+
+    pub fn mark_output(&mut self, mark: u64) {
+        // The last write is kept for the reply, which may have come in one piece with this output.
+        let at = match self.outputs.len() {
+            1 => self.outputs.front().copied(),
+            _ => self.outputs.pop_front(),
+        };
+        self.outputs.iter_mut().for_each(|later| *later += 1);
+        self.insert_mark(mark, at);
+    }
+
+    fn insert_mark(&mut self, mark: u64, at: Option<usize>) {
         let events = &mut self.folder.history.events;
-        let at = self.replied_at.take().filter(|_| at_reply).unwrap_or(events.len());
         if self.problem.is_none() {
-            events.insert(at, Event::Mark(mark));
+            events.insert(at.unwrap_or(events.len()), Event::Mark(mark));
         }
     }
 

@@ -1,4 +1,4 @@
-import { execFile, execFileSync } from "node:child_process";
+import { execFile, execFileSync, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -11,11 +11,18 @@ import { findBinary } from "./binary.mjs";
 // The binary limits each request itself, so the runner's limit is set as high as a timer allows.
 const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
-/** @param {string} binary @param {boolean} host @returns {string[]} */
-function ruleIds(binary, host) {
+/**
+ * An adapter that does not start has no scenarios, and then the run says what is wrong.
+ * @param {string} binary @param {string[]} command @param {boolean} host @returns {string[]}
+ */
+function ruleIds(binary, command, host) {
+  const listing = ["rules", "--json"];
   try {
+    const asked = host
+      ? ""
+      : spawnSync(binary, [...listing, "--", ...command], { encoding: "utf8" }).stdout;
     /** @type {{ id: string }[]} */
-    const rules = JSON.parse(execFileSync(binary, ["rules", "--json"], { encoding: "utf8" }));
+    const rules = JSON.parse(asked || execFileSync(binary, listing, { encoding: "utf8" }));
     return rules.map(({ id }) => id).filter((id) => id.startsWith("host.") === host);
   } catch (cause) {
     const advice = "put sessionproof on PATH, or its path in SESSIONPROOF_BIN";
@@ -53,7 +60,7 @@ const failed = ({ outcome }) => !["pass", "skip", "known-failure"].includes(outc
 /** @type {typeof import("./testing.mjs").conformance} */
 export function conformance(test, command, options = [], { host = false } = {}) {
   const binary = findBinary() ?? "sessionproof";
-  const rules = ruleIds(binary, host);
+  const rules = ruleIds(binary, command, host);
   /** @type {ReturnType<typeof runSuite> | undefined} */
   let started;
   const run = () => (started ??= runSuite(binary, command, [host ? "host" : "run", ...options]));

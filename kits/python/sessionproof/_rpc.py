@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import threading
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, BinaryIO
@@ -54,6 +55,12 @@ async def respond(line: bytes, replies: BinaryIO, handle: Handler) -> None:
         reply = await _answer(line, handle)
         replies.write(f"{reply}\n".encode())
         replies.flush()
+
+
+def notify(replies: BinaryIO, method: str, params: object) -> None:
+    """From any thread. It is one write, by which the recorder places it among the file calls."""
+    line = json.dumps({"jsonrpc": "2.0", "method": method, "params": params})
+    os.write(replies.fileno(), f"{line}\n".encode())
 
 
 async def listen(requests: Iterable[bytes], replies: BinaryIO, handle: Handler) -> None:

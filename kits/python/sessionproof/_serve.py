@@ -47,6 +47,10 @@ class _Dispatcher:
                 return {"protocol": 1, **self._claims}
             if method == "connect":
                 return await self._connect(place_of(params), params.get("probe", False))
+            if method == "rehearse":
+                return await self._call(self._adapter, method, params)
+            if method == "turn":
+                return await self._call(self._connection(params).store, method, params)
             if method == "destroy":
                 await self._call(self._adapter, "destroy", place_of(params))
                 return {}
@@ -64,16 +68,19 @@ class _Dispatcher:
             return {"conn": conn, "lacks": await self._call(store, "lacks")}
         return {"conn": conn}
 
+    def _connection(self, params: Row) -> _Connection:
+        conn = params.get("conn", "")
+        if conn not in self._connections:
+            raise StoreError("invalid", f"unknown connection {conn}")
+        return self._connections[conn]
+
     async def _on_connection(self, name: str, params: Row) -> object:
         operation = find(name, params)
         if operation is None:
             raise RpcError(-32601, f"unknown method {name}", "unsupported")
-        conn = params.get("conn", "")
-        connection = self._connections.get(conn)
-        if connection is None:
-            raise StoreError("invalid", f"unknown connection {conn}")
+        connection = self._connection(params)
         if name == "disconnect":
-            del self._connections[conn]
+            del self._connections[params["conn"]]
         # Queueing requests here would keep the promise of `ordered` or `overlap` for the store.
         overlaps = {"ordered", "overlap"} & set(self._claims["capabilities"])
         async with nullcontext() if overlaps else connection.turn:

@@ -36,9 +36,12 @@ def _find_binary() -> str:
     return os.environ.get("SESSIONPROOF_BIN") or installed or "sessionproof"
 
 
-def _rule_ids(binary: str, host: bool) -> list[str]:
+def _rule_ids(binary: str, command: _Arguments, host: bool) -> list[str]:
+    """An adapter that does not start has no scenarios, and then the run says what is wrong."""
+    listing = [binary, "rules", "--json"]
     try:
-        rules = json.loads(subprocess.check_output([binary, "rules", "--json"]))
+        asked = None if host else subprocess.run([*listing, "--", *command], capture_output=True)
+        rules = json.loads((asked and asked.stdout) or subprocess.check_output(listing))
     except (OSError, subprocess.CalledProcessError) as cause:
         advice = "put sessionproof on PATH, or its path in SESSIONPROOF_BIN"
         raise RuntimeError(f"cannot list the rules with {binary}; {advice}") from cause
@@ -99,7 +102,7 @@ def conformance(
         host: The adapter serves a host, for `sessionproof host`.
     """
     binary = _find_binary()
-    rules = _rule_ids(binary, host)
+    rules = _rule_ids(binary, command, host)
     arguments = ["host" if host else "run", *options]
     run_once = functools.cache(lambda: _run_suite(binary, command, arguments))
 

@@ -13,7 +13,7 @@ use crate::Adapter;
 use crate::engine::breakpoint::is_held_before;
 use crate::engine::line::Line;
 use crate::engine::plan::{Act, FailingCall, Fault, Outage};
-use crate::harness::{Stop, Transport, Verdict};
+use crate::harness::{Stop, Verdict};
 use crate::history::{Event, FaultKind, Outcome, Request};
 use crate::spec::Action;
 use crate::text::sentence;
@@ -94,12 +94,7 @@ impl Executor<'_> {
     }
 
     fn process(&self) -> Verdict<Adapter> {
-        match &self.driver.link.transport {
-            Transport::Process(process) => Ok(process.clone()),
-            Transport::InProcess(_) => {
-                Err(Stop::Trouble("only a process of its own can be killed".into()))
-            }
-        }
+        self.driver.link.transport.adapter().cloned()
     }
 
     fn kill_at_a_call(

@@ -9,6 +9,7 @@ use crate::engine::recorded::{Recorded, Stage};
 use crate::engine::storage::storage;
 use crate::harness::Verdict;
 use crate::history::{Outcome, Request};
+use crate::scenario::Effect;
 
 impl Executor<'_> {
     pub(super) fn record(&mut self) -> Verdict {
@@ -70,27 +71,44 @@ impl Executor<'_> {
         // That wait ends when the process rests, which a server never does.
         let is_server = self.driver.link.scratch.server.is_some();
         recorder.slow_disk(self.is_judged && self.is_disk_slow && !is_server);
-        self.mark(text.to_owned(), request, None);
+        self.mark(text.to_owned(), request, None, None);
     }
 
     pub(super) fn mark_answer(&mut self, outcome: Outcome) {
         if let Some(asked) = self.tap.as_ref().and_then(|(_, stages)| stages.last()) {
-            self.mark(asked.text.clone(), asked.request.clone(), Some(outcome));
+            self.mark(asked.text.clone(), asked.request.clone(), Some(outcome), None);
         }
     }
 
-    fn mark(&mut self, text: String, request: Request, outcome: Option<Outcome>) {
+    /// Comes after the answer to the turn that had the effect, and before that is marked.
+    pub(super) fn mark_effect(&mut self, effect: &Effect) {
+        if let Some(turn) = self.tap.as_ref().and_then(|(_, stages)| stages.last()) {
+            self.mark(turn.text.clone(), Request::Other, None, Some(effect.clone()));
+        }
+    }
+
+    fn mark(
+        &mut self,
+        text: String,
+        request: Request,
+        outcome: Option<Outcome>,
+        effect: Option<Effect>,
+    ) {
         let Some((tap, stages)) = &mut self.tap else { return };
         let mut known = self.driver.known.clone();
         if let (Some(call), None) = (request.call(), outcome) {
             known.model.interrupted(call);
             known.touched.note(call);
         }
-        let mark = if outcome.is_some() { Recorder::mark_reply } else { Recorder::mark };
+        let mark = match (&effect, outcome) {
+            (Some(_), _) => Recorder::mark_output,
+            (None, Some(_)) => Recorder::mark_reply,
+            (None, None) => Recorder::mark,
+        };
         mark(&tap.recorder, stages.len() as u64);
         let (step, judged, happened) =
             (self.position, self.is_judged, self.driver.link.history.len());
-        stages.push(Stage { step, judged, text, request, outcome, known, happened });
+        stages.push(Stage { step, judged, text, request, outcome, effect, known, happened });
     }
 
     /// Whether a fault struck the removal of a name that the store had just made. That is how a lock

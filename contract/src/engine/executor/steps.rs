@@ -41,6 +41,12 @@ impl Executor<'_> {
             Act::Peer => self.go_to_the_peer(),
             Act::Own => self.driver.change_connection(Action::Switch("a".to_owned())),
             Act::Race(race) => self.race(race),
+            Act::Begin(progress) => {
+                self.driver.known.scenario = Some(progress.clone());
+                Ok(())
+            }
+            Act::Turn => self.turn(),
+            Act::Handover => self.hand_over(),
             Act::Damage(kind, damage) => {
                 let link = &self.driver.link;
                 damage(&link.scratch.place.dir).map(|how| link.history.fault(*kind, how))
@@ -216,11 +222,11 @@ impl Executor<'_> {
     }
 
     /// A store may exit over a fault, which then counts as a crash. It may not hang or panic.
-    fn has_survived(
+    pub(super) fn has_survived<T>(
         &mut self,
         text: &str,
         request: Request,
-        result: &Result<Reply>,
+        result: &Result<T>,
     ) -> Verdict<bool> {
         self.notice_a_fault();
         self.met.has_failed_calls |= result.is_err();

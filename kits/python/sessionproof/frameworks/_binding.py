@@ -2,8 +2,9 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
@@ -15,6 +16,9 @@ from .._serve import serve_claims
 from .._stdout import take_stdout
 from .._types import Durability, Entry, Place, Value, Writers
 from ._framework import Framework
+from ._scenarios import play
+from ._scenarios.fuse import Fuse
+from ._scenarios.scenario import Scenario
 from ._transcript import Kinds, Transcript
 
 Factory = TypeVar("Factory", bound=Callable[..., object])
@@ -28,11 +32,13 @@ class Binding(Generic[Factory]):
     capabilities: ClassVar[tuple[Capability, ...]]
     # The capabilities that rest on methods which a store may leave out. See `lacks`.
     optional: ClassVar[tuple[Capability, ...]] = ()
+    scenarios: ClassVar[Sequence[Scenario]] = ()
 
     # `bound` sets these.
     api: ClassVar[SimpleNamespace]
     transcript: ClassVar[Transcript]
     factory: ClassVar[Callable[..., object]]
+    own_scenarios: ClassVar[Sequence[Scenario]] = ()
     # No other connection writes, so what this one has read stays true until one of its calls fails.
     is_alone: ClassVar[bool]
     asynchronous: bool | None
@@ -53,6 +59,7 @@ class Binding(Generic[Factory]):
         destroy: Callable[[Place], object] | None = None,
         capabilities: Iterable[Capability] = (),
         asynchronous: bool | None = None,
+        scenarios: Iterable[Scenario] = (),
     ) -> NoReturn:
         """Serve a store on stdin and stdout, and end the process when stdin closes.
 
@@ -66,6 +73,7 @@ class Binding(Generic[Factory]):
             destroy: Removes a place's data from a server. Giving it claims `server`.
             capabilities: Promises beyond what the framework needs, such as `atomic-commit`.
             asynchronous: Which methods to call, where the interface has both kinds.
+            scenarios: Those of your own application, beside the binding's.
         """
         take_stdout()
         adapter = cls.bound(factory, writers, asynchronous)
@@ -77,6 +85,11 @@ class Binding(Generic[Factory]):
             declared.append("server")
         claims: Row = {"name": name, "durability": durability, "writers": writers}
         claims["capabilities"] = list(dict.fromkeys(declared))
+        adapter.own_scenarios = [*scenarios]
+        claims["scenarios"] = [
+            *(it.declaration(own=False) for it in cls.scenarios),
+            *(it.declaration(own=True) for it in adapter.own_scenarios),
+        ]
         if cls.optional:
             claims["optional"] = cls.optional
         serve_claims(adapter, claims, "values", error_kind)
@@ -93,6 +106,39 @@ class Binding(Generic[Factory]):
             "asynchronous": asynchronous,
         }
         return type(f"the {cls.framework.package} binding", (cls,), settings)
+
+    @classmethod
+    def in_memory(cls, fuse: Fuse) -> Callable[..., object]:
+        """A factory for the framework's own in-memory store, whose writes go through the fuse."""
+        raise NotImplementedError
+
+    @classmethod
+    def _scenario(cls, request: Row) -> Scenario:
+        return {it.name: it for it in (*cls.scenarios, *cls.own_scenarios)}[request["scenario"]]
+
+    @classmethod
+    async def rehearse(cls, request: Row) -> Row:
+        fuse = Fuse()
+        try:
+            factory = staticmethod(cls.in_memory(fuse))
+        except ImportError as error:
+            return {"turns": [play.failure(error, may_skip=True)]}
+        binding = type(cls.__name__, (cls,), {"factory": factory})(Place(Path(), "rehearsal"))
+        await binding.connect()
+        try:
+            return await play.rehearse(binding, cls._scenario(request), fuse, request.get("kill"))
+        finally:
+            await binding.disconnect()
+
+    async def turn(self, request: Row) -> Row:
+        return await play.play_turn(self, self._scenario(request), request)
+
+    async def connect(self) -> None:
+        """Makes what all sessions share."""
+
+    async def store_of(self, session: str) -> Any:
+        """What the framework is given, to keep this session in."""
+        raise NotImplementedError
 
     async def read(self, session: str, last: int | None) -> list[Entry]:
         """The session's entries, or the last so many."""
@@ -158,6 +204,9 @@ class StoreBinding(Binding[Callable[[Place], object]]):
     async def connect(self) -> None:
         self.store = await self.make()
 
+    async def store_of(self, session: str) -> Any:
+        return self.store
+
 
 class SessionBinding(Binding[Callable[[Place, str], object]]):
     """For a framework that has an object for each session."""
@@ -166,7 +215,7 @@ class SessionBinding(Binding[Callable[[Place, str], object]]):
         super().__init__(place)
         self._stores: dict[str, Any] = {}
 
-    async def store(self, session: str) -> Any:
+    async def store_of(self, session: str) -> Any:
         if session not in self._stores:
             self._stores[session] = await self.make(session)
         return self._stores[session]

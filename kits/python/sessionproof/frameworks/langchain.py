@@ -23,7 +23,7 @@ class _History(SessionBinding):
     capabilities = ("delete",)
 
     async def _history(self, session: str) -> Any:
-        history, base = await self.store(session), self.api.BaseChatMessageHistory
+        history, base = await self.store_of(session), self.api.BaseChatMessageHistory
         if self.asynchronous is None:
             has_sync = overrides(history, base, "add_message", "add_messages")
             # `SQLChatMessageHistory` has both kinds, of which only those of its engine work.

@@ -8,6 +8,7 @@ import functools
 import inspect
 import re
 import uuid
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -23,9 +24,12 @@ from ._binding import StoreBinding, overrides
 from ._framework import Framework
 from ._messages.langchain import IMPORTS, KINDS
 from ._messages.langgraph import graph_types
+from ._scenarios.fuse import Fuse
+from ._scenarios.langgraph import SCENARIOS
+from ._scenarios.langgraph_thread import scenario
 from ._transcript import role_of
 
-__all__ = ["serve"]
+__all__ = ["scenario", "serve"]
 
 _ROOT, _SUBGRAPH = "", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38"
 _NESTED = f"{_SUBGRAPH}|tools:0c6f2d1e-7a3b-5e49-b8d2-41f7a9c3e560"
@@ -100,6 +104,7 @@ class _Saver(StoreBinding):
     # Two runs on one thread make two branches, whatever the saver does.
     capabilities = ("delete", "recent", "one-write", "single-writer-sessions")
     optional = ("delete",)
+    scenarios = SCENARIOS
 
     def __init__(self, place: Place) -> None:
         super().__init__(place)
@@ -108,23 +113,32 @@ class _Saver(StoreBinding):
         # A graph invoked without `await` reads on the caller's thread, and writes on another.
         self._background = self._open.enter_context(ThreadPoolExecutor(1))
 
+    @classmethod
+    def in_memory(cls, fuse: Fuse) -> Callable[..., object]:
+        from langgraph.checkpoint.memory import InMemorySaver
+
+        return lambda _: fuse.guard(InMemorySaver(), "put", "put_writes", "delete_thread")
+
     def lacks(self) -> list[Capability]:
         base = self.api.BaseCheckpointSaver
         return [] if overrides(self.store, base, "delete_thread", "adelete_thread") else ["delete"]
 
     @functools.cached_property
-    def _is_shallow(self) -> bool:
+    def is_shallow(self) -> bool:
         """By its name. To go by what it does would excuse any saver that loses its history."""
         return any("Shallow" in it.__name__ for it in type(self.store).__mro__)
 
-    async def _method(self, name: str) -> Any:
+    async def is_asynchronous(self) -> bool:
         if self.asynchronous is None:
             try:
                 await self.store.aget_tuple(layout.config("first", _ROOT))
                 self.asynchronous = True
             except NotImplementedError:
                 self.asynchronous = False
-        return getattr(self.store, f"a{name}" if self.asynchronous else name)
+        return self.asynchronous
+
+    async def _method(self, name: str) -> Any:
+        return getattr(self.store, f"a{name}" if await self.is_asynchronous() else name)
 
     async def _ask(self, name: str, *arguments: object, **named: object) -> Any:
         return await self.call(await self._method(name), *arguments, **named)
@@ -166,7 +180,7 @@ class _Saver(StoreBinding):
         namespace = _ROOT if graph == "root" else _subgraph(run.thread)
         if _ROOT not in run.latest:
             await self._put(run, run.record(_ROOT, entry))
-        elif role_of(entry) == "assistant" and not self._is_shallow:
+        elif role_of(entry) == "assistant" and not self.is_shallow:
             await self._answer_again(run, entry)
         elif values := self._values_for(entry):
             await self._put_writes(run, run.record(_ROOT, None, values), was_interrupted=True)
@@ -209,7 +223,7 @@ class _Saver(StoreBinding):
         record["parents"] = {_ROOT: run.latest[_ROOT]["id"]} if record["namespace"] else {}
         record["names_updates"] = bool(getattr(self.api, "Checkpoint.updated_channels"))
         state = run.state.setdefault(record["namespace"], [])
-        if self._is_shallow:
+        if self.is_shallow:
             record["earlier"] = [*state]
             state.append(_briefly(record))
         arguments = layout.checkpoint(self.api, record), layout.metadata(record), new
@@ -233,7 +247,7 @@ class _Saver(StoreBinding):
         config = layout.config(record["thread"], record["namespace"], checkpoint_id)
         for batch in batches:
             await self._write("put_writes", config, batch, *task)
-        if self._is_shallow:
+        if self.is_shallow:
             run.state[record["namespace"]].append(_briefly(record))
 
     async def _chain(self, thread: str, namespace: str) -> list[Any]:
@@ -257,7 +271,7 @@ class _Saver(StoreBinding):
                     problem = f"expected the checkpoint {needed} among them, got {_ids(listed)}"
                     raise WrongAnswer(f"list(thread): {problem}")
             chain.append(by_id[wanted])
-            wanted = None if self._is_shallow else record["parent"]
+            wanted = None if self.is_shallow else record["parent"]
         if latest:
             due, got = (
                 {r["position"]: r["entry"] for r in _records(s)} for s in (chain[0], latest)
@@ -272,7 +286,7 @@ class _Saver(StoreBinding):
             if namespace == _ROOT and chain and layout.stand_in(chain[-1]):
                 namespaces.append(_stand_ins.SUBGRAPH)
             has_branched = any("sibling" in layout.record_of(it) for it in chain)
-            if chain and (last or has_branched) and not self._is_shallow:
+            if chain and (last or has_branched) and not self.is_shallow:
                 await self._verify_queries(layout.config(session, namespace))
                 await self._verify_time_travel(session, namespace, chain)
             records += [record for saved in chain for record in _records(saved)]

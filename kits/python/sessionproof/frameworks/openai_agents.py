@@ -22,21 +22,21 @@ class _Session(SessionBinding):
     async def commit(self, session: str, writes: list[Entry]) -> None:
         if writes:
             items = self.transcript.messages(session, writes)
-            await self.call((await self.store(session)).add_items, items)
+            await self.call((await self.store_of(session)).add_items, items)
 
     async def read(self, session: str, last: int | None) -> list[Entry]:
-        get = (await self.store(session)).get_items
+        get = (await self.store_of(session)).get_items
         if last is None:
             return self.transcript.entries("get_items()", await self.call(get))
         call = "get_items(limit={})"
         return await self.transcript.tail(call, last, lambda limit: self.call(get, limit=limit))
 
     async def pop(self, session: str) -> Entry | None:
-        store = await self.store(session)
+        store = await self.store_of(session)
         return await self.transcript.pop("pop_item()", lambda: self.call(store.pop_item))
 
     async def delete(self, session: str) -> None:
-        await self.call((await self.store(session)).clear_session)
+        await self.call((await self.store_of(session)).clear_session)
 
 
 serve = _Session.serve

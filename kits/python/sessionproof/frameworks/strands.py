@@ -74,11 +74,11 @@ class _Repository(SessionBinding):
         return getattr(made, "session_repository", made)
 
     async def _ask(self, method: str, session: str, *arguments: object, **named: object) -> Any:
-        repository = await self.store(session)
+        repository = await self.store_of(session)
         return await self.call(getattr(repository, method), session, *arguments, **named)
 
     async def lacks(self) -> list[Capability]:
-        repository, base = await self.store("first"), self.api.SessionRepository
+        repository, base = await self.store_of("first"), self.api.SessionRepository
         methods: dict[Capability, str] = {"delete": "delete_session", "alarms": "read_multi_agent"}
         return [claim for claim, it in methods.items() if not overrides(repository, base, it)]
 
@@ -103,7 +103,7 @@ class _Repository(SessionBinding):
         """The stored agent, or None if it has only now been created."""
         if await self._ask("read_session", session) is None:
             new = self.api.Session(session_id=session, session_type=self.api.SessionType.AGENT)
-            await self.call((await self.store(session)).create_session, new)
+            await self.call((await self.store_of(session)).create_session, new)
         elif (agent := await self._ask("read_agent", session, _AGENT)) is not None:
             return agent
         await self._ask("create_agent", session, self._new_agent(_AGENT, {}))
