@@ -18,7 +18,7 @@ REDIS = ["--", sys.executable, str(HERE / "redis_store.py")]
 ONE_TABLE = ["--", sys.executable, str(HERE / "postgres_store.py")]
 SERVER_RULES = ["net.", "concurrency.scheduled", "crash.", "power."]
 KILLED, CRASH, POWER = "crash.server-killed", "crash.commit", "power.commit"
-SCHEDULED = "concurrency.scheduled"
+SCHEDULED, ROWS = "concurrency.scheduled", "age.deleted-rows"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def sound(name: str, store: list[str], rules: list[str], is_soak: bool) -> Case:
 
 
 def cases(is_soak: bool) -> list[Case]:
-    both = [KILLED, CRASH, POWER, "power.recovery", "net.recovers", f"{SCHEDULED}-connect"]
+    both = [KILLED, CRASH, POWER, "power.recovery", "net.recovers", f"{SCHEDULED}-connect", ROWS]
     return [
         sound("postgres", ["postgres"], [*both, "net.idle"], is_soak),
         sound("redis", REDIS, [*both, "net.lost-reply", "net.half-message", SCHEDULED], is_soak),
@@ -53,6 +53,8 @@ def cases(is_soak: bool) -> list[Case]:
         Case("setting/unlogged", "postgres", [*ONE_TABLE, "UNLOGGED"], [], [KILLED]),
         Case("setting/no-aof", "redis --appendonly no", REDIS, [], [KILLED, CRASH]),
         Case("setting/everysec", "redis --appendfsync everysec", REDIS, [KILLED], [POWER]),
+        Case("fault/keeps-rows", "postgres", [*ONE_TABLE, "KEEPS-ROWS"], [], [ROWS]),
+        fault("DeleteKeepsRows", ROWS),
         fault("Retries", "net.lost-reply"),
         fault("NoTransaction", "net.half-message"),
         fault("RequestForEachEntry", "net.lost-request"),

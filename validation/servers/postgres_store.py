@@ -1,6 +1,6 @@
 """A store of one PostgreSQL table that leaves the server's settings alone.
 
-The argument `UNLOGGED` makes the table unlogged.
+The argument `UNLOGGED` makes the table unlogged, and with `KEEPS-ROWS` a delete only hides rows.
 """
 
 import json
@@ -14,6 +14,11 @@ CREATE = (
     SQL("CREATE UNLOGGED TABLE IF NOT EXISTS {} (n bigserial, session text, entry text)")
     if sys.argv[1:] == ["UNLOGGED"]
     else SQL("CREATE TABLE IF NOT EXISTS {} (n bigserial, session text, entry text)")
+)
+DELETE = (
+    SQL("UPDATE {} SET session = NULL WHERE session = %s")
+    if sys.argv[1:] == ["KEEPS-ROWS"]
+    else SQL("DELETE FROM {} WHERE session = %s")
 )
 
 
@@ -32,6 +37,9 @@ class Store:
         select = SQL("SELECT entry FROM {} WHERE session = %s ORDER BY n").format(self.table)
         return [json.loads(row) for (row,) in self.link.execute(select, [json.dumps(session)])]
 
+    def delete(self, session: str) -> None:
+        self.link.execute(DELETE.format(self.table), [json.dumps(session)])
+
     def disconnect(self) -> None:
         self.link.close()
 
@@ -45,6 +53,6 @@ serve(
     Store,
     name="one-table",
     durability="power",
-    capabilities=["server", "atomic-commit"],
+    capabilities=["server", "atomic-commit", "delete"],
     payloads="text",
 )

@@ -74,6 +74,13 @@ class PopReadsAndTrims(Store):
         return last[0] if last else None
 
 
+class DeleteKeepsRows(Store):
+    def delete(self, session: str) -> None:
+        if log := self.redis.lrange(self.log(session), 0, -1):
+            self.redis.rpush(f"{self.namespace}:trash", *log)
+        super().delete(session)
+
+
 class LockNeverExpires(Store):
     def commit(self, session: str, writes: list[Write]) -> None:
         lock = f"{self.namespace}:lock:{session}"

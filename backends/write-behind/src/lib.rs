@@ -46,7 +46,7 @@ use sessionproof_core::layer::Layered;
 use sessionproof_core::{Backend, Capability, Claims, Place, Result, SessionRepo};
 
 /// The claims that hold for the layer whenever they hold for the inner store.
-const KEPT: [Capability; 28] = [
+const KEPT: [Capability; 29] = [
     Capability::Lifecycle,
     Capability::Listing,
     Capability::Delete,
@@ -75,6 +75,7 @@ const KEPT: [Capability; 28] = [
     Capability::PermanentValues,
     Capability::ForkNewIds,
     Capability::SingleWriterSessions,
+    Capability::WrongKey,
 ];
 
 /// A store whose commits reach another store only when they are flushed.

@@ -109,6 +109,8 @@ named! {
         Overlap = "overlap",
         /// With `writers: many`: the callers see to it that no two writes to one session overlap.
         SingleWriterSessions = "single-writer-sessions",
+        /// A connection to a place that has `wrong_key` opens its data with a wrong key or setting.
+        WrongKey = "wrong-key",
     }
 }
 

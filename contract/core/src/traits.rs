@@ -29,6 +29,9 @@ pub struct Place {
     /// The same address with a user and a password, if the server is one of the presets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Under the claim `wrong-key`: open the same data with a wrong key or setting.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wrong_key: bool,
 }
 
 /// Leaves out the URL, which holds a password.
@@ -38,6 +41,7 @@ impl std::fmt::Debug for Place {
             .field("owner", &self.owner)
             .field("host", &self.host)
             .field("port", &self.port)
+            .field("wrong_key", &self.wrong_key)
             .finish_non_exhaustive()
     }
 }
@@ -49,7 +53,7 @@ impl Place {
     /// A folder and a namespace.
     pub fn new(dir: impl Into<PathBuf>, namespace: impl Into<String>) -> Self {
         let (dir, namespace) = (dir.into(), namespace.into());
-        Self { dir, namespace, owner: None, host: None, port: None, url: None }
+        Self { dir, namespace, owner: None, host: None, port: None, url: None, wrong_key: false }
     }
 
     /// The same place, as this owner sees it (`owners`).

@@ -1,6 +1,6 @@
 //! Which of a recording's crash states to try, within a budget.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use sessionproof_faults::{CallKind, CrashState, Crashes, DiskModel, Event, Fate};
 
@@ -252,7 +252,18 @@ fn of_a_server(
         0 => at_answers.next().or_else(|| at_random.next()),
         _ => at_random.next().or_else(|| at_answers.next()),
     };
-    let mut states: Vec<_> = (0..budget.states.min(quota)).map_while(next).collect();
+    // A server that has synced its log leaves the same bytes at many points.
+    let (wanted, mut latest) = (budget.states.min(quota), HashMap::<_, CrashState>::new());
+    for state in (0..wanted * CANDIDATES).map_while(next) {
+        let same = latest.entry(state.content_hash()).or_insert_with(|| state.clone());
+        if same.point() < state.point() {
+            *same = state;
+        }
+        if latest.len() == wanted {
+            break;
+        }
+    }
+    let mut states: Vec<_> = latest.into_values().collect();
     states.sort_by_key(CrashState::point);
     states.into()
 }

@@ -75,6 +75,7 @@ impl Holdings {
             let tell = move || leftovers(&left).iter().for_each(|it| eprintln!("warning: {it}"));
             *self.last_word.locked() = Some(Cleanup::last(tell));
         }
+        server.iter().filter_map(|it| it.shortcoming()).for_each(|it| self.note(it.to_owned()));
         self.server.replace(server);
     }
 

@@ -28,6 +28,8 @@ pub(crate) struct Link<'c> {
     pub scratch: Arc<Scratch>,
     /// Whom it connects as, under the claim `owners`.
     pub owner: String,
+    /// It connects with a wrong key, under the claim `wrong-key`.
+    pub has_wrong_key: bool,
     /// How long `busy` is retried.
     pub patience: Duration,
     /// It connects through this, and not straight to the run's server.
@@ -48,6 +50,7 @@ impl<'c> Link<'c> {
             cx,
             history,
             owner,
+            has_wrong_key: false,
             repo: None,
             number: 0,
             name: String::new(),
@@ -85,6 +88,7 @@ impl<'c> Link<'c> {
         self.close();
         let mut place = self.scratch.place.clone();
         place.owner = self.cx.can(Capability::Owners).then(|| self.owner.clone());
+        place.wrong_key = self.has_wrong_key;
         if let (Some(relay), Ok(server)) = (&self.relay, self.cx.server()) {
             server.point_through(&mut place, relay);
         }

@@ -10,8 +10,9 @@ use super::server::Server;
 use super::{Depth, Frozen, Holdings, IdleProcesses, Reusable, Run, Settings, Stop, Verdict};
 use crate::scenario::Scenario;
 use crate::sync::Locked;
+use crate::text::shortened;
 use crate::wire::{LATER_START_UP, Launch, TracedAdapter, Tracing, Untraced};
-use crate::{Adapter, Backend, Capability, Claims, Durability, Error, Place, Result};
+use crate::{Adapter, Backend, Capability, Claims, Durability, Error, ErrorKind, Place, Result};
 
 /// One release of a store.
 pub(crate) struct Store {
@@ -20,6 +21,8 @@ pub(crate) struct Store {
     pub claims: Claims,
     pub declared_durability: Durability,
     pub launch: Option<Launch>,
+    /// Its adapter serves whichever store it is given, as a framework's binding does.
+    pub is_bound: bool,
     /// The releases that came before this one, oldest first.
     pub earlier_releases: Vec<Arc<Store>>,
     /// The data that other earlier releases left.
@@ -88,6 +91,7 @@ impl Store {
         let adapter = Adapter::launch(&launch, timeout, timeout)?;
         let mut store = Self::describing(&adapter, Some(launch), timeout);
         store.scenarios = adapter.scenarios().to_vec();
+        store.is_bound = adapter.wants_a_probe();
         for name in adapter.unknown_capabilities() {
             store.holdings.note(format!("{name:?} is not a capability, and was not measured"));
         }
@@ -102,6 +106,7 @@ impl Store {
             declared_durability: claims.durability,
             claims,
             launch,
+            is_bound: false,
             earlier_releases: Vec::new(),
             frozen: Vec::new(),
             scenarios: Vec::new(),
@@ -117,23 +122,37 @@ impl Store {
     }
 
     /// Gives the store its server, and drops the optional claims that a first connection lacks.
-    pub fn use_server(&mut self, server: Option<Arc<Server>>, settings: &Settings) {
+    /// An error means that the adapter cannot serve the store that it was given.
+    pub fn use_server(
+        &mut self,
+        server: Option<Arc<Server>>,
+        settings: &Settings,
+    ) -> Result<(), String> {
         self.holdings.use_server(server);
-        let Ok(Transport::Process(adapter)) = self.lease() else { return };
+        let Ok(Transport::Process(adapter)) = self.lease() else { return Ok(()) };
         let (run, doomed) = (Run::new(settings.clone(), String::new()), adapter.clone());
         let destroy = move |place: &Place| drop(doomed.destroy(place));
-        if adapter.has_optional_capabilities()
+        if self.is_bound
             && let Ok(scratch) =
                 self.holdings.scratch(&run, &std::env::temp_dir(), Depth::Shallow, destroy)
         {
             let mut place = scratch.place.clone();
             place.owner =
                 self.claims.has(Capability::Owners).then(|| Place::DEFAULT_OWNER.to_owned());
-            // The first rule meets the same error, and reports it.
-            let lacking = adapter.lacking(&place).unwrap_or_default();
+            let lacking = match adapter.lacking(&place) {
+                Err(error) if error.kind() == ErrorKind::Unsupported => {
+                    return Err(format!(
+                        "the adapter cannot serve its store: {}",
+                        shortened(error.message(), 600)
+                    ));
+                }
+                // The first rule meets the same error, and reports it.
+                answer => answer.unwrap_or_default(),
+            };
             self.claims = self.claims.clone().without(lacking);
         }
         self.idle.release(adapter);
+        Ok(())
     }
 
     /// What rules have learnt of this release. There is one value of each type, for the whole run.

@@ -74,6 +74,7 @@ pub(crate) enum FaultKind {
     KilledServer,
     TornTail,
     Damage,
+    WrongKey,
     Age,
     Upgrade,
 }

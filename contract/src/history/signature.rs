@@ -186,6 +186,7 @@ impl Circumstance {
             Self::Fault(FaultKind::KilledServer) => "killed server",
             Self::Fault(FaultKind::TornTail) => "torn tail",
             Self::Fault(FaultKind::Damage) => "damage",
+            Self::Fault(FaultKind::WrongKey) => "wrong key",
             Self::Fault(FaultKind::Age) => "old files",
             Self::Fault(FaultKind::Upgrade) => "upgrade",
             Self::Use(name) | Self::Payload(name) => name,

@@ -2,11 +2,13 @@
 
 mod age;
 mod blocks;
+mod chat;
 mod concurrency;
 mod conventions;
 mod corpus;
 mod crash;
 mod damage;
+mod deleted_rows;
 mod derived_ids;
 mod every_kind;
 mod failed_commits;
@@ -24,6 +26,7 @@ mod payloads;
 mod places;
 mod scale;
 mod scenarios;
+mod sqlite_file;
 mod table;
 mod tail;
 mod upgrade;
@@ -48,6 +51,7 @@ const TABLES: &[Table] = &[
     damage::RULES,
     crash::combined::RULES,
     crash::edits::RULES,
+    deleted_rows::RULES,
     derived_ids::RULES,
     failed_commits::RULES,
     generated::RULES,
@@ -79,6 +83,9 @@ pub(crate) const MAY_GO_UNEXERCISED: &[&str] = &[
     "damage.reported",
     "damage.rescuable",
     "damage.contained",
+    "damage.readable-stays",
+    "damage.window",
+    "age.deleted-rows",
     "age.kept",
     "age.expiry",
     "age.deleted-leave-nothing",

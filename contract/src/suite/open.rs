@@ -36,7 +36,7 @@ fn start(source: &Source, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
         Source::Backend(..) | Source::Adapter(_) => source.start_store(timeout)?,
     };
     store.claims.durability = suite.durability.unwrap_or(store.declared_durability);
-    store.use_server(server.clone(), &suite.settings);
+    store.use_server(server.clone(), &suite.settings)?;
     if server.is_some() && !store.claims.has(Capability::Server) {
         store.holdings.note("it does not claim `server`, so it was not tested with one".into());
     }

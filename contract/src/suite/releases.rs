@@ -53,7 +53,7 @@ impl Releases {
             } else if store.claims.durability != store.declared_durability {
                 release.claims.durability = store.claims.durability;
             }
-            release.use_server(server.cloned(), settings);
+            release.use_server(server.cloned(), settings)?;
             store.earlier_releases.push(Arc::new(release));
         }
         store.frozen = self.frozen.iter().map(|it| Frozen::read(it)).collect::<Result<_, _>>()?;

@@ -18,6 +18,7 @@ const QUICK: &[&str] = &[
     "fork.diverge",
     "transfer.round-trip",
     "tail.torn",
+    "damage.wrong-key",
     "ids.ordinary",
     "payload.ordinary",
     "payload.surrogates",

@@ -87,8 +87,8 @@ impl Adapter {
         })
     }
 
-    pub(crate) fn has_optional_capabilities(&self) -> bool {
-        !self.greeting.optional.is_empty()
+    pub(crate) fn wants_a_probe(&self) -> bool {
+        self.greeting.optional.is_some()
     }
 
     /// Connects, to hear which of its optional capabilities the store lacks.
@@ -96,7 +96,7 @@ impl Adapter {
         let mut params = serde_json::to_value(place)?;
         params["probe"] = true.into();
         let (_connection, mut lacks) = self.open(params)?;
-        lacks.retain(|name| self.greeting.optional.contains(name));
+        lacks.retain(|name| self.greeting.optional.iter().flatten().any(|it| it == name));
         Ok(lacks.iter().flat_map(|name| name.parse()).collect())
     }
 

@@ -57,9 +57,9 @@ pub(crate) struct Greeting {
     durability: String,
     writers: String,
     capabilities: Vec<String>,
-    /// Those of the capabilities that a connection may turn out to lack.
+    /// Those of the capabilities that a connection may turn out to lack. Any list asks for a probe.
     #[serde(default, skip_serializing)]
-    pub optional: Vec<String>,
+    pub optional: Option<Vec<String>>,
     #[serde(default, skip_serializing)]
     pub versions: Json,
     #[serde(default, skip_serializing)]
@@ -74,7 +74,7 @@ impl Greeting {
             durability: claims.durability.to_string(),
             writers: claims.writers.to_string(),
             capabilities: claims.capabilities().map(|it| it.to_string()).collect(),
-            optional: Vec::new(),
+            optional: None,
             versions: Json::Null,
             scenarios: Vec::new(),
         }

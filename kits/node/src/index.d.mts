@@ -49,6 +49,7 @@ export type Capability =
   | "permanent-values"
   | "fork-new-ids"
   | "single-writer-sessions"
+  | "wrong-key"
   | "overlap";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
@@ -64,6 +65,8 @@ export interface Place {
   port?: number;
   /** The same address with a user and a password, if the server is a preset. */
   url?: string;
+  /** Under `wrong-key`: open the same data with a wrong key or setting. */
+  wrongKey?: boolean;
 }
 
 /** One record of a log. A store that claims `seq` adds `seq` and `timestamp`. */

@@ -40,6 +40,7 @@ export const CAPABILITIES = [
   "fork-new-ids",
   "overlap",
   "single-writer-sessions",
+  "wrong-key",
 ];
 
 // biome-ignore format: one operation a line

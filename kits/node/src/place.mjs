@@ -5,5 +5,6 @@
 export function placeOf(params) {
   const given = ["owner", "host", "port", "url"].filter((name) => params[name] !== undefined);
   const optional = Object.fromEntries(given.map((name) => [name, params[name]]));
-  return { dir: params.dir, namespace: params.namespace, ...optional };
+  const key = params.wrong_key ? { wrongKey: true } : {};
+  return { dir: params.dir, namespace: params.namespace, ...optional, ...key };
 }

@@ -49,6 +49,26 @@ test("an object of another kind is named with what it lacks", async (t) => {
   assert.match(message, /no Session: it lacks getItems.*tested with @openai\/agents-core 0\./);
 });
 
+test("a factory of the wrong kind ends the run with 2", () => {
+  const run = ["run", "--quick", "--", ...command("() => null", 'writers: "many"')];
+  const { status, stderr } = spawnSync(binary, run, { encoding: "utf8" });
+  assert.equal(status, 2);
+  assert.match(stderr, /the factory gave no Session/);
+});
+
+for (const [popItem, due] of [
+  ["() => {}", 0],
+  ["function () { this.items.length = 0; }", 1],
+]) {
+  test(`a second factory opens the data with a wrong key, and pops with ${popItem}`, () => {
+    const items = "items: (globalThis[place.dir + id] ??= [])";
+    const locked = `(place, id) => withMethods({ ${items}, getItems: () => [], popItem: ${popItem} })`;
+    const adapter = command(`(place, id) => withMethods({ ${items} })`, `wrongKey: ${locked}`);
+    const options = ["--durability=restart", "--require=wrong-key", "--rule=damage.wrong-key"];
+    assert.equal(spawnSync(binary, ["run", ...options, "--", ...adapter]).status, due);
+  });
+}
+
 test("a release that is too old ends the run with 2, and both versions are named", (t) => {
   const cwd = mkdtempSync(`${tmpdir()}/adapter-`);
   t.after(() => rmSync(cwd, { recursive: true }));

@@ -43,6 +43,7 @@ Capability = Literal[
     "fork-new-ids",
     "overlap",
     "single-writer-sessions",
+    "wrong-key",
 ]
 
 

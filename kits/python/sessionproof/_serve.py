@@ -65,7 +65,7 @@ class _Dispatcher:
             await self._call(store, "connect")
         self._connections[conn] = _Connection(store)
         if is_probe and "optional" in self._claims:
-            return {"conn": conn, "lacks": await self._call(store, "lacks")}
+            return {"conn": conn, "lacks": await self._call(store, "probe")}
         return {"conn": conn}
 
     def _connection(self, params: Row) -> _Connection:
@@ -129,7 +129,7 @@ def serve(
 def serve_claims(
     adapter: type, claims: Row, payloads: Payloads, error_kind: Classifier | None
 ) -> NoReturn:
-    """The claims answer `initialize`. If some are `optional`, the adapter has `lacks`."""
+    """The claims answer `initialize`. If some are `optional`, the adapter has `probe`."""
     replies = take_stdout()
     declared = claims["capabilities"]
     check_choice("durability", claims["durability"], Durability)

@@ -25,11 +25,14 @@ class Place:
     port: int | None = None
     url: str | None = field(default=None, repr=False)
     """The same address with a user and a password, if the server is a preset."""
+    wrong_key: bool = False
+    """Under `wrong-key`: open the same data with a wrong key or setting."""
 
 
 def place_of(params: dict[str, Any]) -> Place:
     optional = {name: params.get(name) for name in ("owner", "host", "port", "url")}
-    return Place(Path(params["dir"]), params["namespace"], **optional)
+    wrong_key = params.get("wrong_key", False)
+    return Place(Path(params["dir"]), params["namespace"], **optional, wrong_key=wrong_key)
 
 
 class _Numbered(TypedDict, total=False):

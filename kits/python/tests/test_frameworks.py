@@ -82,6 +82,63 @@ def test_an_object_of_another_kind_is_named_with_what_it_lacks():
     assert "tested with openai-agents 0." in message
 
 
+@pytest.mark.parametrize(
+    ("factory", "complaint"),
+    [
+        ("lambda place, session: None", "a NoneType, which is no Session"),
+        ("lambda place: Session()", "the factory must take a place and a session"),
+    ],
+)
+def test_a_factory_of_the_wrong_kind_ends_the_run_with_2(factory, complaint):
+    run = [BINARY, "run", "--quick", "--", *command(factory)]
+    ended = subprocess.run(run, capture_output=True, text=True, check=False)
+    assert ended.returncode == 2
+    assert complaint in ended.stderr
+
+
+@pytest.mark.parametrize(("unreadable", "status"), [("None", 0), ("self.items.clear()", 1)])
+def test_a_second_factory_opens_the_data_with_a_wrong_key(unreadable, status):
+    locked = f"""
+held = {{}}
+def shared(place, session, kind=Session):
+    store = kind()
+    store.items = held.setdefault((place.dir, session), [])
+    return store
+class Locked(Session):
+    async def get_items(self, limit=None): return []
+    async def pop_item(self): return {unreadable}
+"""
+    adapter = command("shared", "wrong_key=lambda *at: shared(*at, Locked)", extra=locked)
+    options = ["--durability=restart", "--require=wrong-key", "--rule=damage.wrong-key"]
+    ended = subprocess.run(
+        [BINARY, "run", *options, "--", *adapter], capture_output=True, check=False
+    )
+    assert ended.returncode == status
+
+
+def test_the_crash_rules_send_the_rarer_messages():
+    # It is sound, but for a repeated message, with which it rewrites its file in place.
+    on_disk = """
+import json, os
+class OnDisk(Session):
+    def __init__(self, place, session):
+        self.path = place.dir / session
+    async def get_items(self, limit=None):
+        return json.loads(self.path.read_text())[-(limit or 0):] if self.path.exists() else []
+    async def add_items(self, items):
+        draft = self.path if items[:1] == items[1:2] else self.path.with_suffix(".new")
+        draft.write_text(json.dumps(await self.get_items() + items))
+        os.replace(draft, self.path)
+    async def clear_session(self):
+        self.path.unlink(missing_ok=True)
+"""
+    adapter = command("OnDisk", extra=on_disk)
+    adapter[-1] = adapter[-1].replace("durability='none'", "durability='process'")
+    run = [BINARY, "run", "--seed=1", "--rule=crash.commit", "--rule=crash.mixed", "--", *adapter]
+    ended = subprocess.run(run, capture_output=True, text=True, check=False)
+    assert "fail crash.mixed (safety)" in ended.stdout
+
+
 def test_a_method_of_another_version_is_named_with_the_version_tested():
     older = "class Older(Session):\n    async def get_items(self): return []"
     client, call = connected("lambda place, session: Older()", extra=older)

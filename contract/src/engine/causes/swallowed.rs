@@ -1,6 +1,6 @@
 //! What a store did wrong after a file call failed. The same script must pass without that fault.
 
-use sessionproof_faults::{CallKind, Event};
+use sessionproof_faults::{Call, CallKind, Event};
 
 use crate::engine::calls::{call_at, named, noun, site};
 use crate::engine::recorded::Recorded;
@@ -14,20 +14,32 @@ pub(in crate::engine) fn diagnose(recorded: &Recorded) -> Option<Diagnosis> {
     let (events, first) = (recorded.recording.events(), recorded.first_fault()?);
     let calls: Vec<_> = (first..).map_while(|at| call_at(events, at)).collect();
     let Event::Mark(answer) = events.get(first + calls.len())? else { return None };
-    let last = calls.iter().rposition(|call| call.injected().is_some())?;
+    // After a failure, a store may go on without removing the file that failed, or an empty lock.
+    let tidies_up = |it: &Call| {
+        let met = |kind| {
+            recorded
+                .recording
+                .calls()
+                .any(|other| (other.kind(), other.path()) == (kind, it.path()))
+        };
+        let is_a_lock = met(CallKind::Create) && !met(CallKind::Write);
+        it.kind() == CallKind::Unlink
+            && calls[0].kind() != CallKind::Unlink
+            && (it.path() == calls[0].path() || is_a_lock)
+    };
+    let has_failed = |it: &Call| it.injected().is_some() && !tidies_up(it);
+    let last = calls.iter().rposition(|call| has_failed(call))?;
     let (call, name) = (calls[last], named(calls[last]));
-    let is_same =
-        |it: &sessionproof_faults::Call| (it.kind(), it.path()) == (call.kind(), call.path());
-    let is_alone = recorded.recording.calls().all(|it| it.injected().is_none() || is_same(it));
+    let is_same = |it: &Call| (it.kind(), it.path()) == (call.kind(), call.path());
+    let is_alone = recorded.recording.calls().all(|it| !has_failed(it) || is_same(it));
     // To go on when a draft or a lock cannot be removed is right.
-    let made_it =
-        |it: &sessionproof_faults::Call| it.kind() != CallKind::Unlink && it.path() == call.path();
+    let made_it = |it: &Call| it.kind() != CallKind::Unlink && it.path() == call.path();
     let is_clean_up = call.kind() == CallKind::Unlink && recorded.calls(0..first).any(made_it);
     if !recorded.stages[*answer as usize].is_acknowledged() || !is_alone || is_clean_up {
         return None;
     }
     // Once it is renamed or made anew, the name is another file's.
-    let keeps_the_name = |it: &&&sessionproof_faults::Call| {
+    let keeps_the_name = |it: &&&Call| {
         it.path() != call.path()
             || is_same(it)
             || !matches!(it.kind(), CallKind::Rename | CallKind::Create)

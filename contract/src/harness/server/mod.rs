@@ -1,5 +1,6 @@
 //! The server that a store keeps its data on: one that the harness starts, or one that it is given.
 
+mod clients;
 mod instance;
 mod ports;
 mod presets;
@@ -13,6 +14,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+pub(crate) use clients::RowCounts;
 use instance::Instance;
 pub(crate) use private::PrivateServer;
 use recipe::Recipe;
@@ -92,6 +94,15 @@ impl Server {
     /// Whether the harness started it, and so can start and kill more like it.
     pub fn is_started(&self) -> bool {
         self.started.is_some()
+    }
+
+    pub fn is_a_preset(&self) -> bool {
+        self.started.as_ref().is_some_and(|(_, recipe)| recipe.is_a_preset())
+    }
+
+    /// What the user should know of how it was set up.
+    pub fn shortcoming(&self) -> Option<&'static str> {
+        self.started.as_ref()?.1.shortcoming
     }
 
     pub fn warm_up(&self) -> Option<Arc<WarmUp>> {

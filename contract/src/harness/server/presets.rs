@@ -1,10 +1,10 @@
 //! What the harness knows of PostgreSQL, Redis and MongoDB.
 
-use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, io};
+
+use super::clients::{RowCounts, mongodb, postgres, redis};
 
 /// In each text, `{dir}` is the data folder, `{port}` the port, `{secrets}` the file that holds
 /// `secrets`, and `{password}` the password. No argument has the last: other users can see those.
@@ -13,8 +13,7 @@ pub(super) struct Preset {
     /// The server's program, under each name that it goes by.
     pub programs: &'static [&'static str],
     pub arguments: &'static str,
-    /// A program beside the server that fills a new data folder, and its arguments.
-    pub initialiser: Option<(&'static str, &'static str)>,
+    pub initialiser: Option<Initialiser>,
     pub secrets: &'static str,
     pub url: &'static str,
     pub install: &'static str,
@@ -27,6 +26,18 @@ pub(super) struct Preset {
     pub checksums_its_log: bool,
     /// Takes the data folder, the address and the password. It is asked once the port is open.
     pub is_ready: fn(&Path, SocketAddr, &str) -> bool,
+    /// Takes the server's program, the address and the password.
+    pub count_rows: fn(&Path, SocketAddr, &str) -> io::Result<RowCounts>,
+}
+
+/// A program beside the server that fills a new data folder.
+pub(super) struct Initialiser {
+    pub program: &'static str,
+    pub arguments: &'static str,
+    /// More arguments, of which the first that work on this machine are used.
+    pub choices: &'static [&'static str],
+    /// Those to use if none do, and what to tell the user then.
+    pub last_resort: (&'static str, &'static str),
 }
 
 const SIGQUIT: i32 = 3;
@@ -39,11 +50,20 @@ pub(super) const PRESETS: &[Preset] = &[
                     -c fsync=on -c synchronous_commit=on -c full_page_writes=on \
                     -c shared_buffers=16MB -c max_connections=150",
         // The password is random, so a slow hash would protect nothing, and slow every login.
-        initialiser: Some((
-            "initdb",
-            "--pgdata {dir} --username sessionproof --pwfile {secrets} --auth md5 \
-             --encoding UTF8 --locale C --wal-segsize 1 --no-sync",
-        )),
+        initialiser: Some(Initialiser {
+            program: "initdb",
+            arguments: "--pgdata {dir} --username sessionproof --pwfile {secrets} --auth md5 \
+                        --encoding UTF8 --wal-segsize 1 --no-sync",
+            // Text sorts as in most real databases, and not by its bytes. ICU needs no installed locale.
+            choices: &[
+                "--locale C --locale-provider icu --icu-locale en-US",
+                "--locale en_US.UTF-8",
+            ],
+            last_resort: (
+                "--locale C",
+                "PostgreSQL has neither ICU nor en_US.UTF-8, so it sorted text by its bytes",
+            ),
+        }),
         secrets: "{password}\n",
         url: "postgresql://sessionproof:{password}@127.0.0.1:{port}/postgres",
         install: "PostgreSQL (`apt-get install postgresql`, or `postgresql` from conda-forge)",
@@ -54,6 +74,9 @@ pub(super) const PRESETS: &[Preset] = &[
         is_ready: |folder, _, _| {
             let status = fs::read_to_string(folder.join("postmaster.pid")).unwrap_or_default();
             status.lines().any(|line| line.trim() == "ready")
+        },
+        count_rows: |server, address, password| {
+            postgres::count_rows(&server.with_file_name(file_of("psql")), address, password)
         },
     },
     Preset {
@@ -69,12 +92,14 @@ pub(super) const PRESETS: &[Preset] = &[
         stale_file: None,
         stop_signal: None,
         checksums_its_log: false,
-        is_ready: |_, address, password| redis_has_loaded(address, password).unwrap_or(false),
+        is_ready: |_, address, password| redis::has_loaded(address, password).unwrap_or(false),
+        count_rows: |_, address, password| redis::count_rows(address, password),
     },
     Preset {
         name: "mongodb",
         programs: &["mongod"],
         arguments: "--dbpath {dir} --port {port} --bind_ip 127.0.0.1 --nounixsocket \
+                    --replSet sessionproof --oplogSize 64 \
                     --keyFile {secrets} --setParameter enableLocalhostAuthBypass=false \
                     --setParameter diagnosticDataCollectionEnabled=false \
                     --wiredTigerCacheSizeGB 0.25 \
@@ -89,17 +114,10 @@ pub(super) const PRESETS: &[Preset] = &[
         stale_file: None,
         stop_signal: None,
         checksums_its_log: true,
-        is_ready: |_, _, _| true,
+        is_ready: |_, address, password| mongodb::takes_writes(address, password).unwrap_or(false),
+        count_rows: |_, address, password| mongodb::count_rows(address, password),
     },
 ];
-
-fn redis_has_loaded(address: SocketAddr, password: &str) -> std::io::Result<bool> {
-    let (mut link, mut replies) = (TcpStream::connect(address)?, String::new());
-    link.set_read_timeout(Some(Duration::from_secs(1)))?;
-    link.write_all(format!("AUTH {password}\r\nPING\r\nQUIT\r\n").as_bytes())?;
-    link.read_to_string(&mut replies)?;
-    Ok(replies.contains("+PONG"))
-}
 
 impl Preset {
     /// The server's program: on the `PATH`, or where packages keep it off the `PATH`.
@@ -107,10 +125,11 @@ impl Preset {
         let path = env::var_os("PATH").unwrap_or_default();
         let folders: Vec<_> = env::split_paths(&path).chain(versioned_folders(self.name)).collect();
         let is_whole = |program: &PathBuf| {
-            let beside = |(name, _)| {
+            let beside = |initialiser: &Initialiser| {
+                let name = initialiser.program;
                 program.canonicalize().is_ok_and(|it| it.with_file_name(file_of(name)).is_file())
             };
-            program.is_file() && self.initialiser.is_none_or(beside)
+            program.is_file() && self.initialiser.as_ref().is_none_or(beside)
         };
         let mut candidates = self
             .programs

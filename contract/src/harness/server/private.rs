@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use sessionproof_faults::{CrashState, Recorder, Relay};
 
+use super::clients::RowCounts;
 use super::instance::Instance;
 use super::recipe::Recipe;
 use super::warm_up::WarmUp;
@@ -108,6 +109,11 @@ impl PrivateServer {
         self.stop();
         // It may never have been made. What is left goes with the workspace.
         let _ = fs::remove_dir_all(&self.folder);
+    }
+
+    pub fn count_rows(&self) -> io::Result<RowCounts> {
+        let address = self.instance.locked().as_ref().ok_or(io::ErrorKind::NotConnected)?.address;
+        self.recipe.count_rows(address)
     }
 
     pub fn has_data(&self) -> bool {

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io};
 
+use super::clients::RowCounts;
 use super::presets::{PRESETS, Preset, file_of};
 use super::running::run_to_its_end;
 use super::workspace::{Workspace, hand_over, instead_of_root};
@@ -20,6 +21,8 @@ pub(super) struct Recipe {
     pub workspace: Workspace,
     /// The limit for a start.
     pub timeout: Duration,
+    /// What the preset had to do without on this machine.
+    pub shortcoming: Option<&'static str>,
     preset: Option<&'static Preset>,
     /// The program and its arguments, with their placeholders.
     words: Vec<String>,
@@ -45,9 +48,15 @@ impl Recipe {
         let words =
             [program.display().to_string()].into_iter().chain(own).chain(words[1..].to_vec());
         let mut recipe = Self::of(Some(preset), words.collect(), timeout).map_err(no_folder)?;
-        if let Some((name, arguments)) = preset.initialiser {
-            let program = program.canonicalize().map_err(no_folder)?.with_file_name(file_of(name));
-            let template = recipe.initialise(&program, arguments);
+        if let Some(initialiser) = &preset.initialiser {
+            let program = recipe.beside_the_server(initialiser.program).map_err(no_folder)?;
+            let with =
+                |more| recipe.initialise(&program, &format!("{} {more}", initialiser.arguments));
+            let (plainest, shortcoming) = initialiser.last_resort;
+            let template = initialiser.choices.iter().find_map(|it| with(it).ok());
+            let shortcoming = template.is_none().then_some(shortcoming);
+            let template = template.map_or_else(|| with(&plainest), Ok);
+            recipe.shortcoming = shortcoming;
             recipe.template = Some(template.map_err(|it| format!("{it}{}", recipe.advice()))?);
         }
         Ok(recipe)
@@ -67,7 +76,11 @@ impl Recipe {
             password = format!("{SECRET_PREFIX}{:032x}", u128::from_ne_bytes(random));
             workspace.write(SECRETS, &preset.secrets.replace("{password}", &password))?;
         }
-        Ok(Self { workspace, timeout, preset, words, password, template: None })
+        Ok(Self { workspace, timeout, shortcoming: None, preset, words, password, template: None })
+    }
+
+    fn beside_the_server(&self, program: &str) -> io::Result<PathBuf> {
+        Ok(fs::canonicalize(&self.words[0])?.with_file_name(file_of(program)))
     }
 
     fn initialise(&self, program: &Path, arguments: &str) -> Result<Folder, String> {
@@ -128,6 +141,15 @@ impl Recipe {
     pub fn url(&self, port: u16) -> Option<String> {
         let url = self.preset?.url.replace("{port}", &port.to_string());
         Some(url.replace("{password}", &self.password))
+    }
+
+    pub fn is_a_preset(&self) -> bool {
+        self.preset.is_some()
+    }
+
+    pub fn count_rows(&self, address: SocketAddr) -> io::Result<RowCounts> {
+        let count = self.preset.ok_or(io::ErrorKind::Unsupported)?.count_rows;
+        count(&fs::canonicalize(&self.words[0])?, address, &self.password)
     }
 
     pub fn checksums_its_log(&self) -> bool {

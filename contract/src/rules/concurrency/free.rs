@@ -4,6 +4,7 @@ use super::rounds::{Rounds, contested};
 use crate::Capability;
 use crate::engine::{Demand, Race, Schedule, Site};
 use crate::harness::{Context, Stop, Verdict};
+use crate::rules::chat;
 use crate::rules::table::Table;
 
 pub(in crate::rules) const RULES: Table = &[
@@ -48,10 +49,16 @@ fn one_session(cx: &Context, clients: usize, schedule: Schedule) -> Verdict {
 
 fn own_sessions(cx: &Context, demand: Demand) -> Verdict {
     let mut has_written = false;
-    let steps = |writer| {
-        format!("create s{writer}; {}", commits(&format!("s{writer}"), "null", writer, 5, ""))
-    };
-    for _ in 0..cx.run.samples(3, 30) {
+    for round in 0..cx.run.samples(3, 30) {
+        let is_chat = round % 3 == 2 && chat::is_worth_sending(cx);
+        let steps = |writer| {
+            let session = format!("s{writer}");
+            let work = match is_chat {
+                true => chat::conversation(&session, &format!("w{writer}-")),
+                false => commits(&session, "null", writer, 5, ""),
+            };
+            format!("create {session}; {work}")
+        };
         let race = Race { connects: true, demand, ..race(cx, 8, Schedule::Processes, steps) };
         has_written |= !Rounds::after(cx, Site::Disk, "")?.play("", race, "")?.writers.is_empty();
     }

@@ -4,6 +4,7 @@
 use crate::Capability;
 use crate::engine::Plan;
 use crate::harness::Context;
+use crate::rules::chat;
 
 /// A session to work on, and one that must come to no harm.
 pub(in crate::rules) const TWO_SESSIONS: &str =
@@ -149,8 +150,11 @@ fn mixed(cx: &Context) -> Vec<Plan> {
     );
     let mut rng = cx.run.rng();
     let generated = (0..cx.run.budget(0, 12)).map(|_| generated(&mut rng));
+    let chat =
+        chat::is_worth_sending(cx).then(|| format!("create s1; {}", chat::conversation("s1", "m")));
     [fixed]
         .into_iter()
+        .chain(chat)
         .chain(generated)
         .map(|work| Plan::recorded(cx.claims(), "", &work))
         .collect()

@@ -1,83 +1,31 @@
-//! Damaged files, in a store of any format.
+//! Data that cannot be read, in a store of any format.
 
+mod rows;
 mod site;
 mod spoil;
-
-use std::sync::Arc;
-
-use bstr::ByteSlice;
+mod trial;
+mod wrong_key;
 
 use super::Table;
 use super::log_file::others_work;
-use super::on_disk::{contents, in_sight};
-use crate::engine::{Act, Executor};
-use crate::harness::{Context, Driver, Stop, Transport, Verdict};
-use crate::history::{FaultKind, Outcome};
+use crate::ErrorKind;
+use crate::harness::{Driver, Verdict};
+use crate::history::Outcome;
 use crate::layer::{Call, Reply};
 use crate::model::{Mismatch, Row};
-use crate::text::counted;
-use crate::{ErrorKind, Result};
-use site::{OTHERS, ROUNDS, SESSIONS, Site, StoredFile, VICTIM, text};
-use spoil::Spoil;
+use site::{OTHERS, ROUNDS, SESSIONS, VICTIM, text};
+use trial::{NOT_FOUND, Trial, each};
 
 pub(super) const RULES: Table = &[
     ("damage.reported", |cx| each(cx, spoil::noticed_or_harmless, NOT_FOUND, reported)),
     ("damage.rescuable", |cx| each(cx, spoil::noticed_or_harmless, NOT_FOUND, rescuable)),
     ("damage.contained", |cx| each(cx, spoil::of_own_files, NONE_OWNED, contained)),
+    ("damage.readable-stays", rows::readable_stays),
+    ("damage.window", rows::window),
+    ("damage.wrong-key", wrong_key::harmless),
 ];
 
-const NOT_FOUND: &str = "the session's entries could not be found in any file";
 const NONE_OWNED: &str = "no file belongs to one session";
-
-/// A place with one spoiled file. It is read in another process, which the damage may end.
-struct Trial<'c> {
-    executor: Executor<'c>,
-    hides_nothing: bool,
-}
-
-/// `judge` says whether it had anything to judge.
-fn each(
-    cx: &Context,
-    spoils: fn(&[StoredFile]) -> Vec<Spoil>,
-    if_none: &str,
-    judge: fn(Trial) -> Verdict<bool>,
-) -> Verdict {
-    in_sight(cx)?;
-    let mut judged = 0;
-    for position in 0..cx.run.samples(24, 240) {
-        let Site { driver, files } = Site::write(cx)?;
-        let Some(spoil) = spoils(&files).into_iter().nth(position) else { break };
-        let mut trial =
-            Trial { executor: Executor::from(driver), hides_nothing: spoil.hides_nothing };
-        let damage = move |dir: &_| {
-            Ok(format!("disconnected; {}; connected from another process", spoil.apply(dir)?))
-        };
-        trial.executor.play(&[Act::Damage(FaultKind::Damage, Arc::new(damage)).into()])?;
-        trial.executor.driver.link.transport =
-            Transport::Process(cx.several_processes(1)?.remove(0));
-        judged += usize::from(judge(trial)?);
-    }
-    if judged == 0 {
-        return Err(Stop::unexercised(if_none));
-    }
-    cx.run.remark(counted(judged, "damaged file"));
-    Ok(())
-}
-
-impl Trial<'_> {
-    /// Makes a call whose answer does not matter.
-    fn try_step(&mut self, step: &str) -> Verdict<Result<Reply>> {
-        let (_, result) = self.executor.attempt(step)?;
-        self.executor.driver.link.history.step(step, Outcome::of(&result));
-        Ok(result)
-    }
-
-    /// Whether each of these texts is in some file.
-    fn on_disk(&self, texts: &[String]) -> Vec<bool> {
-        let files = contents(&self.executor.driver.link.scratch.place.dir);
-        texts.iter().map(|text| files.values().any(|bytes| bytes.contains_str(text))).collect()
-    }
-}
 
 fn reported(mut trial: Trial) -> Verdict<bool> {
     for session in [VICTIM].into_iter().chain(OTHERS) {

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use serde::de::IgnoredAny;
 
-use super::site::{StoredFile, VICTIM, text};
+use super::site::{ROUNDS, StoredFile, VICTIM, text};
 
 /// It is not UTF-8, and it breaks a JSON string, a line and a C string.
 const GARBAGE: &[u8] = b"\xff\"\n\0\x01}{\xfe";
+/// It breaks a JSON string, and is still text, so a database hands it to the store like any other.
+const BAD_TEXT: &[u8] = b"\"\x01}{";
 
 pub(super) struct Spoil {
     path: PathBuf,
@@ -22,6 +24,7 @@ pub(super) struct Spoil {
 
 enum Edit {
     Garbage(Vec<usize>),
+    BadText(Vec<usize>),
     Cut(usize),
 }
 
@@ -46,14 +49,15 @@ impl Spoil {
                 file.set_len(*length as u64)?;
                 format!("{name} cut at byte {length}")
             }
-            Edit::Garbage(offsets) => {
+            Edit::Garbage(offsets) | Edit::BadText(offsets) => {
+                let garbage = if let Edit::BadText(_) = self.edit { BAD_TEXT } else { GARBAGE };
                 for at in offsets {
                     file.seek(SeekFrom::Start(*at as u64))?;
-                    file.write_all(GARBAGE)?;
+                    file.write_all(garbage)?;
                 }
                 format!(
                     "{} bytes of garbage written over byte {} of {name}",
-                    GARBAGE.len(),
+                    garbage.len(),
                     offsets[0]
                 )
             }
@@ -61,9 +65,9 @@ impl Spoil {
     }
 }
 
-/// The middle of each copy of the victim's second payload.
-fn in_second_entry(file: &StoredFile) -> Vec<usize> {
-    let text = text(VICTIM, 2);
+/// The middle of each copy of one of the victim's payloads.
+fn in_entry(file: &StoredFile, round: usize) -> Vec<usize> {
+    let text = text(VICTIM, round);
     file.bytes.find_iter(&text).map(|at| at + text.len() / 2).collect()
 }
 
@@ -72,7 +76,7 @@ fn in_second_entry(file: &StoredFile) -> Vec<usize> {
 pub(super) fn noticed_or_harmless(files: &[StoredFile]) -> Vec<Spoil> {
     let mut spoils = Vec::new();
     for file in files.iter().filter(|file| file.owner.is_none_or(|owner| owner == VICTIM)) {
-        let (offsets, bytes) = (in_second_entry(file), &file.bytes);
+        let (offsets, bytes) = (in_entry(file, 2), &file.bytes);
         if let Some(&first) = offsets.first() {
             let garbled = Spoil::new(file, Edit::Garbage(offsets));
             spoils.push(Spoil { hides_nothing: file.owner.is_some(), ..garbled });
@@ -86,11 +90,20 @@ pub(super) fn noticed_or_harmless(files: &[StoredFile]) -> Vec<Spoil> {
         }
     }
     // Where payloads are compressed or encoded, the second is about the middle of the session's file.
-    if files.iter().all(|file| in_second_entry(file).is_empty()) {
+    if files.iter().all(|file| in_entry(file, 2).is_empty()) {
         let largest = owned(files).max_by_key(|file| file.bytes.len());
         spoils.extend(largest.map(|it| Spoil::new(it, Edit::Garbage(vec![it.bytes.len() / 2]))));
     }
     spoils
+}
+
+/// The victim's newest entry no longer parses, or the one before it. The file around it stays sound,
+/// unless it has checksums.
+pub(super) fn of_one_entry(files: &[StoredFile]) -> Vec<Spoil> {
+    let copies =
+        files.iter().flat_map(|it| [ROUNDS, ROUNDS - 1].map(|round| (it, in_entry(it, round))));
+    let found = copies.filter(|(_, offsets)| !offsets.is_empty());
+    found.map(|(file, offsets)| Spoil::new(file, Edit::BadText(offsets))).collect()
 }
 
 /// Damage of every kind, to each file that belongs to the victim.

@@ -1,5 +1,6 @@
 // What all bindings share: the user's factory, the life of its stores, and `serve`.
 /** @import { Adapter, Capability, Entry, Place } from "../index.mjs" */
+import { StoreError } from "../errors.mjs";
 import { serveAdapter } from "../serve.mjs";
 import { installed } from "./installed.mjs";
 
@@ -72,7 +73,7 @@ export class Connection {
     const missing = methods.filter((name) => typeof store?.[name] !== "function");
     if (missing.length > 0) {
       const problem = `the factory gave no ${kind}: it lacks ${missing.join(", ")}`;
-      throw new TypeError(misfit(this.#framework, problem));
+      throw new StoreError("unsupported", misfit(this.#framework, problem));
     }
     return store;
   }
@@ -92,17 +93,19 @@ export class Connection {
  * @param {import("../serve.mjs").Optional} [optional]
  */
 export function bind(framework, { prepare = (it) => it, read, ...binding }, optional) {
-  /** @param {(...where: any[]) => unknown} factory @param {import("./index.mjs").Options} options */
-  function adapter(factory, options) {
+  /** @param {(...where: any[]) => unknown} factory @param {import("./index.mjs").Options<any[]>} options */
+  function adapter(factory, { wrongKey, ...options }) {
     const server = /** @type {Capability[]} */ (options.destroy ? ["server"] : []);
     const claimed = new Set([...binding.capabilities, ...(options.capabilities ?? []), ...server]);
+    if (wrongKey) claimed.add("wrong-key");
     const isAlone = options.writers !== "many";
     if (isAlone) claimed.delete("single-writer-sessions");
     /** @type {WeakMap<any, Connection>} */
     const connections = new WeakMap();
     /** @param {Place} place */
     async function connect(place) {
-      const connection = new Connection(framework, factory, place, isAlone);
+      const make = (place.wrongKey && wrongKey) || factory;
+      const connection = new Connection(framework, make, place, isAlone);
       try {
         const prepared = await prepare(connection);
         connections.set(prepared, connection);

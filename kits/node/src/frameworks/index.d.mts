@@ -4,10 +4,13 @@ import type { Adapter, Place } from "../index.mjs";
  * The store's claims. Giving `destroy` claims `server`. `capabilities` are promises beyond what
  * the framework needs, such as `atomic-commit`.
  */
-export type Options = Pick<
+export type Options<Arguments extends unknown[] = never> = Pick<
   Adapter<unknown>,
   "name" | "durability" | "writers" | "errorKind" | "destroy" | "capabilities"
->;
+> & {
+  /** A second factory, which opens the same data with a wrong key or setting. */
+  wrongKey?: (...where: Arguments) => unknown;
+};
 
 /**
  * Serves a store on stdin and stdout, and ends the process when stdin closes. The factory returns
@@ -15,7 +18,7 @@ export type Options = Pick<
  */
 export type Serve<Arguments extends unknown[]> = (
   factory: (...where: Arguments) => unknown,
-  options: Options,
+  options: Options<Arguments>,
 ) => Promise<never>;
 
 /** For a `BaseCheckpointSaver`. */

@@ -1,7 +1,7 @@
 // Mastra's memory storage. A session is a thread of one of two resources, and an entry is a message.
 /** @import { Entry, Meta } from "../index.mjs" */
 /** @import { Row } from "./transcript.mjs" */
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { StoreError } from "../errors.mjs";
 import { expect } from "./answers.mjs";
 import { bind } from "./binding.mjs";
@@ -112,6 +112,35 @@ function changed(stored, payload) {
   return body(new Note({ ...data, entry: { ...entry, payload } })).content;
 }
 
+/**
+ * Pages through messages that share a time, as those of one batch may, while some are edited. They
+ * are in a thread of their own, under a resource that is not listed.
+ * @param {any} store
+ */
+async function pageThroughTies(store) {
+  const [threadId, resourceId, createdAt, perPage] = [randomUUID(), "carl", new Date(), 50];
+  const times = { createdAt, updatedAt: createdAt };
+  await store.saveThread({
+    thread: { id: threadId, resourceId, title: TITLE, metadata: {}, ...times },
+  });
+  const content = (/** @type {string} */ text) => ({ format: 2, parts: [{ type: "text", text }] });
+  const ids = Array.from({ length: 3 * perPage }, () => randomUUID());
+  const own = { threadId, resourceId, createdAt, role: "user", content: content("Saved.") };
+  await store.saveMessages({ messages: ids.map((id) => ({ id, ...own })) });
+  const seen = new Set();
+  for (const page of [0, 1, 2]) {
+    const { messages: found } = await store.listMessages({ threadId, resourceId, page, perPage });
+    for (const { id } of found) seen.add(id);
+    const edits = found
+      .slice(0, 1)
+      .map((/** @type {Row} */ { id }) => ({ id, content: content("Edited.") }));
+    await store.updateMessages({ messages: edits });
+  }
+  await store.deleteThread({ threadId });
+  const call = `listMessages({ page, perPage: ${perPage} }), over messages of one time, distinct`;
+  expect(call, ids.length, ids.filter((id) => seen.has(id)).length);
+}
+
 /** The base class has these methods too, and they only throw. @param {string[]} methods */
 const overrides =
   (...methods) =>
@@ -194,6 +223,7 @@ export const binding = bind(
         if (roleOf(write) === "tool") {
           await store.saveMessages({ messages: [message(target, note, draft(note))] });
         }
+        if (roleOf(write) === "assistant" && write.payload.calls) await pageThroughTies(store);
         saved.push(message(target, note));
       }
       if (saved.length > 0) await store.saveMessages({ messages: saved });

@@ -74,7 +74,7 @@ async function after(store, id) {
 
 /** An edit reads and then writes, which only a lone writer can do safely. @param {string} method */
 const has = (method) => async (/** @type {Connection} */ connection) =>
-  connection.isAlone && typeof (await connection.store("first"))[method] === "function";
+  typeof (await connection.store("first"))[method] === "function" && connection.isAlone;
 
 export const binding = bind(
   {

@@ -2,13 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
-from .._errors import Classifier
+from .._errors import Classifier, StoreError
 from .._operations import Capability
 from .._payloads import Row
 from .._runner import runner
@@ -39,6 +40,7 @@ class Binding(Generic[Factory]):
     transcript: ClassVar[Transcript]
     factory: ClassVar[Callable[..., object]]
     own_scenarios: ClassVar[Sequence[Scenario]] = ()
+    wrong_key_factory: ClassVar[Callable[..., object] | None] = None
     # No other connection writes, so what this one has read stays true until one of its calls fails.
     is_alone: ClassVar[bool]
     asynchronous: bool | None
@@ -60,6 +62,7 @@ class Binding(Generic[Factory]):
         capabilities: Iterable[Capability] = (),
         asynchronous: bool | None = None,
         scenarios: Iterable[Scenario] = (),
+        wrong_key: Factory | None = None,
     ) -> NoReturn:
         """Serve a store on stdin and stdout, and end the process when stdin closes.
 
@@ -74,10 +77,14 @@ class Binding(Generic[Factory]):
             capabilities: Promises beyond what the framework needs, such as `atomic-commit`.
             asynchronous: Which methods to call, where the interface has both kinds.
             scenarios: Those of your own application, beside the binding's.
+            wrong_key: A second factory, which opens the same data with a wrong key or setting.
+                A store that holds a Fernet cipher needs none.
         """
         take_stdout()
         adapter = cls.bound(factory, writers, asynchronous)
-        declared = [*cls.capabilities, *capabilities]
+        declared = [*cls.capabilities, *capabilities, "wrong-key"]
+        if wrong_key:
+            adapter.wrong_key_factory = staticmethod(wrong_key)
         if writers == "one":
             declared = [it for it in declared if it != "single-writer-sessions"]
         if destroy:
@@ -90,8 +97,7 @@ class Binding(Generic[Factory]):
             *(it.declaration(own=False) for it in cls.scenarios),
             *(it.declaration(own=True) for it in adapter.own_scenarios),
         ]
-        if cls.optional:
-            claims["optional"] = cls.optional
+        claims["optional"] = [*cls.optional, *([] if wrong_key else ["wrong-key"])]
         serve_claims(adapter, claims, "values", error_kind)
 
     @classmethod
@@ -140,6 +146,15 @@ class Binding(Generic[Factory]):
         """What the framework is given, to keep this session in."""
         raise NotImplementedError
 
+    async def probe(self) -> list[Capability]:
+        """The optional capabilities that the store lacks."""
+        has_a_key = bool(self._ciphers(await self.store_of("first")))
+        lacking: list[Capability] = await self.call(self.lacks)
+        return lacking if has_a_key else [*lacking, "wrong-key"]
+
+    def lacks(self) -> list[Capability] | Awaitable[list[Capability]]:
+        return []
+
     async def read(self, session: str, last: int | None) -> list[Entry]:
         """The session's entries, or the last so many."""
         raise NotImplementedError
@@ -152,8 +167,16 @@ class Binding(Generic[Factory]):
 
     async def make(self, *arguments: str) -> Any:
         """A new store from the factory, which is closed with the connection."""
-        # Inside the event loop, where an async store's constructor looks for it.
-        made: Any = type(self).factory(self.place, *arguments)
+        second = type(self).wrong_key_factory if self.place.wrong_key else None
+        factory = second or type(self).factory
+        try:
+            # Inside the event loop, where an async store's constructor looks for it.
+            made: Any = factory(self.place, *arguments)
+        except TypeError:
+            if _takes(factory, self.place, *arguments):
+                raise
+            problem = f"the factory must take a place{' and a session' * len(arguments)}"
+            raise StoreError("unsupported", problem) from None
         is_async = False
         if inspect.isawaitable(made) and not isinstance(made, AbstractAsyncContextManager):
             made, is_async = await made, True
@@ -171,10 +194,33 @@ class Binding(Generic[Factory]):
         if missing := self.framework.missing_methods(store):
             problem = f"the factory gave a {type(store).__name__}, which is no "
             problem += f"{self.framework.interface}: it lacks {', '.join(missing)}"
-            raise TypeError(self.framework.misfit(problem))
+            raise StoreError("unsupported", self.framework.misfit(problem))
+        if self.place.wrong_key and not second:
+            self._change_keys(store)
         if self.asynchronous is None and is_async:
             self.asynchronous = True
         return store
+
+    def _ciphers(self, store: object, depth: int = 2) -> list[tuple[Row, str]]:
+        """Where a store, or one within it, holds a Fernet cipher, as `EncryptedSession` does."""
+        if (fernet := sys.modules.get("cryptography.fernet")) is None:
+            return []
+        found, attributes = [], getattr(store, "__dict__", {})
+        for name, held in attributes.items():
+            if isinstance(held, fernet.Fernet | fernet.MultiFernet):
+                found.append((attributes, name))
+            elif depth and not self.framework.missing_methods(type(held)):
+                found += self._ciphers(held, depth - 1)
+        return found
+
+    def _change_keys(self, store: object) -> None:
+        """Until the connection ends, since the factory may give the same object again."""
+        for attributes, name in self._ciphers(store):
+            fernet, own = sys.modules["cryptography.fernet"], attributes[name]
+            other = fernet.Fernet(fernet.Fernet.generate_key())
+            self._open.callback(attributes.__setitem__, name, own)
+            is_multi = isinstance(own, fernet.MultiFernet)
+            attributes[name] = fernet.MultiFernet([other]) if is_multi else other
 
     def unwrap(self, made: Any) -> Any:
         """The store within what the factory made."""
@@ -185,12 +231,10 @@ class Binding(Generic[Factory]):
         try:
             return await runner().call(functools.partial(method, **named), *arguments)
         except TypeError as cause:
-            try:
-                inspect.signature(method).bind(*arguments, **named)
-            except TypeError:
-                problem = f"the store does not take the framework's arguments: {cause}"
-                raise TypeError(self.framework.misfit(problem)) from None
-            raise
+            if _takes(method, *arguments, **named):
+                raise
+            problem = f"the store does not take the framework's arguments: {cause}"
+            raise TypeError(self.framework.misfit(problem)) from None
 
     async def disconnect(self) -> None:
         await self._open.aclose()
@@ -219,6 +263,14 @@ class SessionBinding(Binding[Callable[[Place, str], object]]):
         if session not in self._stores:
             self._stores[session] = await self.make(session)
         return self._stores[session]
+
+
+def _takes(function: Callable[..., object], /, *arguments: object, **named: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments, **named)
+    except TypeError:
+        return False
+    return True
 
 
 def overrides(store: object, base: type, *methods: str) -> bool:

@@ -14,6 +14,7 @@ mod log;
 mod payloads;
 mod plant;
 mod restart;
+mod rows;
 mod scans;
 mod scheduled;
 mod server;
@@ -31,6 +32,7 @@ pub(crate) fn defects() -> Vec<Defect> {
         forks::defects,
         tail::defects,
         files::defects,
+        rows::defects,
         ids::defects,
         payloads::defects,
         commits::defects,

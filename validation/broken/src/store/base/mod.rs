@@ -6,6 +6,7 @@ mod framing;
 mod journal;
 mod log_file;
 mod reads;
+pub(super) mod table;
 
 pub(super) use db::{Db, Origin, Row, Session, refusal};
 pub(super) use framing::Framing;
