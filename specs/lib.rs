@@ -31,6 +31,7 @@ pub const PAGES: &[(&str, &str)] = pages![
     "servers.md",
     "corpus.md",
     "hosts.md",
+    "agents.md",
 ];
 
 /// The path and text of the page whose rules are made anew for each scenario.

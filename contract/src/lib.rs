@@ -29,6 +29,8 @@
 //! [`rules`] has the text of every rule. [`host`] is the contract for the runtime above a store,
 //! and [`testkit`] has the parts that it is checked with, for tests of your own.
 
+#[cfg(feature = "agent")]
+pub mod agent;
 mod cleanup;
 #[doc(hidden)]
 pub mod cli;

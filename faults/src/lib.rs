@@ -142,6 +142,8 @@ mod model;
 )]
 mod platform;
 #[cfg(target_os = "linux")]
+mod private_network;
+#[cfg(target_os = "linux")]
 mod process_tree;
 mod recorder;
 mod recording;
@@ -150,8 +152,6 @@ mod sparse_file;
 
 #[doc(hidden)]
 pub use self::hang_up::respecting_nohup;
-#[cfg(target_os = "linux")]
-pub use self::process_tree::ProcessTree;
 pub use self::{
     error::{NotMeasured, SpawnError},
     event::{Call, CallKind, Event},
@@ -164,3 +164,5 @@ pub use self::{
     relay::{LinkFault, Relay, Turn},
     sparse_file::SparseFile,
 };
+#[cfg(target_os = "linux")]
+pub use self::{private_network::PrivateNetwork, process_tree::ProcessTree};

@@ -1,5 +1,6 @@
 //! The `sessionproof` command.
 
+mod agent;
 mod backends;
 mod bench;
 mod host;
@@ -7,6 +8,7 @@ mod init;
 mod join;
 mod options;
 mod output;
+mod presets;
 mod progress;
 mod reports;
 mod rules;
@@ -36,6 +38,8 @@ enum Cli {
     Run(run::Arguments),
     /// Run the runtime contract on the reference host, or on a host behind an adapter
     Host(host::Arguments),
+    /// Check a whole agent program, by playing its model and resuming its sessions
+    Agent(agent::Arguments),
     /// Join the JSON reports of a run's shards, or set several stores side by side
     Report(join::Arguments),
     /// Offer a built-in backend as an adapter, on stdin and stdout
@@ -48,7 +52,7 @@ enum Cli {
         #[command(flatten)]
         server: backends::Server,
     },
-    /// Write a small working store and its test, or an adapter for a framework's store
+    /// Write a small working store and its test, an adapter for a framework's store, or an agent program's preset
     Init(init::Arguments),
     /// Check the rules themselves, on stores and runtimes with one known defect each
     Selftest(selftest::Arguments),
@@ -96,6 +100,7 @@ fn execute(cli: Cli) -> Result<u8> {
     match cli {
         Cli::Run(arguments) => return run::run(&arguments),
         Cli::Host(arguments) => return host::run(&arguments),
+        Cli::Agent(arguments) => return agent::run(&arguments),
         Cli::Report(arguments) => return join::run(&arguments),
         Cli::Bench(arguments) => return bench::run(&arguments),
         Cli::Selftest(arguments) => return selftest::run(&arguments),

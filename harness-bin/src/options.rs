@@ -1,4 +1,4 @@
-//! The options that `run` and `host` share.
+//! The options that `run`, `host` and `agent` share.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -87,6 +87,13 @@ impl Options {
     pub fn reserve_reports(&self, adapters: Vec<PathBuf>) -> Result<Reserved> {
         let inputs = self.known_failures.iter().chain(&self.corpus).chain(&self.spec);
         self.reports.reserve(&inputs.cloned().chain(adapters).collect::<Vec<_>>())
+    }
+
+    /// An option that was given, and that only a store or a host can use.
+    pub fn one_for_stores(&self) -> Option<&'static str> {
+        let files = [("--corpus", &self.corpus), ("--spec", &self.spec)];
+        let file = files.into_iter().find(|(_, files)| !files.is_empty()).map(|(option, _)| option);
+        file.or(self.servers.to_repeat().map(|(option, _)| option))
     }
 
     /// Runs the suite, shows and writes its report, and gives the exit status.

@@ -41,7 +41,7 @@ pub(super) fn is_mark(event: &Event) -> bool {
     matches!(event, Event::Mark(_))
 }
 
-pub(super) fn label(call: &impl ToString) -> String {
+pub(crate) fn label(call: &impl ToString) -> String {
     shortened(&without_long_hashes(&call.to_string()), LABEL_CHARS)
 }
 

@@ -2,7 +2,7 @@
 
 use super::reduce::reduce;
 use crate::Capability;
-use crate::harness::{Context, Failure, Stop, private_folder};
+use crate::harness::{Context, Failure, Run, Stop, private_folder};
 
 pub(crate) fn conclude(cx: &Context, stop: Stop) -> Stop {
     let is_quick = !stop.is_costly() && stop.breakdown().is_none() && !stop.is_intermittent();
@@ -12,24 +12,23 @@ pub(crate) fn conclude(cx: &Context, stop: Stop) -> Stop {
             if is_quick && failure.evidence.diagnosis.is_none() && !cx.run.expected_to_fail {
                 failure.reduced = reduce(cx, failure).or(failure.reduced.take());
             }
-            leave_the_crash_state(cx, failure);
+            let whose = if cx.can(Capability::Server) { "server" } else { "store" };
+            leave_the_crash_state(cx.run, whose, failure);
         }
         first.further = further;
     })
 }
 
 /// Leaves the folder of a failure's crash state, if someone will look at it.
-fn leave_the_crash_state(cx: &Context, failure: &mut Failure) {
+pub(crate) fn leave_the_crash_state(run: &Run, whose: &str, failure: &mut Failure) {
     let Some(state) = failure.crash.take() else { return };
-    let is_known = cx.run.knows(&failure.id());
-    if let Some(parent) = cx.run.settings.crash_folders.as_ref().filter(|_| !is_known) {
-        let whose = if cx.can(Capability::Server) { "server" } else { "store" };
-        let built = private_folder(&format!("sessionproof-{}-", cx.run.rule_id), parent).and_then(
-            |folder| {
+    let is_known = run.knows(&failure.id());
+    if let Some(parent) = run.settings.crash_folders.as_ref().filter(|_| !is_known) {
+        let built =
+            private_folder(&format!("sessionproof-{}-", run.rule_id), parent).and_then(|folder| {
                 state.build(&folder)?;
                 Ok(folder.keep())
-            },
-        );
+            });
         failure.evidence.explain(&match built {
             Ok(folder) => {
                 format!("The {whose}'s folder, as the crash left it: {}", folder.display())
@@ -39,5 +38,5 @@ fn leave_the_crash_state(cx: &Context, failure: &mut Failure) {
             }
         });
     }
-    failure.evidence.exhibits.crash = cx.run.settings.bug_reports.is_some().then_some(state);
+    failure.evidence.exhibits.crash = run.settings.bug_reports.is_some().then_some(state);
 }

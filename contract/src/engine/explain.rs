@@ -154,7 +154,7 @@ fn dropped_pages(recorded: &Recorded, state: &CrashState) -> Vec<String> {
 }
 
 /// What was lost or torn comes first.
-fn unsynced(events: &[Event], changes: &[Unsynced]) -> Vec<String> {
+pub(crate) fn unsynced(events: &[Event], changes: &[Unsynced]) -> Vec<String> {
     let mut changes = changes.to_vec();
     changes.sort_by_key(|change| change.fate == Fate::Kept);
     let line = |change: &Unsynced| format!("  {}: {}", label(&events[change.event]), change.fate);

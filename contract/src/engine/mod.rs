@@ -40,3 +40,11 @@ pub(crate) use recorded::Recorded;
 pub(crate) use sample::{sample, spread};
 pub(crate) use start::{Crashed, Start};
 pub(crate) use workers::Working;
+#[cfg(feature = "agent")]
+pub(crate) use {
+    calls::label,
+    causes::syncs::{describe as missing_sync, is_missed},
+    conclude::leave_the_crash_state,
+    explain::unsynced,
+    sample::is_cut,
+};

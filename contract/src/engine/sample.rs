@@ -119,7 +119,7 @@ pub(super) fn key(state: &CrashState) -> Key {
     (state.marks().next_back(), state.content_hash())
 }
 
-fn is_cut(state: &CrashState) -> bool {
+pub(crate) fn is_cut(state: &CrashState) -> bool {
     state.power_loss().is_none() && !state.unsynced().is_empty()
 }
 

@@ -91,7 +91,7 @@ fn owner_only() -> fs::Permissions {
 }
 
 /// Removes a folder, even if the store made parts of it read-only.
-pub(super) fn remove(folder: &Path) {
+pub(crate) fn remove(folder: &Path) {
     if fs::remove_dir_all(folder).is_err() {
         #[cfg(unix)]
         for item in walkdir::WalkDir::new(folder).follow_root_links(false).into_iter().flatten() {

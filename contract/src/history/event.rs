@@ -60,6 +60,9 @@ pub(crate) enum Outcome {
     Started,
     /// The host made this request of the harness.
     Received,
+    /// An agent program ended with this status, which is not 0.
+    #[cfg(feature = "agent")]
+    Exited(i32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -59,6 +59,8 @@ impl fmt::Display for Outcome {
             Self::NoAnswer => "no answer",
             Self::Started => "started",
             Self::Received => "called by the host",
+            #[cfg(feature = "agent")]
+            Self::Exited(status) => return write!(f, "exit {status}"),
         })
     }
 }

@@ -32,6 +32,8 @@ mod tail;
 mod upgrade;
 
 pub(crate) use corpus::validate as validate_corpus;
+#[cfg(feature = "agent")]
+pub(crate) use on_disk::contents;
 pub(crate) use upgrade::freeze;
 
 use self::table::{Check, Table};
@@ -123,7 +125,7 @@ mod tests {
 
     #[test]
     fn every_text_has_one_body_and_every_function_has_a_text() {
-        let for_stores = rules().iter().filter(|rule| !rule.is_for_hosts());
+        let for_stores = rules().iter().filter(|rule| rule.is_for_stores());
         let mut texts: Vec<_> =
             for_stores.filter(|it| it.blocks.is_empty()).map(|it| it.id.as_str()).collect();
         let mut bound: Vec<_> = functions().map(|(id, _)| id).collect();

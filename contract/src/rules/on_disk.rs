@@ -30,7 +30,7 @@ pub(super) fn in_sight(cx: &Context) -> Verdict {
 }
 
 /// The first bytes of each file, by relative path. The store may be at work, so a file may go unread.
-pub(super) fn contents(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+pub(crate) fn contents(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let read = |item: DirEntry| {
         let mut bytes = Vec::new();
         File::open(item.path()).ok()?.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;

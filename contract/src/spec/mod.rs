@@ -67,9 +67,9 @@ pub(crate) fn extend(known: &mut Vec<Rule>, file: &str, text: &str) -> Result<()
             ));
         } else if rule.blocks.is_empty() {
             return Err(format!("{file}:{line}: the rule `{id}` has no fenced `steps` block"));
-        } else if rule.is_for_hosts() {
+        } else if !rule.is_for_stores() {
             return Err(format!(
-                "{file}:{line}: steps run on a store, and the group `host.` is for runtimes"
+                "{file}:{line}: steps run on a store, and the groups `host.` and `agent.` are for runtimes"
             ));
         }
         known.push(rule);

@@ -71,4 +71,8 @@ impl Rule {
     pub(crate) fn is_for_hosts(&self) -> bool {
         self.id.starts_with("host.")
     }
+
+    pub(crate) fn is_for_stores(&self) -> bool {
+        !self.is_for_hosts() && !self.id.starts_with("agent.")
+    }
 }

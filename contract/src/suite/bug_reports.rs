@@ -38,6 +38,8 @@ impl BugReports {
             Source::Backend(_, launch) => launch.clone(),
             Source::Adapter(launch) => Some(launch.clone()),
             Source::Host(..) | Source::HostAdapter(_) => None,
+            #[cfg(feature = "agent")]
+            Source::Agent(_) => None,
         };
         let launches = suite.sources.iter().map(launch).collect();
         Ok(Some(Self { folder, launches, timeout: suite.settings.timeout }))

@@ -1,5 +1,7 @@
 //! Choosing stores and rules, and running the one on the other.
 
+#[cfg(feature = "agent")]
+mod agent_subject;
 mod bug_reports;
 mod builder;
 mod cannot_run;

@@ -33,6 +33,8 @@ fn start(source: &Source, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
                 Candidate::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())?;
             return Ok(tested(host));
         }
+        #[cfg(feature = "agent")]
+        Source::Agent(program) => return super::agent_subject::open(program, suite),
         Source::Backend(..) | Source::Adapter(_) => source.start_store(timeout)?,
     };
     store.claims.durability = suite.durability.unwrap_or(store.declared_durability);

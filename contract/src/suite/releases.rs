@@ -22,6 +22,10 @@ impl Releases {
     }
 
     pub fn fit(&self, sources: &[Source]) -> Result<(), String> {
+        #[cfg(feature = "agent")]
+        if matches!(sources, [Source::Agent(_)]) && self.freeze_into.is_none() {
+            return Ok(());
+        }
         let is_one_store = matches!(sources, [Source::Backend(..) | Source::Adapter(_)]);
         if is_one_store || !(self.any_earlier() || self.freeze_into.is_some()) {
             return Ok(());

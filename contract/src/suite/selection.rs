@@ -48,6 +48,11 @@ const QUICK: &[&str] = &[
     "host.call-fails-closed",
     "host.reply-durable",
     "host.recovery-once",
+    "agent.kill-in-tool",
+    "agent.power-loss",
+    "agent.torn-tail",
+    "agent.damaged-head",
+    "agent.damaged-middle",
 ];
 
 /// The jobs that are selected, and the others.

@@ -14,6 +14,8 @@ pub(super) enum Source {
     Adapter(Launch),
     Host(Arc<dyn Runtime>, Option<Launch>),
     HostAdapter(Launch),
+    #[cfg(feature = "agent")]
+    Agent(Arc<crate::agent::Program>),
 }
 
 impl Source {
@@ -26,6 +28,8 @@ impl Source {
                 Store::behind(launch.clone(), timeout).map_err(|it| it.message().to_owned())
             }
             Self::Host(..) | Self::HostAdapter(_) => Err("it is a host, not a store".to_owned()),
+            #[cfg(feature = "agent")]
+            Self::Agent(_) => Err("it is an agent program, not a store".to_owned()),
         }
     }
 
@@ -44,6 +48,8 @@ impl Source {
             Self::Adapter(_) | Self::HostAdapter(_) => {
                 Err(std::io::Error::other("an adapter serves itself"))
             }
+            #[cfg(feature = "agent")]
+            Self::Agent(_) => Err(std::io::Error::other("an agent program is not served")),
         }
     }
 }

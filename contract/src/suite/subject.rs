@@ -96,7 +96,7 @@ impl Subject for Store {
     }
 
     fn covers(&self, rule: &Rule) -> bool {
-        !rule.is_for_hosts()
+        rule.is_for_stores()
     }
 
     fn own_rules(&self) -> Vec<Rule> {

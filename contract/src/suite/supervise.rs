@@ -128,8 +128,8 @@ impl Job {
             && !matches!(failure.wrong, Wrong::Misread(_))
             && failure.evidence.timeline.is_empty()
             && plan.out_of_order[self.subject].get() != Some(&true);
-        let complete = |evidence| Evidence {
-            cause: self.rule.cause.clone().filter(|_| typical),
+        let complete = |evidence: Evidence| Evidence {
+            cause: evidence.cause.clone().or(self.rule.cause.clone().filter(|_| typical)),
             rerun: plan
                 .suite
                 .rerun

@@ -94,24 +94,7 @@ impl Launch {
     }
 
     pub fn spawn(&self) -> io::Result<Spawned> {
-        let no_pipes = || io::Error::other("the process has no pipes");
-        let mut command = self.command();
-        #[cfg(target_os = "linux")]
-        if sessionproof_faults::ProcessTree::is_available() {
-            let mut tree = sessionproof_faults::ProcessTree::spawn(command)?;
-            let (stdin, stdout, stderr) = tree.take_pipes().ok_or_else(no_pipes)?;
-            return Ok(Spawned::new(Arc::new(Mutex::new(tree)), stdin, stdout, stderr));
-        }
-        // Elsewhere, a group of its own lets one signal end what most wrapper scripts start.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.spawn()?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
-            return Err(no_pipes());
-        };
-        let process = Arc::new(Group { child: Mutex::new(child), killed: std::sync::Once::new() });
-        Ok(Spawned::new(process, stdin, stdout, stderr))
+        Spawned::start(self.command())
     }
 }
 
@@ -121,13 +104,31 @@ pub(crate) trait Process: Send + Sync {
     fn id(&self) -> u32;
 
     /// How it ended, if it does within the time.
-    fn wait(&self, limit: Duration) -> Option<String>;
+    fn status(&self, limit: Duration) -> Option<ExitStatus>;
+
+    /// The same, in words.
+    fn wait(&self, limit: Duration) -> Option<String> {
+        self.status(limit).map(|status| status.to_string())
+    }
 
     /// Ends it and all that it started, and waits for that.
     fn kill(&self);
 
     /// Sends it a signal, and says whether that could be tried.
     fn signal(&self, number: i32) -> bool;
+
+    /// Sends its group the signal of Ctrl-C, and says whether that could be tried.
+    #[cfg(feature = "agent")]
+    fn interrupt(&self) -> bool {
+        #[cfg(unix)]
+        if let Some(group) = rustix::process::Pid::from_raw(self.id().cast_signed())
+            && self.status(Duration::ZERO).is_none()
+        {
+            return rustix::process::kill_process_group(group, rustix::process::Signal::INT)
+                .is_ok();
+        }
+        false
+    }
 }
 
 /// The process must not have been reaped, or its id may be a stranger's.
@@ -152,6 +153,27 @@ pub(crate) struct Spawned {
 }
 
 impl Spawned {
+    /// Starts a command whose three streams are piped.
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        let no_pipes = || io::Error::other("the process has no pipes");
+        #[cfg(target_os = "linux")]
+        if sessionproof_faults::ProcessTree::is_available() {
+            let mut tree = sessionproof_faults::ProcessTree::spawn(command)?;
+            let (stdin, stdout, stderr) = tree.take_pipes().ok_or_else(no_pipes)?;
+            return Ok(Self::new(Arc::new(Mutex::new(tree)), stdin, stdout, stderr));
+        }
+        // Elsewhere, a group of its own lets one signal end what most wrapper scripts start.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command.spawn()?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(no_pipes());
+        };
+        let process = Arc::new(Group { child: Mutex::new(child), killed: std::sync::Once::new() });
+        Ok(Self::new(process, stdin, stdout, stderr))
+    }
+
     pub fn new(
         process: Arc<dyn Process>,
         stdin: ChildStdin,
@@ -170,12 +192,12 @@ impl Spawned {
 }
 
 /// How a process ended, if it does within the time.
-fn await_exit(limit: Duration, status: impl Fn() -> Option<ExitStatus>) -> Option<String> {
+fn await_exit(limit: Duration, status: impl Fn() -> Option<ExitStatus>) -> Option<ExitStatus> {
     let stopwatch = Stopwatch::start();
     loop {
         match status() {
             None if stopwatch.elapsed() < limit => std::thread::sleep(Duration::from_millis(2)),
-            status => return status.map(|status| status.to_string()),
+            status => return status,
         }
     }
 }
@@ -186,7 +208,7 @@ impl Process for Mutex<sessionproof_faults::ProcessTree> {
         self.locked().id()
     }
 
-    fn wait(&self, limit: Duration) -> Option<String> {
+    fn status(&self, limit: Duration) -> Option<ExitStatus> {
         await_exit(limit, || self.locked().try_wait())
     }
 
@@ -196,6 +218,12 @@ impl Process for Mutex<sessionproof_faults::ProcessTree> {
 
     fn signal(&self, number: i32) -> bool {
         self.locked().signal(number);
+        true
+    }
+
+    #[cfg(feature = "agent")]
+    fn interrupt(&self) -> bool {
+        self.locked().interrupt();
         true
     }
 }
@@ -212,7 +240,7 @@ impl Process for Group {
         self.child.locked().id()
     }
 
-    fn wait(&self, limit: Duration) -> Option<String> {
+    fn status(&self, limit: Duration) -> Option<ExitStatus> {
         await_exit(limit, || self.child.locked().try_wait().ok()?)
     }
 

@@ -1,5 +1,6 @@
 //! An adapter whose changes to files are recorded.
 
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -70,8 +71,8 @@ impl Process for Recorder {
         self.pid()
     }
 
-    fn wait(&self, limit: Duration) -> Option<String> {
-        Recorder::wait(self, limit).map(|status| status.to_string())
+    fn status(&self, limit: Duration) -> Option<ExitStatus> {
+        Recorder::wait(self, limit)
     }
 
     fn signal(&self, number: i32) -> bool {

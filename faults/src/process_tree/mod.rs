@@ -74,11 +74,20 @@ impl ProcessTree {
 
     /// Sends a signal to the command's own process, and to any orphan of the tree.
     pub fn signal(&mut self, number: c_int) {
+        self.with_each_child(|process| signal(process, number));
+    }
+
+    /// Sends `SIGINT` to the command's process group, as Ctrl-C in a terminal does.
+    pub fn interrupt(&mut self) {
+        self.with_each_child(|process| signal(-process, libc::SIGINT));
+    }
+
+    fn with_each_child(&mut self, act: impl FnMut(pid_t)) {
         if matches!(self.keeper.try_wait(), Ok(None)) {
             let keeper = self.keeper.id().cast_signed();
             // A stopped keeper reaps no child, so no id passes to a stranger.
             signal(keeper, libc::SIGSTOP);
-            children(keeper).into_iter().for_each(|process| signal(process, number));
+            children(keeper).into_iter().for_each(act);
             signal(keeper, libc::SIGCONT);
         }
     }

@@ -1,4 +1,4 @@
-//! `sessionproof init`: writes a small working store and its test, or an adapter for a framework.
+//! `sessionproof init`: writes a small working store and its test, an adapter for a framework, or a preset.
 
 mod framework;
 
@@ -7,15 +7,21 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+
+use crate::presets;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The store's language
-    #[arg(long, required_unless_present = "framework")]
+    #[arg(long, required_unless_present_any = ["framework", "agent"])]
     lang: Option<Lang>,
     /// Write an adapter for this framework's kind of store, and no store
     #[arg(long, value_name = "NAME")]
     framework: Option<framework::Framework>,
+    /// Write the preset of this agent program, to edit
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["lang", "framework"], value_parser = PossibleValuesParser::new(presets::names()))]
+    agent: Option<String>,
     /// The folder to write to; no file in it is replaced
     #[arg(default_value = ".")]
     dir: PathBuf,
@@ -111,10 +117,17 @@ fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
 }
 
 /// Writes the scaffold into `dir`, which is made if need be. If any file is in the way, writes none.
-pub fn run(Arguments { lang, framework, dir }: &Arguments) -> Result<()> {
-    let Scaffold { what, files, next_steps } = match framework {
-        Some(framework) => framework.scaffold(*lang)?,
-        None => {
+pub fn run(Arguments { lang, framework, agent, dir }: &Arguments) -> Result<()> {
+    let Scaffold { what, files, next_steps } = match (framework, agent) {
+        (Some(framework), _) => framework.scaffold(*lang)?,
+        (None, Some(name)) => Scaffold {
+            what: "the preset",
+            files: Vec::from_iter(
+                presets::text(name).map(|it| (format!("{name}.toml"), it.to_owned())),
+            ),
+            next_steps: format!("  sessionproof agent {name}.toml"),
+        },
+        (None, None) => {
             let lang = lang.context("give --lang or --framework")?;
             let next_steps = lang.next_steps().to_owned();
             Scaffold { what: "a small store", files: lang.files(), next_steps }
@@ -133,9 +146,7 @@ pub fn run(Arguments { lang, framework, dir }: &Arguments) -> Result<()> {
         let path = dir.join(file);
         write_new(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    println!(
-        "Wrote {what} and its test to `{}`. In that folder, run:\n\n{next_steps}",
-        dir.display()
-    );
+    let test = if agent.is_some() { "" } else { " and its test" };
+    println!("Wrote {what}{test} to `{}`. In that folder, run:\n\n{next_steps}", dir.display());
     Ok(())
 }

@@ -105,7 +105,7 @@ impl MissingSync {
 }
 
 /// Whether the state lacks a change that the sync would have covered by then.
-fn is_missed(gap: &SyncGap, state: &CrashState) -> bool {
+pub(crate) fn is_missed(gap: &SyncGap, state: &CrashState) -> bool {
     gap.before < state.point()
         && state.unsynced().iter().any(|it| it.event == gap.change && it.fate != Fate::Kept)
 }
@@ -119,7 +119,7 @@ fn is_otherwise_whole(state: &CrashState, synced: &Recording) -> bool {
     })
 }
 
-fn describe(events: &[Event], gap: &SyncGap) -> Option<Diagnosis> {
+pub(crate) fn describe(events: &[Event], gap: &SyncGap) -> Option<Diagnosis> {
     let change = call_at(events, gap.change)?;
     let last = call_at(events, gap.before - 1).unwrap_or(change);
     let path = change.target().unwrap_or(change.path());

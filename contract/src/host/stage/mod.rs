@@ -3,7 +3,6 @@
 //! Each operation runs on its own thread, and each model or tool call waits for the rule's answer.
 //! So a rule reads as one history, and no host can make it wait past the time limit.
 
-mod activity;
 mod context;
 mod controls;
 mod instance;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::Stage;
 use super::mailbox::{Arrival, Event};
 use super::outline::outline;
-use super::{Stage, activity};
 use crate::Error;
 use crate::cleanup::halt_if_interrupted;
 use crate::harness::Verdict;
@@ -98,6 +98,6 @@ impl Stage<'_> {
             .instance
             .as_ref()
             .and_then(|instance| instance.lease.adapter.as_ref()?.recorder.as_ref());
-        recorder.is_some_and(|recorder| activity::is_busy(recorder.pid()))
+        recorder.is_some_and(|recorder| crate::machine::is_busy(recorder.pid()))
     }
 }

@@ -1,18 +1,13 @@
 //! Ways to spoil a file, and what a store can be expected to notice of each.
 
-use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use serde::de::IgnoredAny;
 
 use super::site::{ROUNDS, StoredFile, VICTIM, text};
-
-/// It is not UTF-8, and it breaks a JSON string, a line and a C string.
-const GARBAGE: &[u8] = b"\xff\"\n\0\x01}{\xfe";
-/// It breaks a JSON string, and is still text, so a database hands it to the store like any other.
-const BAD_TEXT: &[u8] = b"\"\x01}{";
+use crate::harness::Edit;
 
 pub(super) struct Spoil {
     path: PathBuf,
@@ -22,12 +17,6 @@ pub(super) struct Spoil {
     pub hides_nothing: bool,
 }
 
-enum Edit {
-    Garbage(Vec<usize>),
-    BadText(Vec<usize>),
-    Cut(usize),
-}
-
 impl Spoil {
     fn new(file: &StoredFile, edit: Edit) -> Self {
         Self { path: file.path.clone(), edit, hides_nothing: false }
@@ -35,33 +24,7 @@ impl Spoil {
 
     /// Spoils the file under this folder, and says how.
     pub fn apply(&self, dir: &Path) -> io::Result<String> {
-        let (path, name) = (dir.join(&self.path), self.path.display());
-        let permissions = fs::metadata(&path)?.permissions();
-        let mut writable = permissions.clone();
-        #[allow(clippy::permissions_set_readonly_false, reason = "it is undone below")]
-        writable.set_readonly(false);
-        fs::set_permissions(&path, writable)?;
-        let file = File::options().write(true).open(&path);
-        fs::set_permissions(&path, permissions)?;
-        let mut file = file?;
-        Ok(match &self.edit {
-            Edit::Cut(length) => {
-                file.set_len(*length as u64)?;
-                format!("{name} cut at byte {length}")
-            }
-            Edit::Garbage(offsets) | Edit::BadText(offsets) => {
-                let garbage = if let Edit::BadText(_) = self.edit { BAD_TEXT } else { GARBAGE };
-                for at in offsets {
-                    file.seek(SeekFrom::Start(*at as u64))?;
-                    file.write_all(garbage)?;
-                }
-                format!(
-                    "{} bytes of garbage written over byte {} of {name}",
-                    garbage.len(),
-                    offsets[0]
-                )
-            }
-        })
+        self.edit.apply(dir, &self.path)
     }
 }
 

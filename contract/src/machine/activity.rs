@@ -4,7 +4,7 @@ use std::fs;
 
 /// Whether a thread of the process, or of one that it started, runs or waits for a core or a disk.
 /// Without `/proc`, none does.
-pub(super) fn is_busy(pid: u32) -> bool {
+pub(crate) fn is_busy(pid: u32) -> bool {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     threads.map(|thread| thread.path()).any(|thread| {
         let read = |name| fs::read_to_string(thread.join(name)).unwrap_or_default();
