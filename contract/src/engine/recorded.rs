@@ -56,6 +56,10 @@ impl Recorded {
         &self.stages[state.marks().next_back().unwrap_or(0) as usize]
     }
 
+    pub fn is_of_a_scenario(&self) -> bool {
+        self.stages.first().is_some_and(|it| it.known.scenario.is_some())
+    }
+
     /// Each stage with the crash points that fall within it.
     pub fn spans(&self) -> impl Iterator<Item = (&Stage, Range<usize>)> {
         let events = self.recording.events().iter().enumerate();

@@ -11,6 +11,7 @@ use crate::report::Diagnosis;
 
 /// How many crash points are searched, each way, for one that does no harm.
 const REACH: usize = 40;
+const NOT_ATOMIC: &str = "not-atomic";
 
 pub(in crate::engine) fn diagnose(
     trials: &mut Trials,
@@ -69,6 +70,8 @@ fn window(trials: &mut Trials, point: usize) -> Verdict<Option<Diagnosis>> {
                 "A crash does harm between {from} and {to}, and none just before or after."
             );
             between_calls(first, &events[opener..after], closer, &events[after..])
+                // A turn makes many requests, and the harm may only show between two of them.
+                .filter(|it| it.id != NOT_ATOMIC || !trials.recorded.is_of_a_scenario())
                 .map(|it| it.at(first.location(), site(first)).proved_by(proof))
         }
         None if trials.is_fatal(end)? => None,
@@ -107,7 +110,7 @@ fn between_calls(
         _ => {
             let title = "A request takes several file calls, and can be left half done.";
             let fix = "let one call make the whole change visible, or undo the rest on recovery.";
-            Diagnosis::new("not-atomic", title, fix)
+            Diagnosis::new(NOT_ATOMIC, title, fix)
         }
     })
 }

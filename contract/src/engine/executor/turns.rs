@@ -45,9 +45,11 @@ impl Executor<'_> {
             return Ok(());
         };
         let stop = match (&result, &deviation) {
-            (Err(error), _) => {
-                history.failed(&text, Request::Other, error).because(Wrong::of_error(error))
+            (Err(error), _) if error.wrong_answer().is_some() => {
+                history.step(&text, Outcome::Differs);
+                history.wrong_answer(Wrong::of_error(error), shortened(error.message(), 600))
             }
+            (Err(error), _) => history.failed(&text, Request::Other, error),
             (Ok(_), _) => {
                 is_repeatable(cx, &progress)?;
                 history.step(&text, Outcome::Differs);
@@ -104,9 +106,7 @@ fn described(progress: &Progress, deviation: &Deviation) -> (Wrong, String) {
         }
         Deviation::Outcome(due) => {
             let differences = progress.latest().1.differences(due);
-            let path = differences.first().map_or("", |(path, _)| path);
-            let mut names = path.rsplit(|c: char| !c.is_ascii_alphabetic() && c != '_');
-            let subject = shortened(names.find(|it| it.len() > 1).unwrap_or("outcome"), 60);
+            let subject = subject_of(differences.first().map_or("", |(path, _)| path));
             let line = |(path, values): &(&str, [&str; 2])| {
                 let [path, due, got] = [path, values[0], values[1]].map(|it| shortened(it, 200));
                 format!("{path}: expected {due}, got {got}")
@@ -122,4 +122,12 @@ fn described(progress: &Progress, deviation: &Deviation) -> (Wrong, String) {
 
 fn times(count: usize) -> String {
     if count == 1 { "once".to_owned() } else { format!("{count} times") }
+}
+
+/// The last name in a path, apart from the arguments of a call.
+fn subject_of(path: &str) -> String {
+    let (call, rest) = path.split_once('(').unwrap_or((path, ""));
+    let parts = [call, rest.rsplit_once(')').map_or("", |(_, within)| within)];
+    let names = parts.iter().flat_map(|it| it.split(|c: char| !c.is_ascii_alphabetic() && c != '_'));
+    shortened(names.rev().find(|it| it.len() > 1).unwrap_or("outcome"), 60)
 }
