@@ -48,6 +48,9 @@ pub struct Options {
     /// A short run of a few rules, which measures no claim
     #[arg(long, conflicts_with = "thorough")]
     quick: bool,
+    /// End in about this time, spread over the kinds of rule; the rest is not measured
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    budget: Option<Duration>,
     /// Fail unless this capability or durability level is declared and measured; repeatable
     #[arg(long, value_name = "CLAIM")]
     require: Vec<String>,
@@ -144,6 +147,7 @@ impl Options {
         suite = self.shard.into_iter().fold(suite, |suite, (number, of)| suite.shard(number, of));
         suite = self.level.into_iter().fold(suite, Suite::level);
         suite = self.timeout.into_iter().fold(suite, Suite::timeout);
+        suite = self.budget.into_iter().fold(suite, Suite::budget);
         suite = self.durability.into_iter().fold(suite, Suite::durability);
         suite = self.disk_model.into_iter().fold(suite, Suite::disk_model);
         suite = self.require.iter().fold(suite, Suite::require);

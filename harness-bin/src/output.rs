@@ -16,8 +16,9 @@ pub fn print(text: impl Display) -> io::Result<()> {
 
 /// It is drawn only on a terminal.
 pub fn progress_bar(unit: &str) -> anyhow::Result<ProgressBar> {
-    let style =
-        ProgressStyle::with_template(&format!("{{bar:40}} {{pos}}/{{len}} {unit}, {{elapsed}}"))?;
+    let style = ProgressStyle::with_template(&format!(
+        "{{bar:40}} {{pos}}/{{len}} {unit}, {{elapsed}}{{wide_msg}}"
+    ))?;
     let bar = ProgressBar::no_length().with_style(style);
     bar.enable_steady_tick(Duration::from_millis(500));
     Ok(bar)

@@ -1,10 +1,13 @@
 //! The last step of a rule that has failed: each failure gets its signature and its exhibits.
 
+use std::sync::atomic::Ordering;
+
 use super::reduce::reduce;
 use crate::Capability;
 use crate::harness::{Context, Failure, Run, Stop, private_folder};
 
 pub(crate) fn conclude(cx: &Context, stop: Stop) -> Stop {
+    cx.run.has_failed.fetch_or(stop.is_failure(), Ordering::SeqCst);
     let is_quick = !stop.is_costly() && stop.breakdown().is_none() && !stop.is_intermittent();
     stop.amend(|first| {
         let mut further = std::mem::take(&mut first.further);

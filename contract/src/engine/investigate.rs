@@ -66,6 +66,7 @@ fn examine(cx: &Context, plan: &Plan) -> Verdict<Option<Recorded>> {
 
 /// Ends a rule that has failed on the first of these plans.
 pub(crate) fn investigate(cx: &Context, first: Stop, plans: &[Plan]) -> Stop {
+    cx.run.has_failed.fetch_or(first.is_failure(), Ordering::SeqCst);
     let is_heavy =
         plans[0].is_recorded() && storage(cx).server_budget(cx).is_some_and(|it| it.is_heavy);
     let stop =

@@ -91,6 +91,7 @@ impl Holdings {
         depth: Depth,
         destroy: impl FnOnce(&Place) + Send + 'static,
     ) -> Verdict<Scratch> {
+        run.may_go_on()?;
         let (space, folder) = (Arc::clone(&run.space), parent.to_owned());
         let server = self.server.given().as_ref().map_or_else(Weak::new, Arc::downgrade);
         let point = move |place: &mut Place| server.upgrade().iter().for_each(|it| it.point(place));

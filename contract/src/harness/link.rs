@@ -167,6 +167,7 @@ impl<'c> Link<'c> {
 
     /// As [`try_call`](Self::try_call), but a store that gives no answer at all fails the rule.
     pub fn call(&mut self, text: &str, call: &Call) -> Verdict<Result<Reply>> {
+        self.cx.run.may_go_on()?;
         match self.try_call(text, call) {
             Err(error) if error.breakdown().is_some() => Err(self.failed(text, call, &error)),
             result => Ok(result),

@@ -1,13 +1,15 @@
 //! The settings and the tallies of one run of one rule.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::DiskModel;
+use super::stop::{Stop, Verdict};
 use super::watch::Watch;
 use crate::machine::SpaceWatch;
+use crate::report::SkipReason;
 use crate::sync::Locked;
 
 /// The user's choices that rules look at.
@@ -52,6 +54,10 @@ pub(crate) struct Run {
     pub space: Arc<SpaceWatch>,
     /// The distinct crash states that the rule has built and judged.
     pub crash_states: AtomicU64,
+    /// The rule has failed, and is now looking for the cause.
+    pub has_failed: AtomicBool,
+    /// Its time is up. What it finds from then on counts only if it had failed before.
+    pub is_cut: AtomicBool,
     /// What a pass covered, where that is worth telling.
     pub remark: Mutex<String>,
 }
@@ -66,6 +72,8 @@ impl Run {
             watch: Arc::default(),
             space: Arc::default(),
             crash_states: AtomicU64::new(0),
+            has_failed: AtomicBool::new(false),
+            is_cut: AtomicBool::new(false),
             remark: Mutex::default(),
         }
     }
@@ -74,6 +82,14 @@ impl Run {
     pub fn rng(&self) -> fastrand::Rng {
         let mix = |seed: u64, byte: u8| fastrand::Rng::with_seed(seed ^ u64::from(byte)).u64(..);
         fastrand::Rng::with_seed(self.rule_id.bytes().fold(self.settings.seed, mix))
+    }
+
+    /// Stops a rule whose time is up.
+    pub fn may_go_on(&self) -> Verdict {
+        match self.is_cut.load(Ordering::SeqCst) {
+            true => Err(Stop::NotMeasured(SkipReason::OutOfTime.because("its time is up"))),
+            false => Ok(()),
+        }
     }
 
     /// How much to try.

@@ -126,6 +126,7 @@ impl<'a> Coverage<'a> {
                 || none_ran
                 || it.is_skipped_for(SkipReason::Unexercised)
                 || it.is_skipped_for(SkipReason::StoreFails)
+                || it.is_skipped_for(SkipReason::OutOfTime)
         };
         let obstacle = rules.clone().filter(matters).find_map(Standing::not_measured);
         let mut left_out = rules.filter(|it| !it.was_run && it.skip.is_none());

@@ -37,8 +37,8 @@ pub struct RuleResult {
     /// The rule's failures for other causes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub further_evidence: Vec<Evidence>,
-    /// How long it took. It is not in the JSON report.
-    #[serde(skip)]
+    /// How long it took. The JSON report has it as `seconds`.
+    #[serde(default, rename = "seconds", with = "seconds")]
     pub duration: Duration,
     /// For a failure on a crash state, the lowest level that promises to survive that crash.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,5 +83,22 @@ impl RuleResult {
     /// Whether the rule could not be judged, though the claims allowed it.
     pub(crate) fn is_not_measured(&self) -> bool {
         self.skip_reason.is_some_and(SkipReason::is_not_measured)
+    }
+}
+
+mod seconds {
+    use std::time::Duration;
+
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_f64(time.as_millis() as f64 / 1000.0)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+        // Reports are joined, so a sum of these must not overflow.
+        let seconds = f64::deserialize(from)?.min(f64::from(u32::MAX));
+        Duration::try_from_secs_f64(seconds).map_err(D::Error::custom)
     }
 }

@@ -28,6 +28,8 @@ named! {
         Unexercised = "unexercised",
         /// The store cannot connect, commit and read at all, as another rule's failure shows.
         StoreFails = "store-fails",
+        /// The run's budget ended before the rule did.
+        OutOfTime = "out-of-time",
     }
 }
 

@@ -1,6 +1,6 @@
 //! The words that every format of a report uses.
 
-use super::{BackendReport, Outcome, Report, Selection};
+use super::{BackendReport, Outcome, Report, Selection, SkipReason};
 use crate::text::counted;
 
 /// What the run comes to.
@@ -8,6 +8,8 @@ pub fn run_verdict(report: &Report) -> String {
     let known = report.backends.iter().any(|it| it.count(Outcome::KnownFailure) > 0);
     let no_fault = if known { "No new fault found" } else { "No fault found" };
     let untraced = report.backends.iter().find_map(|it| Some((&it.name, it.untraced.as_ref()?)));
+    let mut results = report.backends.iter().flat_map(|it| &it.results);
+    let is_out_of_time = results.any(|it| it.skip_reason == Some(SkipReason::OutOfTime));
     match (report.exit_status(), unmeasured_durability(report), untraced) {
         (1, ..) if report.partial => "Does not conform, in a partial run".to_owned(),
         (1, ..) => "Does not conform".to_owned(),
@@ -17,6 +19,7 @@ pub fn run_verdict(report: &Report) -> String {
         ),
         (0, ..) if report.selection.quick => format!("{no_fault} in a quick run"),
         (0, Some(gap), _) => format!("{no_fault}, but {gap}"),
+        (0, ..) if is_out_of_time => format!("{no_fault} in the rules that the budget reached"),
         (0, ..) if known => "Conforms, but for the known failures".to_owned(),
         (0, ..) => "Conforms".to_owned(),
         _ => "No rule ran".to_owned(),

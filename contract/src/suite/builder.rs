@@ -20,6 +20,7 @@ const MOST_JOBS_BY_DEFAULT: usize = 8;
 
 type Rerun = dyn Fn(usize, &str) -> String + Send + Sync;
 type Progress = dyn Fn(usize, usize) + Send + Sync;
+type UnderWay = dyn Fn(&str, &str, u64) + Send + Sync;
 type EachResult = dyn Fn(&str, &RuleResult) + Send + Sync;
 type Interrupted = dyn Fn(&Report) + Send + Sync;
 
@@ -38,8 +39,10 @@ pub struct Suite {
     pub(super) known_failures: Vec<PathBuf>,
     pub(super) specs: Vec<PathBuf>,
     pub(super) jobs: Option<NonZeroUsize>,
+    pub(super) budget: Option<Duration>,
     pub(super) rerun: Option<Box<Rerun>>,
     pub(super) progress: Option<Box<Progress>>,
+    pub(super) under_way: Option<Box<UnderWay>>,
     pub(super) each_result: Option<Box<EachResult>>,
     pub(super) interrupted: Option<Box<Interrupted>>,
 }
@@ -63,8 +66,10 @@ impl Suite {
             known_failures: Vec::new(),
             specs: Vec::new(),
             jobs: None,
+            budget: None,
             rerun: None,
             progress: None,
+            under_way: None,
             each_result: None,
             interrupted: None,
         }
@@ -269,6 +274,13 @@ impl Suite {
         self
     }
 
+    /// Has [`run`](Self::run) end in about this time, having spread it over the kinds of rule. What
+    /// it does not reach is not measured.
+    pub fn budget(mut self, time: Duration) -> Self {
+        self.budget = Some(time);
+        self
+    }
+
     /// Words the command that repeats a failure, from the store's position and the rule's id.
     pub fn rerun(
         mut self,
@@ -281,6 +293,13 @@ impl Suite {
     /// Tells [`run`](Self::run)'s progress: the rules that have ended, and the number in all.
     pub fn progress(mut self, tell: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
         self.progress = Some(Box::new(tell));
+        self
+    }
+
+    /// Tells, many times a second, of each rule that takes a while: the store's name, the rule's id,
+    /// and its crash states so far.
+    pub fn under_way(mut self, tell: impl Fn(&str, &str, u64) + Send + Sync + 'static) -> Self {
+        self.under_way = Some(Box::new(tell));
         self
     }
 
@@ -300,6 +319,8 @@ impl Suite {
     /// How many rules are under way at once.
     pub(super) fn width(&self) -> usize {
         // Twice the cores, since rules spend much of their time waiting for a disk or a pipe.
-        self.jobs.map_or((cores() * 2).min(MOST_JOBS_BY_DEFAULT), NonZeroUsize::get)
+        // On a budget, each more would spend that on starting its own processes.
+        let per_core = if self.budget.is_some() { 1 } else { 2 };
+        self.jobs.map_or((cores() * per_core).min(MOST_JOBS_BY_DEFAULT), NonZeroUsize::get)
     }
 }

@@ -93,7 +93,7 @@ fn trial(plan: &Arc<Plan>, job: usize, results: &Arc<Results>, arguments: &Argum
     };
     let (plan, results) = (Arc::clone(plan), Arc::clone(results));
     let run = move || {
-        let finished = plan.jobs[job].run(&plan).map_err(CannotRun)?;
+        let finished = plan.jobs[job].run(&plan, None).map_err(CannotRun)?;
         let completion = completion(&plan, job, &finished.result);
         results.locked().push((job, finished));
         completion
@@ -111,7 +111,7 @@ fn is_listed_as_ignored(plan: &Plan, position: usize) -> bool {
     };
     let turns_out_skipped = || {
         rules::MAY_GO_UNEXERCISED.contains(&job.rule.id.as_str())
-            && job.run(plan).is_ok_and(|it| is_a_harmless_skip(&it.result))
+            && job.run(plan, None).is_ok_and(|it| is_a_harmless_skip(&it.result))
     };
     job.skip_reason(&plan.suite).is_some()
         || (under_nextest() && (is_known_to_fail(plan, job) || turns_out_skipped()))
@@ -173,7 +173,7 @@ fn still_failing_trial(plan: &Arc<Plan>) -> Option<Trial> {
         Trial::test(STILL_FAILING, move || {
             let mut problems = Vec::new();
             for job in known {
-                let result = plan.jobs[job].run(&plan).map_err(CannotRun)?.result;
+                let result = plan.jobs[job].run(&plan, None).map_err(CannotRun)?.result;
                 if result.outcome.fails_the_run() {
                     problems.push(result.failure_text(&plan.names[plan.jobs[job].subject]));
                 } else if result.is_not_measured() {

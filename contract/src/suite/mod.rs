@@ -2,6 +2,7 @@
 
 #[cfg(feature = "agent")]
 mod agent_subject;
+mod budget;
 mod bug_reports;
 mod builder;
 mod cannot_run;
@@ -20,6 +21,7 @@ mod source;
 mod subject;
 mod supervise;
 
+use budget::Budget;
 use bug_reports::BugReports;
 pub use builder::Suite;
 pub use cannot_run::CannotRun;
@@ -36,7 +38,8 @@ impl Suite {
     /// If the suite could not run. A store that breaks a rule is no error.
     pub fn run(self) -> Result<Report, CannotRun> {
         let bug_reports = BugReports::prepare(&self).map_err(CannotRun)?;
-        let mut report = Plan::new(self).and_then(pool::run).map_err(CannotRun)?;
+        let budget = self.budget.map(Budget::start);
+        let mut report = Plan::new(self).and_then(|it| pool::run(it, budget)).map_err(CannotRun)?;
         bug_reports.iter().for_each(|it| it.write(&mut report));
         Ok(report)
     }

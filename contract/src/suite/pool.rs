@@ -2,14 +2,16 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::budget::{Budget, in_rounds, out_of_time};
+use super::job::Finished;
 use super::plan::Plan;
 use crate::cleanup::{Cleanup, halt_if_interrupted, is_interrupted};
 use crate::pool::try_map;
-use crate::report::Report;
+use crate::report::{Report, SkipReason};
 use crate::spec::needs;
 use crate::sync::Locked;
 
-pub(super) fn run(plan: Plan) -> Result<Report, String> {
+pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> {
     let (plan, finished) = (Arc::new(plan), Arc::new(Mutex::new(Vec::new())));
     let (shared, so_far) = (Arc::clone(&plan), Arc::clone(&finished));
     let _partial = Cleanup::last(move || {
@@ -23,16 +25,43 @@ pub(super) fn run(plan: Plan) -> Result<Report, String> {
         let long = [needs::RELAY, needs::HOLDS, needs::OWN_SERVER, needs::RECORDER];
         long.iter().position(|need| plan.jobs[*job].rule.has_need(need)).unwrap_or(long.len())
     });
-    let ran = try_map(queue.into_iter(), plan.suite.width(), |job| {
-        let ended = plan.jobs[job].run(&plan);
-        // What an interrupt does to a rule says nothing about the store.
-        halt_if_interrupted();
-        let (ended, name) = (ended?, &plan.names[plan.jobs[job].subject]);
-        let mut finished = finished.locked();
+    if budget.is_some() {
+        in_rounds(&plan.jobs, &mut queue);
+    }
+    let finish = |job: usize, ended: Finished| {
+        let (mut finished, name) = (finished.locked(), &plan.names[plan.jobs[job].subject]);
         plan.suite.each_result.iter().for_each(|tell| tell(name, &ended.result));
         finished.push((job, ended));
         plan.suite.progress.iter().for_each(|tell| tell(finished.len(), plan.jobs.len()));
-        Ok::<_, String>(())
+    };
+    let work_on = |job: usize, budget| {
+        let ended = plan.jobs[job].run(&plan, budget);
+        // What an interrupt does to a rule says nothing about the store.
+        halt_if_interrupted();
+        ended
+    };
+    let is_cut = |it: &Finished| it.result.skip_reason == Some(SkipReason::OutOfTime);
+    let cut = try_map(queue.into_iter(), plan.suite.width(), |job| match work_on(job, budget)? {
+        ended if is_cut(&ended) => Ok(Some((job, ended))),
+        ended => {
+            finish(job, ended);
+            Ok::<_, String>(None)
+        }
+    });
+    // The rules that had to make way get what is left.
+    let rest = budget.map(Budget::unsliced);
+    let ran = cut.and_then(|cut| {
+        let cut: Vec<_> = cut.into_iter().flatten().collect();
+        try_map(cut.into_iter(), plan.suite.width(), |(job, first)| {
+            let mut again = work_on(job, rest)?;
+            again.crash_states += first.crash_states;
+            if is_cut(&again) {
+                again.result.detail = out_of_time(again.crash_states).to_string();
+            }
+            again.result.duration += first.result.duration;
+            finish(job, again);
+            Ok(())
+        })
     });
     halt_if_interrupted();
     if ran.is_err() {

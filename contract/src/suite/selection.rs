@@ -104,7 +104,7 @@ fn selects(selection: &Selection, rule: &Rule) -> bool {
 }
 
 /// Every scenario is played straight through, and the user's own are also asked their questions.
-fn is_quick(rule: &Rule) -> bool {
+pub(super) fn is_quick(rule: &Rule) -> bool {
     QUICK.contains(&rule.id.as_str())
         || rule.scenario().is_some_and(|(_, variant)| variant.is_empty())
         || rule.has_need(needs::OWN_SCENARIO)

@@ -4,12 +4,14 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use super::budget::{Budget, out_of_time};
 use super::job::{Finished, Job};
 use super::plan::Plan;
 use super::subject::Subject;
 use crate::ErrorKind;
 use crate::harness::{Failure, Run, Stop, Verdict};
 use crate::history::{self, Step, Wrong};
+use crate::machine::Stopwatch;
 use crate::report::{Evidence, Outcome, RuleResult, SkipReason};
 use crate::secrets::masked_line;
 use crate::sync::{Locked, catching};
@@ -24,7 +26,7 @@ const OUT_OF_ORDER: &str = "the store cannot connect, commit and read";
 
 impl Job {
     /// An error is the harness's own trouble.
-    pub fn run(&self, plan: &Plan) -> Result<Finished, String> {
+    pub fn run(&self, plan: &Plan, budget: Option<Budget>) -> Result<Finished, String> {
         let mut result = plan.foreseen(self);
         if result.outcome == Outcome::Skip {
             return Ok(Finished { result, crash_states: 0 });
@@ -41,7 +43,8 @@ impl Job {
         let left_out = || Err(Stop::NotMeasured(SkipReason::StoreFails.because(OUT_OF_ORDER)));
         let mut verdict = match out_of_order.get() {
             Some(true) => left_out(),
-            _ => supervise(plan, self, &run, move |subject, run| subject.check(&rule, run)),
+            _ if budget.is_some_and(|it| it.is_spent()) => cut_short(&run),
+            _ => supervise(plan, self, &run, budget, move |subject, run| subject.check(&rule, run)),
         };
         let mut plainest = None;
         if verdict.as_ref().is_err_and(Stop::ends_in_an_error) {
@@ -71,8 +74,10 @@ impl Job {
                 result.intermittent = failure.intermittent;
                 let mut all = self.evidence(plan, *failure)?;
                 for evidence in &mut all {
-                    evidence.known = listed_at.is_some() && run.knows(&evidence.id);
-                    if run.expected_to_fail {
+                    // A signature that was cut short would pass for that of a new fault.
+                    let is_unnamed = run.may_go_on().is_err() && evidence.diagnosis.is_none();
+                    evidence.known = listed_at.is_some() && (is_unnamed || run.knows(&evidence.id));
+                    if run.expected_to_fail || is_unnamed {
                         evidence.id.clear();
                     }
                 }
@@ -102,7 +107,9 @@ impl Job {
     fn plainest_failure(&self, plan: &Plan) -> Option<Stop> {
         let attempt = || {
             let run = Arc::new(Run::new(plan.suite.settings.clone(), self.rule.id.clone()));
-            supervise(plan, self, &run, Subject::plainest_use).err().filter(Stop::ends_in_an_error)
+            supervise(plan, self, &run, None, Subject::plainest_use)
+                .err()
+                .filter(Stop::ends_in_an_error)
         };
         let first = attempt()?;
         // To repeat a hang would take the whole time limit again.
@@ -147,6 +154,7 @@ fn supervise(
     plan: &Plan,
     job: &Job,
     run: &Arc<Run>,
+    budget: Option<Budget>,
     check: impl FnOnce(Arc<dyn Subject>, &Run) -> Verdict + Send + 'static,
 ) -> Verdict {
     let subject = Arc::clone(&plan.subjects[job.subject]);
@@ -160,15 +168,32 @@ fn supervise(
             let _ = sender.send(checked);
         })
         .map_err(|cause| Stop::Trouble(format!("cannot start a thread: {cause}")))?;
+    let (since, mut is_void) = (Stopwatch::start(), false);
     loop {
-        if let Ok(checked) = verdict.recv_timeout(WATCH_INTERVAL) {
-            return checked.unwrap_or_else(|panic| {
-                Err(Stop::Trouble(format!("the harness panicked: {panic}")))
-            });
+        match verdict.recv_timeout(WATCH_INTERVAL) {
+            Ok(_) if is_void => return cut_short(run),
+            Ok(Ok(checked)) => return checked,
+            Ok(Err(panic)) => return Err(Stop::Trouble(format!("the harness panicked: {panic}"))),
+            Err(_) => {}
+        }
+        let (name, states) = (&plan.names[job.subject], run.crash_states.load(Ordering::Relaxed));
+        plan.suite.under_way.iter().for_each(|tell| tell(name, &job.rule.id, states));
+        if run.may_go_on().is_ok()
+            && budget.is_some_and(|it| it.cuts(&job.rule, run, since.elapsed()))
+        {
+            is_void = !run.has_failed.load(Ordering::SeqCst);
+            run.is_cut.store(true, Ordering::SeqCst);
+        } else if is_void && budget.is_some_and(|it| it.is_overdrawn()) {
+            run.watch.abandon();
+            return cut_short(run);
         }
         if let Some(stop) = run.watch.overdue(run.settings.timeout) {
             run.watch.abandon();
             return Err(subject.after_a_hang(run, stop));
         }
     }
+}
+
+fn cut_short(run: &Run) -> Verdict {
+    Err(Stop::NotMeasured(out_of_time(run.crash_states.load(Ordering::Relaxed))))
 }

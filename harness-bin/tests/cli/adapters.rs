@@ -125,7 +125,9 @@ fn a_failure_is_shown_when_it_is_found_and_an_interrupt_keeps_it() {
         rig.command(words).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(harness.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line.contains("mine.wrong")));
-    assert!(lines.any(|line| line.starts_with("1 of 2 rules after")));
+    assert!(
+        lines.any(|line| line.starts_with("1 of 2 rules after") && line.ends_with("::mine.stuck"))
+    );
     Command::new("sh").args(["-c", &format!("kill -INT {}", harness.id())]).status().unwrap();
     let output = harness.wait_with_output().unwrap();
     let ran = Ran {
@@ -135,4 +137,14 @@ fn a_failure_is_shown_when_it_is_found_and_an_interrupt_keeps_it() {
     ran.expect(130, &["entries s1", "Does not conform, in a partial run"]);
     assert_eq!(rig.outcomes("r.json"), ["mine.wrong fail"]);
     rig.run("report r.json").expect(1, &["in a partial run"]);
+}
+
+#[test]
+fn a_budget_ends_a_run_and_leaves_the_rest_unmeasured() {
+    let rig = Rig::new();
+    rig.write("adapter.sh", before_each_request("case $line in *commit*) sleep 600 ;; esac"));
+    let words = "run --rule log.order --budget 1 --timeout 600 --json r.json -- sh adapter.sh";
+    rig.run(words).expect(2, &["log.order: not measured: the budget", "No rule ran"]);
+    assert!(rig.read("r.json").contains("out-of-time"));
+    assert_eq!(rig.scratch_folders(), 0);
 }

@@ -3,6 +3,7 @@
 
 mod adapters;
 mod bench;
+mod budget;
 mod files;
 mod manual;
 mod outcomes;

@@ -18,6 +18,7 @@ const MOST_STATES: usize = 16;
 impl Executor<'_> {
     pub fn play(&mut self, steps: &[Step]) -> Verdict {
         for step in steps {
+            self.cx().run.may_go_on()?;
             self.is_judged = step.judged;
             let is_stopped = self.has_exited && !matches!(step.act, Act::Reopen | Act::Peer);
             if !is_stopped {

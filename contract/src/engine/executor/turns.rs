@@ -128,6 +128,7 @@ fn times(count: usize) -> String {
 fn subject_of(path: &str) -> String {
     let (call, rest) = path.split_once('(').unwrap_or((path, ""));
     let parts = [call, rest.rsplit_once(')').map_or("", |(_, within)| within)];
-    let names = parts.iter().flat_map(|it| it.split(|c: char| !c.is_ascii_alphabetic() && c != '_'));
+    let names =
+        parts.iter().flat_map(|it| it.split(|c: char| !c.is_ascii_alphabetic() && c != '_'));
     shortened(names.rev().find(|it| it.len() > 1).unwrap_or("outcome"), 60)
 }
