@@ -143,7 +143,7 @@ class Binding(Generic[Factory]):
         """Makes what all sessions share."""
 
     async def store_of(self, session: str) -> Any:
-        """What the framework is given, to keep this session in."""
+        """The store that keeps this session."""
         raise NotImplementedError
 
     async def probe(self) -> list[Capability]:
@@ -154,6 +154,10 @@ class Binding(Generic[Factory]):
 
     def lacks(self) -> list[Capability] | Awaitable[list[Capability]]:
         return []
+
+    async def for_framework(self, session: str) -> Any:
+        """What a turn gives to the framework, to keep this session in."""
+        return await self.store_of(session)
 
     async def read(self, session: str, last: int | None) -> list[Entry]:
         """The session's entries, or the last so many."""

@@ -16,6 +16,7 @@ from ._answers import WrongAnswer, expect
 from ._binding import StoreBinding, overrides, values_under
 from ._framework import Framework
 from ._messages.claude_agent_sdk import KINDS
+from ._scenarios.claude_agent_sdk import SCENARIOS, in_memory
 
 __all__ = ["serve"]
 
@@ -59,6 +60,7 @@ class _Store(StoreBinding):
         newer={"claude_agent_sdk": ["fold_session_summary"]},
     )
     kinds = KINDS
+    scenarios, in_memory = SCENARIOS, staticmethod(in_memory)
     capabilities = ("owners", "listing", "delete", "values")
     optional = ("listing", "delete", "values")
 

@@ -13,6 +13,7 @@ from ._answers import expect
 from ._binding import StoreBinding, overrides, values_under
 from ._framework import Framework
 from ._messages.google_adk import IMPORTS, KINDS, NEWER, STATE_AUTHOR
+from ._scenarios.google_adk import SCENARIOS, in_memory
 
 __all__ = ["serve"]
 
@@ -49,6 +50,7 @@ class _Service(StoreBinding):
         newer={**NEWER, "google.adk.errors.already_exists_error": ["AlreadyExistsError"]},
     )
     kinds = KINDS
+    scenarios, in_memory = SCENARIOS, staticmethod(in_memory)
     # The runner stamps events with its own clock, by which services order them.
     capabilities = (
         *("lifecycle", "listing", "delete", "recent", "owners", "values", "metadata"),

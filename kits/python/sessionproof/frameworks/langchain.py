@@ -6,6 +6,7 @@ from .._types import Entry
 from ._binding import SessionBinding, overrides
 from ._framework import Framework
 from ._messages.langchain import IMPORTS, KINDS
+from ._scenarios.langchain import SCENARIOS, in_memory
 
 __all__ = ["serve"]
 
@@ -20,9 +21,10 @@ class _History(SessionBinding):
         imports={**IMPORTS, "langchain_core.chat_history": ["BaseChatMessageHistory"]},
     )
     kinds = KINDS
+    scenarios, in_memory = SCENARIOS, staticmethod(in_memory)
     capabilities = ("delete",)
 
-    async def _history(self, session: str) -> Any:
+    async def history(self, session: str) -> Any:
         history, base = await self.store_of(session), self.api.BaseChatMessageHistory
         if self.asynchronous is None:
             has_sync = overrides(history, base, "add_message", "add_messages")
@@ -31,13 +33,13 @@ class _History(SessionBinding):
         return history
 
     async def commit(self, session: str, writes: list[Entry]) -> None:
-        history = await self._history(session)
+        history = await self.history(session)
         add = history.aadd_messages if self.asynchronous else history.add_messages
         if writes:
             await self.call(add, self.transcript.messages(session, writes))
 
     async def read(self, session: str, last: int | None) -> list[Entry]:
-        history = await self._history(session)
+        history = await self.history(session)
         if self.asynchronous:
             return self.transcript.entries(
                 "aget_messages()", await self.call(history.aget_messages)
@@ -45,7 +47,7 @@ class _History(SessionBinding):
         return self.transcript.entries("messages", await self.call(lambda: history.messages))
 
     async def delete(self, session: str) -> None:
-        history = await self._history(session)
+        history = await self.history(session)
         await self.call(history.aclear if self.asynchronous else history.clear)
 
 

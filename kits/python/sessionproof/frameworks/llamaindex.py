@@ -7,11 +7,13 @@ from typing import Any
 
 from .._errors import StoreError
 from .._operations import Capability
+from .._payloads import Row
 from .._types import Entry, Meta
 from ._answers import expect
 from ._binding import StoreBinding
 from ._framework import Framework
 from ._messages.llamaindex import IMPORTS, KINDS, NEWER
+from ._scenarios.llamaindex import SCENARIOS, in_memory, in_memory_db
 from ._transcript import role_of
 
 __all__ = ["serve"]
@@ -30,6 +32,7 @@ class _ChatStore(StoreBinding):
         newer={**NEWER, "llama_index.core.storage.chat_store.base_db": ["MessageStatus"]},
     )
     kinds = KINDS
+    scenarios, in_memory = SCENARIOS, staticmethod(in_memory)
     # The framework's memories read a history, change it, and set it.
     capabilities = (
         *("listing", "delete", "pop", "recent", "rewind", "compact"),
@@ -38,20 +41,34 @@ class _ChatStore(StoreBinding):
     optional = ("pop", "recent", "one-write")
 
     @property
-    def _is_db(self) -> bool:
+    def is_db(self) -> bool:
         return hasattr(self.store, "archive_oldest_messages")
 
+    @classmethod
+    async def rehearse(cls, request: Row) -> Row:
+        """On the first kind of store that the scenario can be played on."""
+        whole = await super().rehearse({**request, "kill": None})
+        if "rows" in whole["turns"][-1]:
+            return await super().rehearse(request) if request.get("kill") else whole
+        on_db: Any = type(cls.__name__, (cls,), {"in_memory": staticmethod(in_memory_db)})
+        course: Row = await super(_ChatStore, on_db).rehearse(request)
+        first, second = whole["turns"][-1], course["turns"][-1]
+        if "error" in first and "rows" not in second and not request.get("kill"):
+            on_each = f"{first['error']}; and on an AsyncDBChatStore, {second.get('error')}"
+            return {"turns": [{"error": on_each}]} if "error" in second else whole
+        return course
+
     def lacks(self) -> list[Capability]:
-        return ["pop", "one-write"] if self._is_db else ["recent"]
+        return ["pop", "one-write"] if self.is_db else ["recent"]
 
     async def _ask(self, method: str, *arguments: object, **named: object) -> Any:
-        if self.asynchronous and not self._is_db:
+        if self.asynchronous and not self.is_db:
             method = f"async_{method}" if method == "add_message" else f"a{method}"
         return await self.call(getattr(self.store, method), *arguments, **named)
 
     async def _messages(self, session: str, **page: int) -> Any:
         """Archived ones too."""
-        status = {"status": None} if self._is_db else {}
+        status = {"status": None} if self.is_db else {}
         return await self._ask("get_messages", session, **status, **page)
 
     async def _split(self, session: str, last_kept: str) -> tuple[list[object], list[object]]:
@@ -64,12 +81,12 @@ class _ChatStore(StoreBinding):
 
     async def commit(self, session: str, writes: list[Entry]) -> None:
         messages = self.transcript.messages(session, writes)
-        if self._is_db and len(messages) > 1:
+        if self.is_db and len(messages) > 1:
             await self._ask("add_messages", session, messages)
         else:
             for message in messages:
                 await self._ask("add_message", session, message)
-        if self._is_db and any(role_of(it) == "assistant" for it in writes):
+        if self.is_db and any(role_of(it) == "assistant" for it in writes):
             await self._archive(session)
 
     async def _archive(self, session: str) -> None:
@@ -113,7 +130,7 @@ class _ChatStore(StoreBinding):
     async def rewind(self, session: str, to: str) -> None:
         kept, removed = await self._split(session, to)
         # An `AsyncDBChatStore` deletes by a row's id, which no method tells.
-        if len(removed) == 1 and not self._is_db:
+        if len(removed) == 1 and not self.is_db:
             await self._ask("delete_message", session, len(kept))
         elif removed:
             await self._ask("set_messages", session, kept)

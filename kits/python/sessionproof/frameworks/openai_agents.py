@@ -4,6 +4,7 @@ from .._types import Entry
 from ._binding import SessionBinding
 from ._framework import Framework
 from ._messages.openai_agents import KINDS
+from ._scenarios.openai_agents import SCENARIOS, in_memory
 
 __all__ = ["serve"]
 
@@ -17,6 +18,7 @@ class _Session(SessionBinding):
         base="agents.memory.session",
     )
     kinds = KINDS
+    scenarios, in_memory = SCENARIOS, staticmethod(in_memory)
     capabilities = ("delete", "pop", "recent")
 
     async def commit(self, session: str, writes: list[Entry]) -> None:

@@ -18,6 +18,7 @@ from ._answers import NOTHING, WrongAnswer, expect
 from ._binding import SessionBinding, overrides
 from ._framework import Framework
 from ._messages.strands import KINDS
+from ._scenarios.strands import SCENARIOS, in_memory
 from ._transcript import Note, role_of
 
 __all__ = ["serve"]
@@ -59,6 +60,7 @@ class _Repository(SessionBinding):
         newer={"strands.types.session": ["SessionAgent._internal_state"]},
     )
     kinds = KINDS
+    scenarios, in_memory = SCENARIOS, staticmethod(in_memory)
     # The agent numbers its messages itself.
     capabilities = (
         *("delete", "update", "recent", "metadata", "alarms"),
@@ -72,6 +74,12 @@ class _Repository(SessionBinding):
 
     def unwrap(self, made: Any) -> Any:
         return getattr(made, "session_repository", made)
+
+    async def for_framework(self, session: str) -> Any:
+        """A new manager, as a server makes for each request: one restores an agent only once."""
+        from strands.session.repository_session_manager import RepositorySessionManager
+
+        return await self.call(RepositorySessionManager, session, await self.store_of(session))
 
     async def _ask(self, method: str, session: str, *arguments: object, **named: object) -> Any:
         repository = await self.store_of(session)

@@ -36,6 +36,19 @@ class Fuse:
             object.__setattr__(store, name, self._guarded(getattr(store, name)))
         return store
 
+    def guard_batch(self, store: Store, method: str, batch_at: int) -> Store:
+        """Makes each item in an async method's batch one write, since it need not be atomic."""
+        write = getattr(store, method)
+
+        @functools.wraps(write)
+        async def each(*arguments: Any, **named: object) -> None:
+            for item in arguments[batch_at]:
+                self.burn()
+                await write(*arguments[:batch_at], [item], *arguments[batch_at + 1 :], **named)
+
+        object.__setattr__(store, method, each)
+        return store
+
     def _guarded(self, method: Callable[..., Any]) -> Callable[..., Any]:
         def now(*arguments: object, **named: object) -> Any:
             self.burn()

@@ -7,12 +7,11 @@ from typing import Any
 
 from .._answers import NOTHING
 from .._messages.langgraph import built_in_values
+from .common import USERS
 from .langgraph_thread import Thread
 from .scenario import SESSION, NotApplicable, Scenario, Turn
 
 _Play = Callable[[Turn], object]
-# One id starts with another, and `_` is a wildcard in SQL.
-_USERS = ("ann_1", "ann-1", "ann_10")
 
 
 def _graphs() -> Any:
@@ -121,7 +120,7 @@ async def _history(turn: Turn) -> None:
 
 def _each_user(round_number: int) -> _Play:
     async def play(turn: Turn) -> None:
-        for user in _USERS:
+        for user in USERS:
             topics = [f"{user}/{it}" for it in range(1, round_number + 1)]
             await _thread(turn, "writer", user).send({"topic": topics[-1]}, _written(*topics))
 
@@ -129,7 +128,7 @@ def _each_user(round_number: int) -> _Play:
 
 
 async def _look_at_each_user(turn: Turn) -> None:
-    for user in (*_USERS, "ann"):
+    for user in (*USERS, "ann"):
         await _thread(turn, "writer", user).look()
 
 

@@ -16,8 +16,8 @@ from .scenario import SESSION, NotApplicable, Scenario, Turn, telling
 
 async def _play(binding: Any, scenario: Scenario, request: Row, tell: Callable[[Row], Any]) -> Row:
     carry = copy.deepcopy(request["carry"] or {})
-    store = await binding.store_of(SESSION)
-    turn = Turn(store, binding.store_of, request["resume"], carry, binding, request["crashed"])
+    store = await binding.for_framework(SESSION)
+    turn = Turn(store, binding.for_framework, request["resume"], carry, binding, request["crashed"])
     try:
         with telling(tell):
             returned = await runner().call([*scenario.turns.values()][request["turn"]], turn)

@@ -1,6 +1,7 @@
 """What the author of a scenario works with."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,9 +41,14 @@ class Turn:
     binding: Any = field(repr=False)
     crashed: bool = False
     seen: list[tuple[str, str]] = field(default_factory=list)
+    _labels: Counter[str] = field(default_factory=Counter, init=False, repr=False)
 
     def saw(self, label: str, value: object, due: object = NOTHING) -> None:
         """Make a value part of the turn's outcome. `due` is what was put in, if that is known."""
+        self._labels[label] += 1
+        # Differences are found by their paths, so no two values may have the same.
+        if self._labels[label] > 1:
+            label += f" #{self._labels[label]}"
         # A turn that was sent twice may rightly have left more.
         if due is not NOTHING and not self.crashed:
             expect(label, due, value)
