@@ -45,6 +45,11 @@ fn named(name: &str) -> Result<Program> {
     if let Some(text) = presets::text(name) {
         return Ok(Program::parse(text, &format!("the preset {name}"), &std::env::current_dir()?)?);
     }
+    if let Some(specimen) = sessionproof_broken::specimen(name)
+        && let Some(program) = specimen.agent(&std::env::current_exe()?)
+    {
+        return Ok(program);
+    }
     let path = Path::new(name);
     if !path.exists() && path.extension().is_none() {
         bail!("{name:?} is neither a file nor a preset; the presets are {}", presets::listed());

@@ -54,11 +54,14 @@ enum Cli {
     },
     /// Write a small working store and its test, an adapter for a framework's store, or an agent program's preset
     Init(init::Arguments),
-    /// Check the rules themselves, on stores and runtimes with one known defect each
+    /// Check the rules themselves, on stores, runtimes and programs with one known defect each
     Selftest(selftest::Arguments),
     /// Be the small server of the self-test
     #[command(hide = true)]
     ListServer { dir: PathBuf, port: u16, keeps: String },
+    /// Be the small agent program of the self-test
+    #[command(hide = true)]
+    SmallAgent { arguments: Vec<String> },
     /// Time a store's operations at two sizes, and point out cost that outgrows the data
     Bench(bench::Arguments),
     /// List the rules
@@ -112,6 +115,7 @@ fn execute(cli: Cli) -> Result<u8> {
             let listener = std::net::TcpListener::bind(("127.0.0.1", port))?;
             sessionproof_broken::list_server(&dir, listener, &keeps)?
         }
+        Cli::SmallAgent { arguments } => sessionproof_broken::small_agent(&arguments)?,
         Cli::Init(arguments) => init::run(&arguments)?,
         Cli::Rules { json, command } => rules::list(json, &command)?,
         Cli::Explain { rule } => rules::explain(&rule)?,

@@ -127,7 +127,11 @@ pub(super) fn judge(ledger: &Ledger, due: &[usize], turn: usize, sent: &Transcri
     {
         flaws.push((Flaw::Reordered, format!("The model was given {late} before {early}.")));
     }
-    let denied = ledger.calls().into_iter().filter(|at| due.contains(at)).find_map(|at| {
+    // What stands in for a result that was lost is part of that loss.
+    let is_open = |at: &usize| {
+        due.contains(at) && !items[*at].is_damaged && items[at + 1].standing == Standing::Possible
+    };
+    let denied = ledger.calls().into_iter().filter(is_open).find_map(|at| {
         let (call, result) = (&items[at], sent.result_of(&items[at])?);
         let is_denied =
             !result.contains(&items[at + 1].word) && says_it_never_ran(result, call.was_watched);

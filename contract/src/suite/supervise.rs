@@ -134,6 +134,7 @@ impl Job {
             && !(never_worked || threw || is_a_reader)
             && !matches!(failure.wrong, Wrong::Misread(_))
             && failure.evidence.timeline.is_empty()
+            && failure.evidence.diagnosis.is_none()
             && plan.out_of_order[self.subject].get() != Some(&true);
         let complete = |evidence: Evidence| Evidence {
             cause: evidence.cause.clone().or(self.rule.cause.clone().filter(|_| typical)),

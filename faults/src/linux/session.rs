@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -22,6 +22,8 @@ pub struct Session {
     pub holds: BTreeMap<u64, Predicate>,
     pub slow: bool,
     pub records_reads: bool,
+    /// The paths of the latest call, if its thread died in it. The recording ends before that call.
+    pub cut_short: Vec<PathBuf>,
     /// For each write to the standard output since the last mark, how many events came before it.
     outputs: VecDeque<usize>,
     /// How many calls have been given a number.
@@ -50,6 +52,7 @@ impl Session {
             holds: BTreeMap::new(),
             slow: false,
             records_reads: false,
+            cut_short: Vec::new(),
             outputs: VecDeque::new(),
             calls: 0,
             problem: None,
@@ -62,6 +65,7 @@ impl Session {
 
     /// A spoiled recording takes no more events, which keeps its memory bounded.
     pub fn record(&mut self, call: Call) {
+        self.cut_short.clear();
         if self.problem.is_none() {
             self.folder.mappings.follow(&call.change);
             self.folder.history.events.push(Event::Call(call));
@@ -135,7 +139,7 @@ impl Session {
         real.omit_like(&self.folder);
         let (real, _) = Tree::new(&real.history.nodes, &real.history.omitted);
         let replayed = Disk::at(recording.clone(), DiskModel::Ext4, recording.end()).live_tree();
-        if let Some(difference) = replayed.difference(&real) {
+        if let Some(difference) = replayed.difference(&real, &self.cut_short) {
             return Err(NotMeasured::Mismatch(difference));
         }
         if recording.events().iter().all(|event| matches!(event, Event::Mark(_))) {

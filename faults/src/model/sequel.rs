@@ -13,7 +13,7 @@ pub(crate) fn join(
 ) -> Result<History, NotMeasured> {
     let left = Disk::at(earlier.clone(), DiskModel::Posix, point);
     let (found, _) = Tree::new(&later.nodes, &Default::default());
-    if let Some(difference) = left.live_tree().difference(&found) {
+    if let Some(difference) = left.live_tree().difference(&found, &[]) {
         return Err(NotMeasured::Mismatch(difference));
     }
     let inherited = same_files(left.live_nodes(), &later.nodes);

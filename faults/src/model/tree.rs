@@ -89,10 +89,14 @@ impl Tree {
         }
     }
 
-    /// Describes the first way in which `real` differs from this tree.
-    pub fn difference(&self, real: &Self) -> Option<String> {
+    /// Describes the first way in which `real` differs from this tree, outside these paths.
+    pub fn difference(&self, real: &Self, unknown: &[PathBuf]) -> Option<String> {
         let (ours, theirs) = (self.fingerprints(), real.fingerprints());
-        ours.keys().chain(theirs.keys()).find_map(|path| match (ours.get(path), theirs.get(path)) {
+        let paths = ours.keys().chain(theirs.keys());
+        paths.filter(|path| !unknown.iter().any(|it| path.starts_with(it))).find_map(|path| match (
+            ours.get(path),
+            theirs.get(path),
+        ) {
             (None, _) => Some(format!("{path:?} appeared")),
             (_, None) => Some(format!("{path:?} is missing")),
             (a, b) => (a != b).then(|| format!("{path:?} has other contents or attributes")),

@@ -127,7 +127,11 @@ fn suite_for(specimen: &Specimen, seed: u64, corpus: &Path) -> Result<Suite> {
     let serving = |name| backends::serving(name, &Server::default());
     let mut suite = specimen.suite(&serving(specimen.name())?);
     for release in specimen.earlier_releases() {
-        suite = suite.upgrade_from(&serving(release.name())?);
+        let command = serving(release.name())?;
+        suite = match release.agent(command.get_program().as_ref()) {
+            Some(program) => suite.upgrade_from_agent(program),
+            None => suite.upgrade_from(&command),
+        };
     }
     Ok(suite.seed(seed).corpus(corpus))
 }

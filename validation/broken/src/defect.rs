@@ -1,11 +1,15 @@
 //! An entry of the catalogue.
 
+use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use sessionproof::agent::Program;
 use sessionproof::host::Runtime;
 use sessionproof::{Backend, Claims, Place, Result, SessionRepo, Suite};
+
+use crate::agents::Build;
 
 /// One mistake, planted in something that is otherwise correct.
 #[non_exhaustive]
@@ -46,6 +50,7 @@ pub(crate) enum Subject {
     Store(Arc<dyn Backend>),
     /// With the time after which it is known to hang, if that is its defect.
     Host(Arc<dyn Runtime>, Option<Duration>),
+    Agent(Build),
 }
 
 impl Subject {
@@ -87,13 +92,23 @@ impl Specimen {
     pub fn store(&self) -> Option<Arc<dyn Backend>> {
         match &self.subject {
             Subject::Store(backend) => Some(self.named(backend)),
-            Subject::Host(..) => None,
+            Subject::Host(..) | Subject::Agent(_) => None,
         }
     }
 
     /// The host, if it is one.
     pub fn host(&self) -> Option<Arc<dyn Runtime>> {
         if let Subject::Host(runtime, _) = &self.subject { Some(runtime.clone()) } else { None }
+    }
+
+    /// The agent program, if it is one. `executable` runs [`small_agent`](crate::small_agent) when
+    /// given `small-agent` and its arguments.
+    pub fn agent(&self, executable: &Path) -> Option<Program> {
+        if let Subject::Agent(build) = &self.subject {
+            Some(build.program(&self.name, executable))
+        } else {
+            None
+        }
     }
 
     /// A suite with this as its only subject. `serving` offers it in another process, and its
@@ -110,6 +125,9 @@ impl Specimen {
             }
             Subject::Host(runtime, limit) => {
                 limit.iter().copied().fold(Suite::new().host(runtime.clone()), Suite::timeout)
+            }
+            Subject::Agent(build) => {
+                Suite::new().agent(build.program(&self.name, serving.get_program().as_ref()))
             }
         }
     }

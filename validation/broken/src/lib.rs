@@ -1,10 +1,11 @@
-//! Stores and agent runtimes with one realistic defect each, and the rules that must catch them.
+//! Stores, agent runtimes and programs with one realistic defect each, and the rules that must catch them.
 //!
 //! `sessionproof selftest` runs this catalogue, and `sessionproof run broken/NAME` shows one
 //! defect's failures. Keep no data in any of these stores.
 //!
 //! This crate is internal to `sessionproof-cli`. Its API and its catalogue may change in any release.
 
+mod agents;
 mod defect;
 mod disk;
 mod hosts;
@@ -13,6 +14,7 @@ mod store;
 
 use std::sync::LazyLock;
 
+pub use agents::small_agent;
 pub use defect::{Defect, Specimen};
 pub use net::list_server;
 
@@ -20,7 +22,7 @@ pub use net::list_server;
 pub const CORPUS: &str = include_str!("corpus.jsonl");
 
 const TABLES: &[fn() -> Vec<Defect>] =
-    &[store::defects, disk::defects, net::defects, hosts::defects];
+    &[store::defects, disk::defects, net::defects, hosts::defects, agents::defects];
 
 /// The whole catalogue.
 pub fn defects() -> &'static [Defect] {

@@ -127,8 +127,7 @@ fn suffer(trials: &mut Trials, trouble: Trouble, moment: Moment) -> Verdict {
         if let Some(exchange) = turn.pending.take_if(|_| turn.answer.is_none()) {
             // What the program goes on with is owed, whether or not it ends the turn.
             if trouble == Trouble::Errors && moment == Moment::Call && struck.get().is_some() {
-                let when = "as it goes on";
-                stage.kill(&mut turn, when)?;
+                stage.kill(&mut turn, "as the model is given the result")?;
                 stage.strike(FaultKind::FailedCall, OCCASION, told(trouble, &struck)?);
                 return stage.resume_twice();
             }
@@ -190,6 +189,11 @@ fn failed_sync(trials: &mut Trials) -> Verdict {
     found.iter_mut().for_each(|it| {
         it.occasion = Occasion("-after-failed-sync", "After a failed sync and a power loss")
     });
+    // A program that does not sync at all loses the turn whether or not a sync fails.
+    if !found.is_empty() {
+        let diagnosis = recorded.missing_sync(trials, &state)?;
+        found.iter_mut().for_each(|it| it.diagnosis.clone_from(&diagnosis));
+    }
     trials.keep(found);
     Ok(())
 }

@@ -195,12 +195,20 @@ impl State {
         None
     }
 
+    /// The thread died in its call, as when another thread exits. The call may have had its effect.
+    pub(super) fn abandon(&mut self, running: Running) {
+        if let (Some(session), Some((call, _))) = (&mut self.session, running.call) {
+            let paths = [call.path()].into_iter().chain(call.target());
+            session.cut_short = paths.map(Path::to_owned).collect();
+        }
+    }
+
     pub(super) fn on_exit(&mut self, tid: pid_t) {
         let Some(running) = self.running.remove(&tid) else {
             return;
         };
         let Ok(result) = ptrace::result(tid) else {
-            return;
+            return self.abandon(running);
         };
         if let Some(shortened) = running.shortened {
             // This fails only if the thread was killed meanwhile.

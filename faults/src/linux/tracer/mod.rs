@@ -151,7 +151,7 @@ impl State {
 
     fn forget(&mut self, tid: pid_t) {
         self.waiting.retain(|waiting| waiting.tid != tid);
-        self.running.remove(&tid);
+        self.running.remove(&tid).into_iter().for_each(|running| self.abandon(running));
     }
 
     fn on_status(&mut self, tid: pid_t, status: c_int) {
