@@ -14,10 +14,18 @@ import { listen, RpcError } from "./rpc.mjs";
  */
 
 /**
- * @param {Adapter<any, any>} adapter @param {Optional} [optional]
+ * A binding's scenarios: what `initialize` says of them, and the two methods that play them.
+ * @typedef {object} Scenarios
+ * @property {unknown[]} declared
+ * @property {(store: any, params: Record<string, any>) => Promise<unknown>} turn
+ * @property {(params: Record<string, any>) => Promise<unknown>} rehearse
+ */
+
+/**
+ * @param {Adapter<any, any>} adapter @param {Optional} [optional] @param {Scenarios} [scenarios]
  * @returns {import("./rpc.mjs").Handler}
  */
-function dispatcher(adapter, optional) {
+function dispatcher(adapter, optional, scenarios) {
   const claims = { ...checkedClaims(adapter), optional: optional && Object.keys(optional) };
   const find = methods(adapter, codec(adapter.payloads ?? "values"));
   /** @type {Map<string, { store: unknown, last: Promise<unknown> }>} */
@@ -33,10 +41,23 @@ function dispatcher(adapter, optional) {
     return Reflect.apply(method, adapter, args);
   };
 
+  /** @param {Record<string, any>} params */
+  function connectionOf({ conn }) {
+    const connection = connections.get(conn);
+    if (!connection) throw new StoreError("invalid", `unknown connection ${conn}`);
+    return connection;
+  }
+
   return async (method, params) => {
     if (method === "initialize") {
-      return { protocol: 1, ...claims, ...(isDiagnosing && { versions: versions() }) };
+      const more = {
+        scenarios: scenarios?.declared,
+        ...(isDiagnosing && { versions: versions() }),
+      };
+      return { protocol: 1, ...claims, ...more };
     }
+    if (scenarios && method === "rehearse") return scenarios.rehearse(params);
+    if (scenarios && method === "turn") return scenarios.turn(connectionOf(params).store, params);
     if (method === "destroy") return call("destroy", placeOf(params)).then(() => ({}));
     if (method === "connect") {
       const conn = String(++connected);
@@ -54,8 +75,7 @@ function dispatcher(adapter, optional) {
     if (!answer) {
       throw new RpcError(-32601, `unknown method ${method}`, { kind: "unsupported" });
     }
-    const connection = connections.get(params.conn);
-    if (!connection) throw new StoreError("invalid", `unknown connection ${params.conn}`);
+    const connection = connectionOf(params);
     if (method === "disconnect") connections.delete(params.conn);
     const turn = overlaps ? Promise.resolve() : connection.last;
     const result = turn.then(() =>
@@ -66,9 +86,12 @@ function dispatcher(adapter, optional) {
   };
 }
 
-/** @param {Adapter<any, any>} adapter @param {Optional} [optional] @returns {Promise<never>} */
-export async function serveAdapter(adapter, optional) {
-  const dispatch = dispatcher(adapter, optional);
+/**
+ * @param {Adapter<any, any>} adapter @param {Optional} [optional] @param {Scenarios} [scenarios]
+ * @returns {Promise<never>}
+ */
+export async function serveAdapter(adapter, optional, scenarios) {
+  const dispatch = dispatcher(adapter, optional, scenarios);
   if (isDiagnosing) await tellSourceLines();
   await listen(process.stdin, writeStdout, (method, params) =>
     dispatch(method, params).catch((thrown) => {

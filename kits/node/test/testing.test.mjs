@@ -1,22 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { conformance } from "../src/testing.mjs";
+import { outcomes as outcomesOf } from "./outcomes.mjs";
 
 const WHOLE = "the run as a whole";
 
-/** Runs the tests that `conformance` registers, and gives the outcome of each. */
-async function outcomes(adapter, options) {
-  const tests = [];
+function outcomes(adapter, options) {
   const file = fileURLToPath(new URL(`adapters/${adapter}.mjs`, import.meta.url));
-  conformance((name, _, body) => tests.push([name, body]), [process.execPath, file], options);
-  const found = {};
-  for (const [name, body] of tests) {
-    found[name] = "pass";
-    const skip = (reason) => Object.assign(found, { [name]: `skip: ${reason}` });
-    await body({ skip }).catch((error) => Object.assign(found, { [name]: error.message }));
-  }
-  return found;
+  return outcomesOf([process.execPath, file], options);
 }
 
 test("a store with most capabilities conforms through the kit", async () => {

@@ -3,6 +3,7 @@
 import { StoreError } from "../errors.mjs";
 import { serveAdapter } from "../serve.mjs";
 import { installed } from "./installed.mjs";
+import { Player } from "./scenarios/play.mjs";
 
 /**
  * @typedef {object} Framework
@@ -12,6 +13,7 @@ import { installed } from "./installed.mjs";
  * @property {string} kind What the framework calls a store.
  * @property {string[]} methods Those by which a store is known.
  * @property {(made: any) => unknown} [unwrap] Finds the store within what the factory made.
+ * @property {import("./scenarios/scenario.mjs").Stage} stage Its scenarios, and what plays them.
  */
 
 /** @param {Framework} framework @param {string} problem */
@@ -93,6 +95,9 @@ export class Connection {
  * @param {import("../serve.mjs").Optional} [optional]
  */
 export function bind(framework, { prepare = (it) => it, read, ...binding }, optional) {
+  /** @type {WeakMap<any, Connection>} */
+  const connections = new WeakMap();
+
   /** @param {(...where: any[]) => unknown} factory @param {import("./index.mjs").Options<any[]>} options */
   function adapter(factory, { wrongKey, ...options }) {
     const server = /** @type {Capability[]} */ (options.destroy ? ["server"] : []);
@@ -100,8 +105,6 @@ export function bind(framework, { prepare = (it) => it, read, ...binding }, opti
     if (wrongKey) claimed.add("wrong-key");
     const isAlone = options.writers !== "many";
     if (isAlone) claimed.delete("single-writer-sessions");
-    /** @type {WeakMap<any, Connection>} */
-    const connections = new WeakMap();
     /** @param {Place} place */
     async function connect(place) {
       const make = (place.wrongKey && wrongKey) || factory;
@@ -120,9 +123,14 @@ export function bind(framework, { prepare = (it) => it, read, ...binding }, opti
     return { ...binding, ...options, capabilities: [...claimed], ...methods };
   }
   /** @type {import("./index.mjs").Serve<any[]>} */
-  const serve = (factory, options) => {
+  const serve = (factory, { scenarios = [], ...options }) => {
     exitUnlessItFits(framework);
-    return serveAdapter(adapter(factory, options), optional);
+    const player = new Player(framework.stage, scenarios, {
+      connect: (inMemory) =>
+        adapter(inMemory, options).connect({ dir: "", namespace: "rehearsal" }),
+      connectionOf: (prepared) => connections.get(prepared),
+    });
+    return serveAdapter(adapter(factory, options), optional, player);
   };
   return { adapter, serve };
 }

@@ -8,6 +8,7 @@ import { expect, isSame, WrongAnswer } from "./answers.mjs";
 import { bind } from "./binding.mjs";
 import * as layout from "./checkpoints.mjs";
 import { loadMessages } from "./messages/langgraph.mjs";
+import { stage } from "./scenarios/langgraph.mjs";
 import * as standIns from "./stand-ins.mjs";
 import { fieldsOf, roleOf } from "./transcript.mjs";
 
@@ -312,6 +313,7 @@ export const binding = bind(
     oldest: "0.1.0",
     kind: "BaseCheckpointSaver",
     methods: ["getTuple", "list", "put", "putWrites", "getNextVersion"],
+    stage,
   },
   {
     // Two runs on one thread make two branches, whatever the saver does.

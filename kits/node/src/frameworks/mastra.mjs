@@ -6,6 +6,7 @@ import { StoreError } from "../errors.mjs";
 import { expect } from "./answers.mjs";
 import { bind } from "./binding.mjs";
 import { body, draft, isDraft, kindFor } from "./messages/mastra.mjs";
+import { stage } from "./scenarios/mastra.mjs";
 import * as standIns from "./stand-ins.mjs";
 import { fieldsOf, Note, roleOf, tail, verifiedNote } from "./transcript.mjs";
 
@@ -157,6 +158,7 @@ export const binding = bind(
     oldest: "1.0.0",
     kind: "MemoryStorage",
     methods: ["getThreadById", "saveThread", "listThreads", "listMessages", "saveMessages"],
+    stage,
     async unwrap(made) {
       await made?.init?.();
       return made?.getStore ? made.getStore("memory") : made;

@@ -6,7 +6,8 @@ import { randomUUID } from "node:crypto";
 import { StoreError } from "../errors.mjs";
 import { isSame, WrongAnswer } from "./answers.mjs";
 import { bind } from "./binding.mjs";
-import { compaction, item, repeat } from "./messages/openai-agents.mjs";
+import { compaction, comparable, item, repeat, replayed } from "./messages/openai-agents.mjs";
+import { stage } from "./scenarios/openai-agents.mjs";
 import * as standIns from "./stand-ins.mjs";
 import { fieldsOf, Note, roleOf, tail, verifiedNote } from "./transcript.mjs";
 
@@ -22,16 +23,6 @@ function itemsFor(session, entry, stamps) {
   return [...prelude(note.data), item(note)];
 }
 
-/** A backend may give an id to an item that has none, and may say what else it changes.
- * @param {any} store @param {Row} due @param {Row} got @returns {[unknown, unknown]} */
-function comparable(store, due, got) {
-  const pair = [due, "id" in due ? got : { ...got, id: undefined }];
-  const [one, other] = pair.map(
-    (it) => store.prepareHistoryItemsForPersistenceComparison?.([it])[0] ?? it,
-  );
-  return [one, other];
-}
-
 /** @param {any} store @param {string} call @param {Row} stored */
 function noteOf(store, call, stored) {
   const isAside = [repeat(), compaction()].some((it) => isSame(...comparable(store, it, stored)));
@@ -39,13 +30,6 @@ function noteOf(store, call, stored) {
   const entry = standIns.openaiAgents(stored);
   if (entry) return new Note({ entry, isStandIn: true });
   return verifiedNote(call, stored, (note) => comparable(store, item(note), stored));
-}
-
-/** A store may keep what came before a compaction, which the runner never replays.
- * @param {Row[]} items */
-function replayed(items) {
-  const start = items.findLastIndex((it) => it?.type === "compaction");
-  return items.slice(Math.max(start, 0));
 }
 
 /** @param {any} store @param {Row[]} items @param {number} [limit] @returns {Entry[]} */
@@ -83,6 +67,7 @@ export const binding = bind(
     oldest: "0.3.0",
     kind: "Session",
     methods: ["getItems", "addItems", "popItem", "clearSession"],
+    stage,
   },
   {
     capabilities: ["delete", "pop", "recent", "rewind", "compact"],

@@ -72,3 +72,20 @@ export const repeat = () => ({ type: "message", role: "user", content: "yes" });
 
 /** What leads a history that was compacted. */
 export const compaction = () => ({ type: "compaction", encrypted_content: SIGNATURE });
+
+/** A backend may give an id to an item that has none, and may say what else it changes.
+ * @param {any} store @param {Row} due @param {Row} got @returns {[unknown, unknown]} */
+export function comparable(store, due, got) {
+  const pair = [due, "id" in due ? got : { ...got, id: undefined }];
+  const [one, other] = pair.map(
+    (it) => store.prepareHistoryItemsForPersistenceComparison?.([it])[0] ?? it,
+  );
+  return [one, other];
+}
+
+/** A store may keep what came before a compaction, which the runner never replays.
+ * @param {Row[]} items */
+export function replayed(items) {
+  const start = items.findLastIndex((it) => it?.type === "compaction");
+  return items.slice(Math.max(start, 0));
+}
