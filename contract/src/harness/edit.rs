@@ -14,7 +14,6 @@ pub(crate) enum Edit {
     Garbage(Vec<usize>),
     BadText(Vec<usize>),
     /// So many zero bytes, at each offset.
-    #[cfg(feature = "agent")]
     Zeros(Vec<usize>, usize),
     Cut(usize),
 }
@@ -38,7 +37,6 @@ impl Edit {
             }
             Self::Garbage(offsets) => (offsets, GARBAGE.to_vec(), "bytes of garbage"),
             Self::BadText(offsets) => (offsets, BAD_TEXT.to_vec(), "bytes of garbage"),
-            #[cfg(feature = "agent")]
             Self::Zeros(offsets, count) => (offsets, vec![0; *count], "zero bytes"),
         };
         for at in offsets {

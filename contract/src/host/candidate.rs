@@ -15,6 +15,8 @@ use crate::{Durability, Place, Result, Rule};
 pub(super) const CONTROLS: &str = "controls";
 /// The rule looks at the calls that the host makes to its store.
 pub(crate) const PROBE: &str = "probe";
+/// The rule damages the files in the host's folder.
+pub(crate) const FILES: &str = "files";
 
 pub(crate) struct Candidate {
     pub name: String,
@@ -139,7 +141,12 @@ impl Candidate {
 
     /// What keeps the harness from judging a rule that the claims allow.
     pub fn obstacle(&self, rule: &Rule) -> Option<Skip> {
-        if rule.has_need(PROBE) && !self.is_probed() {
+        let unless = rule.unless.as_ref().and_then(|it| it.parse::<Feature>().ok());
+        if let Some(waiver) = unless.filter(|it| self.claims.has(*it)) {
+            Some(SkipReason::Unclaimed.because(format!("the host claims `{waiver}`")))
+        } else if rule.has_need(FILES) && self.claims.has(Feature::Server) {
+            Some(SkipReason::OutOfReach.because("the data lives on a server, not in the folder"))
+        } else if rule.has_need(PROBE) && !self.is_probed() {
             let text = "the recorder sees no reads or commits; only a probe around a Rust host's store does";
             Some(SkipReason::OutOfReach.because(text))
         } else if rule.has_need(CONTROLS) || rule.has_need(Durability::Process.name()) {

@@ -30,6 +30,15 @@ named! {
         Server = "server",
         /// `compact`: the model's context can be replaced with a shorter one.
         Compaction = "compaction",
+        /// After a crash it may run a tool again, so its tools must be safe to repeat.
+        RepeatsTools = "repeats-tools",
+    }
+}
+
+impl Feature {
+    /// The others promise nothing: they say where the data is, or waive a rule.
+    pub(crate) fn can_be_measured(self) -> bool {
+        !matches!(self, Self::Server | Self::RepeatsTools)
     }
 }
 

@@ -13,7 +13,7 @@ mod stage;
 mod traits;
 mod wire;
 
-pub(crate) use candidate::{Candidate, PROBE};
+pub(crate) use candidate::{Candidate, FILES, PROBE};
 pub use claims::{Feature, HostClaims};
 pub use message::{Composition, LatestContext, Message, Reply, Request, ToolCall, ToolStatus};
 pub(crate) use rules::check;

@@ -32,8 +32,8 @@ mod tail;
 mod upgrade;
 
 pub(crate) use corpus::validate as validate_corpus;
-#[cfg(feature = "agent")]
 pub(crate) use on_disk::contents;
+pub(crate) use sqlite_file::MAGIC as SQLITE_MAGIC;
 pub(crate) use upgrade::freeze;
 
 use self::table::{Check, Table};

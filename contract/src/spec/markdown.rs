@@ -124,8 +124,11 @@ impl Rule {
                 }
             }
             Some(("Unless", name)) => {
-                let claim = name.trim().trim_matches('`').parse::<crate::Capability>();
-                self.unless = Some(claim.map_err(|it| it.0)?);
+                let name = name.trim().trim_matches('`');
+                if !self.is_for_hosts() {
+                    name.parse::<crate::Capability>().map_err(|it| it.0)?;
+                }
+                self.unless = Some(name.to_owned());
             }
             _ if setting.is_empty() => {}
             _ => {

@@ -36,7 +36,7 @@ pub struct Rule {
     /// The line of its heading.
     pub line: usize,
     /// The claim under which it does not apply.
-    pub(crate) unless: Option<crate::Capability>,
+    pub(crate) unless: Option<String>,
     pub(crate) cause: Option<String>,
     /// A rule without any is a Rust function, bound to it by id.
     pub(crate) blocks: Vec<Block>,

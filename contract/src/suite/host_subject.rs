@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::subject::Subject;
 use crate::harness::{Run, Verdict};
-use crate::host::{self, Candidate, Feature, PROBE};
+use crate::host::{self, Candidate, FILES, PROBE};
 use crate::report::Skip;
 use crate::{Durability, Rule};
 
@@ -19,8 +19,7 @@ impl Subject for Candidate {
 
     fn claims(&self) -> Vec<String> {
         let levels = Durability::ALL.iter().filter(|level| **level <= self.declared_durability);
-        // `server` only says where the data is.
-        let features = self.claims.features().filter(|it| *it != Feature::Server);
+        let features = self.claims.features().filter(|it| it.can_be_measured());
         levels.map(Durability::to_string).chain(features.map(|it| it.to_string())).collect()
     }
 
@@ -29,7 +28,10 @@ impl Subject for Candidate {
         // A probe takes the store's word that what it acknowledged is on the disk.
         let is_tested =
             level <= self.claims.durability && !(level == Durability::Power && self.is_probed());
-        is_tested && rule.has_need(level.min(Durability::Process).name()) && !rule.has_need(PROBE)
+        is_tested
+            && rule.has_need(level.min(Durability::Process).name())
+            && !rule.has_need(PROBE)
+            && !rule.has_need(FILES)
     }
 
     fn durability(&self) -> Option<(Durability, Durability)> {

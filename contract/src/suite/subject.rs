@@ -55,7 +55,7 @@ pub(crate) trait Subject: Send + Sync {
             Err(_) => self.missing_claim(need),
         });
         let unclaimed = unclaimed.map(|it| SkipReason::Unclaimed.because(format!("needs {it}")));
-        let waiver = rule.unless.filter(|it| self.claims().contains(&it.to_string()));
+        let waiver = rule.unless.as_ref().filter(|it| self.claims().contains(it));
         let waived =
             waiver.map(|it| SkipReason::Unclaimed.because(format!("the store claims `{it}`")));
         unclaimed.or(waived).or_else(|| self.obstacle(rule))

@@ -14,6 +14,7 @@ export type Feature =
   | "background"
   | "admission"
   | "compaction"
+  | "repeats-tools"
   | "server";
 
 /** A request to run the tool `name` with its one argument. */

@@ -18,6 +18,7 @@ const NEEDED = {
   background: ["schedule", "alarm", "fireAlarm"],
   admission: [],
   compaction: ["compact"],
+  "repeats-tools": [],
   server: ["destroy"],
 };
 

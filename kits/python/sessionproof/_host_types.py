@@ -13,6 +13,7 @@ Feature = Literal[
     "background",
     "admission",
     "compaction",
+    "repeats-tools",
     "server",
 ]
 

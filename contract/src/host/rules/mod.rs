@@ -6,6 +6,7 @@ mod cancel;
 mod checkpoints;
 mod compaction;
 mod context;
+mod damage;
 mod eviction;
 mod exemptions;
 mod recovery;
@@ -28,6 +29,7 @@ const TABLES: &[Table] = &[
     cancel::RULES,
     exemptions::RULES,
     recovery::RULES,
+    damage::RULES,
     context::RULES,
     eviction::RULES,
     alarms::RULES,
@@ -81,7 +83,7 @@ fn turn_outlives_its_folder(cx: &Context) -> bool {
 mod tests {
     use super::functions;
     use crate::host::Feature;
-    use crate::host::candidate::{CONTROLS, PROBE};
+    use crate::host::candidate::{CONTROLS, FILES, PROBE};
     use crate::{Durability, rules};
 
     #[test]
@@ -100,9 +102,9 @@ mod tests {
         let needs: Vec<_> = rules.flat_map(|rule| &rule.needs).map(String::as_str).collect();
         for need in &needs {
             let is_claim = need.parse::<Feature>().is_ok() || need.parse::<Durability>().is_ok();
-            assert!(is_claim || [CONTROLS, PROBE].contains(need), "{need}");
+            assert!(is_claim || [CONTROLS, FILES, PROBE].contains(need), "{need}");
         }
-        for feature in Feature::ALL.iter().filter(|it| **it != Feature::Server) {
+        for feature in Feature::ALL.iter().filter(|it| it.can_be_measured()) {
             assert!(needs.contains(&feature.name()), "{feature}");
         }
     }

@@ -11,10 +11,11 @@ pub(super) const RULES: Table = &[
     ("host.recovery-closes-call", closes_call),
     ("host.recovery-no-rerun", no_rerun),
     ("host.recovery-once", once),
+    ("host.parallel-results", parallel_results),
     ("host.calls-answered", calls_answered),
 ];
 
-const TOOL_RUNS_TWICE: Wrong = Wrong::Named("tool-runs-twice", "A tool runs again after a crash.");
+pub(super) const TOOL_RUNS_TWICE: Wrong = Wrong::Named("tool-runs-twice", "A tool runs twice.");
 const CALL_WITHOUT_RESULT: Wrong =
     Wrong::Named("call-without-result", "The model is given a tool call that has no result.");
 
@@ -92,6 +93,36 @@ fn once(cx: &Context) -> Verdict {
             "The second restart changed the transcript.",
         )
     })
+}
+
+fn parallel_results(cx: &Context) -> Verdict {
+    let crash_between = |patience| {
+        cx.play(|stage| {
+            let (turn, model) = stage.open_turn()?;
+            stage.reply(
+                model,
+                Reply::new("plan").calling(stage.tool_call()).calling(stage.tool_call()),
+            );
+            let (first, output) = (stage.expect_tool(&turn)?, stage.word("output"));
+            let input = first.asked.input.clone();
+            stage.output(first, &output);
+            let second = stage.expect_tool(&turn)?;
+            stage.wait_a_while(patience, |_| false);
+            let snapshot = stage.snapshot()?;
+            drop(second);
+            stage.crash_to(snapshot, "inside the second tool")?;
+            let transcript = stage.transcript()?;
+            if !mentions(&transcript, &input) {
+                return Err(Stop::unexercised("the crash left no tool call to recover from"));
+            }
+            let explanation =
+                format!("The first tool had finished, and its result ({output}) is lost.");
+            stage.ensure_of("result-lost", &transcript, mentions(&transcript, &output), explanation)
+        })
+    };
+    // Only a host that seems to have lost the result is worth the longer wait.
+    crash_between(Patience::Brief)
+        .or_else(|stop| if stop.is_failure() { crash_between(Patience::Long) } else { Err(stop) })
 }
 
 fn calls_answered(cx: &Context) -> Verdict {

@@ -1,6 +1,7 @@
 //! Starting, stopping and crashing the instances of one place.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 
@@ -82,11 +83,17 @@ impl Stage<'_> {
 
     /// Stops the instance in good order, and starts another on the same storage.
     pub fn restart(&mut self) -> Verdict {
+        self.restart_after(|_, _| Ok(()))
+    }
+
+    /// The same, with something done to the folder while no instance runs.
+    pub fn restart_after(&mut self, meddle: impl FnOnce(&Self, &Path) -> Verdict) -> Verdict {
         let lease = self.lease()?;
         self.call("stop", |host| host.stop())?;
         let earlier =
             if let Snapshot::Writes(writes) = self.snapshot()? { writes } else { Vec::new() };
         self.retire()?;
+        meddle(self, &self.scratch.place.dir)?;
         self.history.note("a new instance starts on the same storage");
         self.start_in(lease, earlier)
     }

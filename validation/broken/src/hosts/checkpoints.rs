@@ -1,5 +1,7 @@
 //! Checkpoints that are missing, unchecked or too many.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use sessionproof::host::{Message, ToolStatus};
 use sessionproof::{Data, Error, Result};
 use sessionproof_host::{Boundary, Checkpoints, Commit, Flush, Layer};
@@ -47,8 +49,26 @@ impl Layer for Unwinds {
     }
 }
 
+/// Flushes before a reply's first tool, and not between its tools.
+#[derive(Default)]
+struct OncePerReply(AtomicBool);
+
+impl Layer for OncePerReply {
+    fn cross(&self, boundary: Boundary, flush: &Flush) -> Result<()> {
+        let is_a_tool = boundary == Boundary::ToolCall;
+        let follows_one = self.0.swap(is_a_tool, Ordering::Relaxed);
+        if is_a_tool && follows_one { Ok(()) } else { Checkpoints.cross(boundary, flush) }
+    }
+}
+
 pub(super) fn defects() -> Vec<Defect> {
     vec![
+        defect(
+            "results-together",
+            &["host.parallel-results"],
+            "the results of a reply stay in the buffer until all are there",
+            Flawed::built(|host| host.policy(OncePerReply::default())),
+        ),
         defect(
             "no-flush-before-model",
             &["host.request-durable", "host.request-fails-closed"],

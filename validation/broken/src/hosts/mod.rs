@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod compaction;
+mod damage;
 mod derived;
 mod flawed;
 mod front;
@@ -19,6 +20,7 @@ pub(crate) fn defects() -> Vec<Defect> {
     let tables = [
         turns::defects,
         checkpoints::defects,
+        damage::defects,
         derived::defects,
         lasting::defects,
         compaction::defects,

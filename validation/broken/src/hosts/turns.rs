@@ -1,7 +1,7 @@
 //! Mistakes in a turn, and in its recovery.
 
 use sessionproof::Result;
-use sessionproof::host::{Message, Request, ToolStatus};
+use sessionproof::host::{Message, Reply, Request, ToolStatus};
 
 use super::front::{Front, Fronted};
 use super::{Flawed, defect};
@@ -49,6 +49,35 @@ pub(super) fn defects() -> Vec<Defect> {
                 },
                 ..Flawed::sound()
             },
+        ),
+        defect(
+            "keeps-one-result",
+            &["host.parallel-calls"],
+            "of the results of one reply, only the first is given to the model",
+            Flawed::model(|model, request| {
+                let mut request = request.clone();
+                request.messages.dedup_by(|a, b| {
+                    matches!((a, b), (Message::Tool { .. }, Message::Tool { .. }))
+                });
+                model.complete(&request)
+            }),
+        ),
+        defect(
+            "retries-the-turn",
+            &["host.model-failure"],
+            "a turn whose model call fails is sent again, with its message",
+            Flawed::front(Front {
+                send: |it, session, text| {
+                    it.inner.send(session, text).or_else(|_| it.inner.send(session, text))
+                },
+                ..Front::PLAIN
+            }),
+        ),
+        defect(
+            "failure-as-empty-reply",
+            &["host.model-failure"],
+            "a model call that fails is stored as an empty reply",
+            Flawed::model(|model, request| model.complete(request).or(Ok(Reply::default()))),
         ),
         defect(
             "deadlocks",
