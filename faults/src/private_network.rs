@@ -58,7 +58,9 @@ impl PrivateNetwork {
         let mut status = 0;
         // SAFETY: with no stack given, this is a fork. The child only makes system calls, and exits.
         unsafe {
-            let child = checked(libc::syscall(libc::SYS_clone, flags, 0, 0, 0, 0) as c_int)?;
+            let child =
+                checked(libc::syscall(libc::SYS_clone, flags, 0_usize, 0_usize, 0_usize, 0_usize)
+                    as c_int)?;
             if child == 0 {
                 let failure = set_up(id_maps, slots).err();
                 libc::_exit(failure.map_or(0, |it| it.raw_os_error().unwrap_or(libc::EIO)));

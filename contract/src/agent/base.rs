@@ -1,7 +1,5 @@
 //! The session that most trials start from: a turn with a tool, and a plain one.
 
-use std::time::Duration;
-
 use super::child::Output;
 use super::flaw::{Flaw, Found};
 use super::greeting::{WRONG_OPTION, cannot_be_checked, set_up};
@@ -13,7 +11,7 @@ use super::script::Calls;
 use super::session_files::{self, SessionFile};
 use super::stage::{Scene, Stage, Turn};
 use super::wording::Prose;
-use crate::harness::{Stop, Verdict};
+use crate::harness::{Run, Stop, Verdict};
 use crate::rules::contents;
 use crate::text::shortened;
 
@@ -30,9 +28,10 @@ pub(super) struct Base {
 }
 
 impl Base {
-    pub fn write(agent: &Agent, sandbox: &Sandbox, seed: u64, timeout: Duration) -> Verdict<Self> {
+    pub fn write(agent: &Agent, sandbox: &Sandbox, run: &Run) -> Verdict<Self> {
         let program = &agent.program;
-        let mut stage = Stage::new(agent, sandbox, &set_up(program, sandbox, seed)?, timeout)?;
+        let mut stage =
+            Stage::new(agent, sandbox, &set_up(program, sandbox, run.settings.seed)?, run)?;
         let mut turn = stage.begin(Entry::Start, Prose::Plain)?;
         if agent.has_a_tool() {
             use_the_tool(&mut stage, &mut turn)?;

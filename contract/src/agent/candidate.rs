@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::env;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::base::Base;
@@ -12,7 +13,7 @@ use super::habits::Agent;
 use super::program::Program;
 use super::sandbox::Sandbox;
 use crate::Durability;
-use crate::harness::{Depth, Scratch, Settings, Stop, Verdict};
+use crate::harness::{Depth, Run, Scratch, Settings, Stop, Verdict};
 use crate::pool::cores;
 use crate::sync::Locked;
 
@@ -27,6 +28,9 @@ pub(crate) struct Candidate {
     pub(super) earlier_releases: Vec<Agent>,
     /// The flaws of each trial that several rules look at, once it has been played.
     pub(super) shared_trials: Mutex<HashMap<&'static str, SharedTrial>>,
+    /// For the turns that serve many rules, which go on when the time of one is up.
+    pub(super) setting_up: Run,
+    sites: usize,
     /// Those that no rule is using. `None` is the leave to make one.
     idle: Mutex<Vec<Option<Site>>>,
     freed: Condvar,
@@ -49,7 +53,7 @@ impl Drop for Lease<'_> {
         let mut idle = self.0.idle.locked();
         let position = if self.1.is_some() { idle.len() } else { 0 };
         idle.insert(position, self.1.take());
-        self.0.freed.notify_one();
+        self.0.freed.notify_all();
     }
 }
 
@@ -63,9 +67,10 @@ impl Candidate {
     ) -> Verdict<Self> {
         let node_cache = Scratch::new(&env::temp_dir(), Depth::Shallow, |_| ())?;
         let sandbox = Sandbox::new(&node_cache.place.dir)?;
-        let agent = greet(program, &sandbox, settings.timeout)?;
+        let setting_up = Run::new(settings.clone(), String::new());
+        let agent = greet(program, &sandbox, &setting_up)?;
         let greet_earlier = |release| {
-            greet(release, &sandbox, settings.timeout).map_err(|stop| match stop {
+            greet(release, &sandbox, &setting_up).map_err(|stop| match stop {
                 Stop::Trouble(cause) => {
                     Stop::Trouble(format!("the earlier release in {}: {cause}", release.origin))
                 }
@@ -88,6 +93,8 @@ impl Candidate {
             agent,
             earlier_releases,
             shared_trials: Mutex::default(),
+            setting_up,
+            sites,
             idle: Mutex::new((1..sites).map(|_| None).chain([Some(first)]).collect()),
             freed: Condvar::new(),
             node_cache: Mutex::new(Some(node_cache)),
@@ -114,9 +121,11 @@ impl Candidate {
         work(lease.1.insert(site))
     }
 
-    /// Removes its folders, and gives remarks for the closing summary.
+    /// Waits for any rule that was given up, removes its folders, and gives remarks for the closing summary.
     pub fn close(&self) -> Vec<String> {
-        self.idle.locked().fill_with(|| None);
+        self.setting_up.is_cut.store(true, Ordering::SeqCst);
+        let idle = self.freed.wait_while(self.idle.locked(), |idle| idle.len() < self.sites);
+        idle.unwrap_or_else(PoisonError::into_inner).fill_with(|| None);
         self.node_cache.locked().take();
         self.notes.clone()
     }

@@ -135,6 +135,24 @@ impl Found {
         }
     }
 
+    /// Whether the other is the same mistake, shown more plainly or at its root.
+    pub fn follows_from(&self, other: &Self) -> bool {
+        use RefusalKind::{CallWithoutResult, ResultWithoutCall};
+        let is_a_gap =
+            other.flaw.is_a_loss() || matches!(other.flaw, Flaw::CallLost | Flaw::ResultLost);
+        match self.flaw {
+            _ if (self.occasion, other.occasion) == (Occasion::TORN_TAIL, Occasion::KILL) => {
+                self.flaw == other.flaw
+            }
+            _ if self.occasion != other.occasion => false,
+            Flaw::Refused(CallWithoutResult | ResultWithoutCall) => {
+                is_a_gap && self.diff.iter().any(|line| line.starts_with('-'))
+            }
+            Flaw::SessionReplaced | Flaw::DamagedRecordSkipped => other.flaw == Flaw::HistoryLost,
+            _ => false,
+        }
+    }
+
     pub fn into_failure(self) -> Failure {
         let (id, title) = self.cause();
         let harm = match self.flaw {

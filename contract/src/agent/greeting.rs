@@ -1,7 +1,6 @@
 //! A program's first turn, which shows whether it can be checked at all, and how it asks.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use bstr::ByteSlice;
 use sessionproof_model_server::Request;
@@ -12,7 +11,7 @@ use super::program::{Entry, Program};
 use super::sandbox::Sandbox;
 use super::stage::{Ended, Scene, Stage};
 use super::wording::Prose;
-use crate::harness::{Stop, Verdict};
+use crate::harness::{Run, Stop, Verdict};
 use crate::history::{History, Outcome};
 use crate::rules::contents;
 
@@ -99,13 +98,9 @@ pub(super) fn uuid(rng: &mut fastrand::Rng) -> String {
     format!("{a:08x}-{b:04x}-{c:04x}-{d:04x}-{e:012x}")
 }
 
-pub(super) fn greet(
-    program: &Arc<Program>,
-    sandbox: &Sandbox,
-    timeout: Duration,
-) -> Verdict<Agent> {
+pub(super) fn greet(program: &Arc<Program>, sandbox: &Sandbox, run: &Run) -> Verdict<Agent> {
     let (unknown, scene) = (Agent::unknown(Arc::clone(program)), set_up(program, sandbox, 0)?);
-    let mut stage = Stage::new(&unknown, sandbox, &scene, timeout)?;
+    let mut stage = Stage::new(&unknown, sandbox, &scene, run)?;
     let mut turn = stage.begin(Entry::Start, Prose::Plain)?;
     // Each gets a reply of its own, since it is not yet known which are side requests.
     let mut asked: Vec<(Request, String)> = Vec::new();
@@ -122,7 +117,7 @@ pub(super) fn greet(
     }
     let agent = learn(program, &asked, &ended)?;
     if !contents(sandbox.folder()).values().any(|bytes| bytes.contains_str(&scene.ledger.salt)) {
-        ensure_it_is_in_the_folder(Stage::new(&agent, sandbox, &stage.scene(), timeout)?)?;
+        ensure_it_is_in_the_folder(Stage::new(&agent, sandbox, &stage.scene(), run)?)?;
     }
     Ok(agent)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use sessionproof_model_server::{Call, Request, Role, ShellTool};
+use sessionproof_model_server::{Call, Message, Request, ShellTool};
 
 use super::program::Program;
 
@@ -13,17 +13,16 @@ pub(super) struct Agent {
     pub shell: Option<ShellTool>,
     /// Each turn offers the model a tool, which tells it from a request for a title or the like.
     pub offers_tools: bool,
-    /// Otherwise, these mark the side requests.
+    /// Those of its first turn whose replies the user was not shown.
     pub side_requests: Vec<Fingerprint>,
 }
 
-/// The model, whether it streams, and how the instructions start.
+/// The model, whether it streams, and how its text starts, before any of the user's.
 pub(super) type Fingerprint = (String, bool, String);
 
 pub(super) fn fingerprint(request: &Request) -> Fingerprint {
-    let instructions =
-        request.messages.iter().find(|it| it.role == Role::System).map(|it| it.text());
-    let start = instructions.unwrap_or_default().chars().take(40).collect();
+    let text = request.messages.first().map(Message::text).unwrap_or_default();
+    let start = text.split("message-").next().unwrap_or_default().chars().take(40).collect();
     (request.model.clone(), request.streamed, start)
 }
 
@@ -34,15 +33,10 @@ impl Agent {
     }
 
     pub fn is_side_request(&self, request: &Request) -> bool {
-        match self.offers_tools {
-            true => {
-                request.is_side_request()
-                    || (self.shell.is_some() && request.shell_tool().is_none())
-            }
-            false => {
-                request.reply_schema.is_some() || self.side_requests.contains(&fingerprint(request))
-            }
-        }
+        request.reply_schema.is_some()
+            || (self.offers_tools && request.tools.is_empty())
+            || (self.shell.is_some() && request.shell_tool().is_none())
+            || self.side_requests.contains(&fingerprint(request))
     }
 
     pub fn has_a_tool(&self) -> bool {

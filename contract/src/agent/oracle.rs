@@ -121,8 +121,7 @@ pub(super) fn judge(ledger: &Ledger, due: &[usize], turn: usize, sent: &Transcri
     let there = || shown.iter().map(|at| &items[*at]);
     let is_echo = |it: &Item| it.turn == turn && it.kind == Kind::Message && !it.was_sent;
     if let Some(item) = there().find(|it| !is_echo(it) && sent.copies(it).len() > 1) {
-        let copies = sent.copies(item).len();
-        flaws.push((Flaw::Repeated, format!("The model was given {} {copies} times.", item.label)));
+        flaws.push((Flaw::Repeated, format!("The model was given {} more than once.", item.label)));
     } else if let Some((early, late)) = misordered(ledger, there().filter(|it| !is_echo(it)), sent)
     {
         flaws.push((Flaw::Reordered, format!("The model was given {late} before {early}.")));
@@ -138,7 +137,7 @@ pub(super) fn judge(ledger: &Ledger, due: &[usize], turn: usize, sent: &Transcri
         (call.has_run && is_denied).then(|| {
             let told = shortened(result, 200);
             format!(
-                "The command of {} had had its effect. The model was told: {told:?}.",
+                "The command of {} had had its effect. The model was told: {told:?}",
                 call.label
             )
         })

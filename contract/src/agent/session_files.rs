@@ -57,27 +57,34 @@ pub(super) fn database_of(path: &Path) -> Option<PathBuf> {
 #[derive(Clone)]
 pub(super) struct SessionPaths {
     paths: Vec<PathBuf>,
-    /// A write with this in it makes its file one of them, as with a draft or a new session.
+    /// A write with this in it is to a draft or to a new file of the session...
     salt: String,
-    /// Unless it is empty, such a file must lie in one of these.
+    /// ...if it lies in one of these, which are those of the session's files.
     folders: Vec<PathBuf>,
+    /// Its texts cannot be read in its files, so any write in those folders counts.
+    is_opaque: bool,
+    /// Nobody knows yet where its files will lie.
+    is_new: bool,
 }
 
 impl SessionPaths {
     pub fn new(files: &[SessionFile], ledger: &Ledger) -> Self {
         let main = files.iter().filter(|it| it.is_main);
+        let is_opaque = !main.clone().any(|it| it.bytes.contains_str(&ledger.salt));
         let paths: Vec<_> =
             main.map(|it| database_of(&it.path).unwrap_or(it.path.clone())).collect();
         let folders = paths.iter().filter_map(|it| Some(it.parent()?.to_owned())).collect();
-        Self { paths, salt: ledger.salt.clone(), folders }
+        Self { paths, salt: ledger.salt.clone(), folders, is_opaque, is_new: ledger.turns() == 1 }
     }
 
     /// Takes note of the call, and says whether it touches the session.
     pub fn follow(&mut self, call: &Call) -> bool {
-        let is_beside = self.folders.is_empty()
-            || self.folders.iter().any(|it| call.path().parent() == Some(it));
-        let is_new =
-            call.kind() == CallKind::Write && is_beside && call.bytes().contains_str(&self.salt);
+        let is_beside = self.folders.iter().any(|it| call.path().parent() == Some(it));
+        let is_new = call.kind() == CallKind::Write
+            && match self.is_opaque {
+                true => is_beside,
+                false => (is_beside || self.is_new) && call.bytes().contains_str(&self.salt),
+            };
         let touches = is_new || self.are_touched_by(call);
         for path in [call.path()].into_iter().chain(call.target()).filter(|_| touches) {
             if !self.paths.iter().any(|it| it == path)

@@ -9,13 +9,13 @@ use sessionproof_model_server::{Exchange, Reply, Request, Unserved};
 use super::child::{Child, Output};
 use super::flaw::{Flaw, Found, Occasion};
 use super::habits::Agent;
-use super::ledger::{Kind, Ledger, Standing};
+use super::ledger::{Item, Kind, Ledger, Standing};
 use super::oracle::{Judgement, Transcript, judge};
 use super::program::Entry;
 use super::sandbox::Sandbox;
 use super::toolbox::Toolbox;
 use super::wording::Prose;
-use crate::harness::{Stop, Verdict};
+use crate::harness::{Run, Stop, Verdict};
 use crate::history::{FaultKind, History, Outcome};
 use crate::machine::{Stopwatch, is_busy};
 
@@ -43,7 +43,7 @@ pub(super) struct Stage<'a> {
     pub toolbox: Toolbox,
     pub occasion: Occasion,
     pub found: Vec<Found>,
-    pub timeout: Duration,
+    run: &'a Run,
     /// The message of each turn under way.
     running: Vec<usize>,
     inbox: Vec<Exchange>,
@@ -109,7 +109,7 @@ impl<'a> Stage<'a> {
         agent: &'a Agent,
         sandbox: &'a Sandbox,
         scene: &Scene,
-        timeout: Duration,
+        run: &'a Run,
     ) -> Verdict<Self> {
         let (toolbox, ledger) = (Toolbox::new(sandbox.beside("tools"))?, scene.ledger.clone());
         for call in ledger.calls() {
@@ -125,7 +125,7 @@ impl<'a> Stage<'a> {
             toolbox,
             occasion: Occasion::PLAIN,
             found: Vec::new(),
-            timeout,
+            run,
             running: Vec::new(),
             inbox: Vec::new(),
         })
@@ -155,6 +155,7 @@ impl<'a> Stage<'a> {
     }
 
     fn launch(&mut self, entry: Entry, prose: Prose, is_recorded: bool) -> Verdict<Turn> {
+        self.run.may_go_on()?;
         let (number, items) = (self.ledger.turns() + 1, &self.ledger.items);
         let is_over = |at: &usize| self.running.iter().all(|it| items[*it].turn != items[*at].turn);
         let due = (0..items.len()).filter(|at| items[*at].is_due()).filter(is_over).collect();
@@ -188,14 +189,17 @@ impl<'a> Stage<'a> {
                 (looked, idle) =
                     (waited, if is_busy { idle.saturating_sub(LOOK * 4) } else { idle + LOOK });
             }
-            let is_at_rest = idle >= (self.timeout / 4).min(Duration::from_secs(1));
+            let is_at_rest = idle >= (self.run.settings.timeout / 4).min(Duration::from_secs(1));
             if turn.pending.is_some() {
                 return Move::Request;
             } else if turn.child.status().is_some() {
                 return Move::Exit;
             } else if until(self, idle) {
                 return Move::Met;
-            } else if waited > self.timeout * if is_at_rest { 1 } else { PATIENCE_WITH_WORK } {
+            } else if waited
+                > self.run.settings.timeout * if is_at_rest { 1 } else { PATIENCE_WITH_WORK }
+                || self.run.may_go_on().is_err()
+            {
                 return Move::Hang;
             }
             self.inbox.extend(self.sandbox.exchanges.recv_timeout(POLL));
@@ -216,7 +220,10 @@ impl<'a> Stage<'a> {
                 .filter_map(|at| Some((sent.place(&self.ledger.items[*at])?, *at)));
             match asked.max().map(|(_, message)| message) {
                 Some(message) if message == turn.message && turn.pending.is_none() => {
-                    self.judge(turn, exchange.request(), &sent);
+                    // What follows the last reply is the program's own affair, such as a summary.
+                    if turn.answer.is_none() {
+                        self.judge(turn, exchange.request(), &sent);
+                    }
                     turn.pending = Some(exchange);
                 }
                 Some(_) => self.inbox.push(exchange),
@@ -229,7 +236,7 @@ impl<'a> Stage<'a> {
     fn judge(&mut self, turn: &mut Turn, request: &Request, sent: &Transcript) {
         self.look_at_the_tools(turn);
         // A program may trim, quote or shorten a text on its way in. What it first sends is the measure.
-        let is_new = |it: &&mut super::ledger::Item| it.turn == turn.number && !it.was_sent;
+        let is_new = |it: &&mut Item| it.turn == turn.number && !it.was_sent;
         for item in
             self.ledger.items.iter_mut().filter(is_new).filter(|it| sent.copies(it).is_empty())
         {
@@ -252,7 +259,8 @@ impl<'a> Stage<'a> {
             let item = &mut self.ledger.items[*at];
             // One that is echoed stays out of the count of copies.
             item.was_sent |= item.turn == turn.number && sent.copies(item).len() <= 1;
-            if item.kind == Kind::Result && item.turn == turn.number {
+            if item.kind == Kind::Result && item.turn == turn.number && !turn.shown.contains(at) {
+                turn.told.push(item.label.clone());
                 item.raise_to(Standing::Owed);
             }
         }
@@ -284,7 +292,8 @@ impl<'a> Stage<'a> {
         diff: Vec<String>,
         explanation: String,
     ) {
-        if self.found.iter().all(|it| it.flaw != flaw) {
+        // A turn that the budget has cut short shows nothing.
+        if self.run.may_go_on().is_ok() && self.found.iter().all(|it| it.flaw != flaw) {
             let (history, occasion) = (self.history.branched(), self.occasion);
             turn.iter().for_each(|turn| history.step(&turn.text(), Outcome::Differs));
             let history = history.entries();

@@ -1,5 +1,7 @@
 //! One rule's use of a site: it plays trials there, and gathers their flaws.
 
+use std::sync::atomic::Ordering;
+
 use super::base::Base;
 use super::candidate::{Candidate, Site};
 use super::flaw::{Flaw, Found};
@@ -18,10 +20,16 @@ pub(super) struct Trials<'a> {
     /// One for each cause.
     pub found: Vec<Found>,
     site: &'a Site,
+    is_broken_by: fn(Flaw) -> bool,
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(run: &'a Run, candidate: &'a Candidate, site: &'a Site) -> Self {
+    pub fn new(
+        run: &'a Run,
+        candidate: &'a Candidate,
+        site: &'a Site,
+        is_broken_by: fn(Flaw) -> bool,
+    ) -> Self {
         Self {
             run,
             candidate,
@@ -29,6 +37,7 @@ impl<'a> Trials<'a> {
             sandbox: &site.sandbox,
             found: Vec::new(),
             site,
+            is_broken_by,
         }
     }
 
@@ -37,8 +46,7 @@ impl<'a> Trials<'a> {
         if let Some(base) = self.site.base.get() {
             return Ok(base);
         }
-        let settings = &self.run.settings;
-        let base = Base::write(self.agent, self.sandbox, settings.seed, settings.timeout);
+        let base = Base::write(self.agent, self.sandbox, &self.candidate.setting_up);
         self.run.space.look_at(self.sandbox.folder());
         base.map(|base| self.site.base.get_or_init(|| base))
     }
@@ -52,7 +60,7 @@ impl<'a> Trials<'a> {
 
     /// The sandbox must hold the scene's files.
     pub fn stage(&self, scene: &Scene) -> Verdict<Stage<'a>> {
-        Stage::new(self.agent, self.sandbox, scene, self.run.settings.timeout)
+        Stage::new(self.agent, self.sandbox, scene, self.run)
     }
 
     /// A stage on a copy of the base.
@@ -78,6 +86,8 @@ impl<'a> Trials<'a> {
     pub fn keep(&mut self, found: Vec<Found>) {
         self.run.space.look_at(self.sandbox.folder());
         for new in found {
+            let breaks_the_rule = (self.is_broken_by)(new.flaw) && !self.is_there_anyway(&new);
+            self.run.has_failed.fetch_or(breaks_the_rule, Ordering::SeqCst);
             if self.found.iter().all(|it| it.cause() != new.cause()) {
                 self.found.push(new);
             }

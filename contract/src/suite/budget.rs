@@ -47,8 +47,8 @@ impl Budget {
     /// Whether a rule that has run for so long must stop.
     pub fn cuts(&self, rule: &Rule, run: &Run, elapsed: Duration) -> bool {
         // It may have spent all its slice on starting processes.
-        let has_measured =
-            !rule.has_need(needs::RECORDER) || run.crash_states.load(Ordering::Relaxed) > 0;
+        let has_measured = (rule.is_for_stores() && !rule.has_need(needs::RECORDER))
+            || run.crash_states.load(Ordering::Relaxed) > 0;
         let may_make_way = self.is_sliced && has_measured && !run.has_failed.load(Ordering::SeqCst);
         self.is_spent() || (may_make_way && elapsed >= self.total / SLICES)
     }

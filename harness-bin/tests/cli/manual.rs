@@ -69,6 +69,13 @@ fn the_readmes_failure_is_real() {
 }
 
 #[test]
+fn the_failure_of_an_agent_program_is_real() {
+    let [shown] = &blocks("docs/agents.md", "```", "text")[..] else { panic!("not one failure") };
+    let (_, words) = shown.split_once("Rerun: sessionproof ").unwrap();
+    Rig::new().run(words).expect(1, &[shown]);
+}
+
+#[test]
 fn every_link_leads_to_a_file() {
     let folders = ["", "docs", "docs/formats", "specs"].map(|folder| repository().join(folder));
     let files =

@@ -23,7 +23,7 @@ fn causes(rig: &Rig, words: &str) -> Vec<String> {
     causes.iter().map(|it| it["id"].as_str().unwrap().to_owned()).collect()
 }
 
-fn can_trace() -> Result<(), &'static str> {
+pub fn can_trace() -> Result<(), &'static str> {
     sessionproof_faults::available().map_err(|_| "this machine cannot trace a process")
 }
 

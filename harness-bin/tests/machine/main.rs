@@ -2,6 +2,8 @@
 //! adapter of the stores that these tests need.
 
 #[cfg(target_os = "linux")]
+mod agents;
+#[cfg(target_os = "linux")]
 mod causes;
 #[cfg(target_os = "linux")]
 mod processes;
@@ -22,8 +24,14 @@ use libtest_mimic::{Arguments, Completion, Trial};
 type Test = (&'static str, fn() -> Result<(), &'static str>);
 
 #[cfg(target_os = "linux")]
-const TESTS: &[&[Test]] =
-    &[causes::TESTS, processes::TESTS, servers::TESTS, trouble::TESTS, verdicts::TESTS];
+const TESTS: &[&[Test]] = &[
+    agents::TESTS,
+    causes::TESTS,
+    processes::TESTS,
+    servers::TESTS,
+    trouble::TESTS,
+    verdicts::TESTS,
+];
 #[cfg(not(target_os = "linux"))]
 const TESTS: &[&[Test]] = &[];
 

@@ -7,9 +7,9 @@ use sessionproof_faults::{CrashState, Event, Fate, Recording, Unsynced};
 
 use crate::agent::flaw::{Flaw, Found, Occasion};
 use crate::agent::greeting::uuid;
-use crate::agent::ledger::Item;
+use crate::agent::ledger::{Item, Standing};
 use crate::agent::program::Entry;
-use crate::agent::script::Calls;
+use crate::agent::script::{A_MOMENT, Calls};
 use crate::agent::session_files::{SessionFile, SessionPaths};
 use crate::agent::stage::{Scene, Stage, Turn};
 use crate::agent::trial::Trials;
@@ -36,11 +36,8 @@ impl RecordedTurn {
 
     /// Records a turn with a tool. A mark follows each moment from which more is due.
     pub fn record(trials: &mut Trials, entry: Entry) -> Verdict<Self> {
-        let base = trials.base()?;
-        let (mut stage, files) = match entry {
-            Entry::Start => (trials.empty()?, &[][..]),
-            Entry::Resume => (trials.resumed()?, &base.files[..]),
-        };
+        let files = &trials.base()?.files;
+        let mut stage = if entry == Entry::Start { trials.empty() } else { trials.resumed() }?;
         let mut turn = stage.begin_recorded(entry)?;
         let (recorder, mut scenes) = (turn.recorder()?, vec![cut_short(&stage, &turn)]);
         let mut mark = |scene| {
@@ -51,11 +48,11 @@ impl RecordedTurn {
             let call = stage.call(&mut turn, Calls::HELD)?[0];
             stage.expect_start(&mut turn, call)?;
             // That a program does not wait for its write is for `host.call-durable` to find.
-            stage.settle(&mut turn, crate::agent::script::A_MOMENT);
+            stage.settle(&mut turn, A_MOMENT);
             mark(cut_short(&stage, &turn));
             stage.release(call);
             let exchange = stage.expect_request(&mut turn)?;
-            stage.settle(&mut turn, crate::agent::script::A_MOMENT);
+            stage.settle(&mut turn, A_MOMENT);
             mark(cut_short(&stage, &turn));
             turn.pending = Some(exchange);
         }
@@ -109,7 +106,7 @@ impl RecordedTurn {
         }
         let (lines, crash) = (unsynced(self.recording.events(), &harm), Arc::new(state.clone()));
         for found in &mut stage.found {
-            found.explanation = [&[found.explanation.clone()], &lines[..]].concat().join("\n");
+            found.explanation.extend(lines.iter().flat_map(|line| ["\n", line]));
             found.crash = Some(Arc::clone(&crash));
         }
         Ok(stage.found)
@@ -120,7 +117,7 @@ impl RecordedTurn {
         match point.checked_sub(1).map(|at| &events[at]) {
             _ if is_cut(state) => format!(" during: {}", label(&events[point])),
             Some(Event::Call(call)) if point < events.len() => format!(" after: {}", label(call)),
-            _ => String::new(),
+            _ => " at that moment".to_owned(),
         }
     }
 
@@ -158,7 +155,16 @@ fn cut_short(stage: &Stage, turn: &Turn) -> Scene {
 /// Where nothing is due, there may be no session to resume. A new one must then start.
 fn carry_on(stage: &mut Stage, rng: &mut fastrand::Rng) -> Verdict {
     if stage.ledger.items.iter().any(Item::is_due) {
-        return stage.resume_twice();
+        stage.resume_twice()?;
+        let first = stage.ledger.items.iter().find(|it| it.is_due());
+        if let Some(call) = first.filter(|it| it.standing == Standing::Owed) {
+            let reason =
+                format!("The command of {} had had its effect, so a session was due.", call.label);
+            for found in stage.found.iter_mut().filter(|it| it.flaw == Flaw::Blocked) {
+                found.explanation = format!("{reason}\n{}", found.explanation);
+            }
+        }
+        return Ok(());
     }
     let mut ended = stage.plain_turn(Entry::Resume)?;
     if !ended.reached_the_model && ended.status.is_some() {

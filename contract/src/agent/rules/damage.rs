@@ -15,8 +15,8 @@ use crate::agent::trial::Trials;
 use crate::agent::wording::warning;
 use crate::harness::{Edit, Stop, Verdict};
 use crate::history::FaultKind;
-use crate::rules::contents;
-use crate::text::counted;
+use crate::rules::{SQLITE_MAGIC, contents};
+use crate::text::{counted, shortened};
 
 const ZEROED_TAIL: Occasion = Occasion("-after-zeroed-tail", "With zeros at the end of a file");
 const HEAD: Occasion =
@@ -60,8 +60,7 @@ fn tails(file: &SessionFile, ledger: &Ledger, edits: fn(usize, usize) -> [Edit; 
         .iter()
         .filter_map(|it| Some((bytes.rfind(&it.word)?, it)))
         .max_by_key(|it| it.0);
-    let is_a_database =
-        bytes.starts_with(b"SQLite format 3\0") || database_of(&file.path).is_some();
+    let is_a_database = bytes.starts_with(SQLITE_MAGIC) || database_of(&file.path).is_some();
     // A file that the latest turn did not write to cannot have been torn by it.
     if is_a_database
         || length < 2 * ZEROS
@@ -124,7 +123,7 @@ fn middles(file: &SessionFile, ledger: &Ledger) -> Vec<Damage> {
         }
     }
     if !file.bytes.contains_str(&ledger.salt)
-        && !file.bytes.starts_with(b"SQLite format 3\0")
+        && !file.bytes.starts_with(SQLITE_MAGIC)
         && file.bytes.len() > 4 * ZEROS
     {
         usual.push(Damage::new(
@@ -185,18 +184,19 @@ fn suffer(stage: &mut Stage, base: &Base, occasion: Occasion, damage: &Damage) -
     for _ in 0..2 {
         let earlier_flaws = stage.found.len();
         let ended = stage.plain_turn(Entry::Resume)?;
-        let is_refusal = ended.status.is_some_and(|it| it.code().is_some_and(|code| code != 0));
-        let has_told = match ended.is_acknowledged {
-            true => {
-                warning(&ended.output, &base.printed_by_start, &base.printed_by_resume).is_some()
-            }
-            false => {
-                (is_refusal || ended.status.is_some_and(|it| it.success()))
-                    && ended.output.lines().next().is_some()
-            }
+        // A program that hangs, or dies of a signal, has refused nothing.
+        let has_exited = ended.status.is_some_and(|it| it.code().is_some());
+        let told = match ended.is_acknowledged {
+            true => warning(&ended.output, &base.printed_by_start, &base.printed_by_resume),
+            false => ended.output.lines().last().filter(|_| has_exited),
         };
         // Once it has gone on, its own repair must hold.
-        if has_gone_on || !has_told {
+        if let Some(words) = told.filter(|_| !has_gone_on) {
+            stage.history.note(format!("it told of the damage: {}", shortened(words, 120)));
+            stage.found.retain(|it| !it.flaw.is_a_loss());
+            let unshown = (0..older).filter(|at| !ended.shown.contains(at));
+            unshown.for_each(|at| stage.ledger.items[at].standing = Standing::Void);
+        } else {
             let silence = if has_gone_on {
                 ""
             } else {
@@ -209,10 +209,6 @@ fn suffer(stage: &mut Stage, base: &Base, occasion: Occasion, damage: &Damage) -
             if !stage.demand(&ended) {
                 break;
             }
-        } else {
-            stage.found.retain(|it| !it.flaw.is_a_loss());
-            let unshown = (0..older).filter(|at| !ended.shown.contains(at));
-            unshown.for_each(|at| stage.ledger.items[at].standing = Standing::Void);
         }
         has_gone_on |= ended.is_acknowledged;
         shown = ended.shown;
@@ -242,12 +238,11 @@ fn destroyed(
     if !gone.is_empty() {
         return Some(format!("Whole after the damage, and now in no file: {}.", gone.join(", ")));
     }
+    // Where no text can be read, a refusal must at least leave the bytes.
     let bytes = before
         .get(&damage.path)
         .filter(|it| !it.is_empty() && !it.contains_str(&stage.ledger.salt))?;
-    let is_kept = after
-        .values()
-        .any(|it| it.len() >= bytes.len() && it.starts_with(&bytes[..bytes.len().min(64)]));
-    (!has_gone_on && !damage.is_at_the_tail && !is_kept && !after.contains_key(&damage.path))
+    let is_kept = after.contains_key(&damage.path) || after.values().any(|it| it == bytes);
+    (!has_gone_on && !is_kept)
         .then(|| format!("The program refused the session, and deleted {}.", damage.path.display()))
 }

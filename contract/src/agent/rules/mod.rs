@@ -68,7 +68,8 @@ pub(crate) fn check(candidate: &Candidate, rule: &Rule, run: &Run) -> Verdict {
     };
     let (own, others): (Vec<_>, _) =
         found.into_iter().partition(|it| (binding.is_broken_by)(it.flaw));
-    let mut failures = own.into_iter().map(|found| {
+    let roots = own.iter().filter(|found| !own.iter().any(|it| found.follows_from(it)));
+    let mut failures = roots.cloned().map(|found| {
         let mut failure = found.into_failure();
         leave_the_crash_state(run, "program", &mut failure);
         Stop::Fail(Box::new(failure))
@@ -82,13 +83,13 @@ pub(crate) fn check(candidate: &Candidate, rule: &Rule, run: &Run) -> Verdict {
         (None, Some(grave)) => {
             Err(Stop::unexercised(format!("another fault hides this one. {}", grave.cause().1)))
         }
-        (None, None) => Ok(()),
+        (None, None) => run.may_go_on(),
     }
 }
 
 fn play(candidate: &Candidate, binding: &Binding, run: &Run) -> Verdict<Vec<Found>> {
     candidate.with_a_site(|site| {
-        let mut trials = Trials::new(run, candidate, site);
+        let mut trials = Trials::new(run, candidate, site, binding.is_broken_by);
         let played = (binding.play)(&mut trials);
         let (mut found, is_plain) =
             (std::mem::take(&mut trials.found), binding.shared_as == Some(turns::PLAIN));
@@ -96,8 +97,8 @@ fn play(candidate: &Candidate, binding: &Binding, run: &Run) -> Verdict<Vec<Foun
         found.retain(|it| is_plain || !trials.is_there_anyway(it));
         match played {
             Err(trouble @ Stop::Trouble(_)) => Err(trouble),
-            _ if !found.is_empty() => Ok(found),
-            _ if had_some => Err(fails_anyway()),
+            _ if found.iter().any(|it| (binding.is_broken_by)(it.flaw)) => Ok(found),
+            _ if had_some && found.is_empty() => Err(fails_anyway()),
             _ => played.map(|()| found),
         }
     })

@@ -3,7 +3,7 @@
 use super::table::{Binding, rule};
 use crate::agent::flaw::Occasion;
 use crate::agent::program::Entry;
-use crate::agent::script::A_WHILE;
+use crate::agent::script::{A_MOMENT, A_WHILE};
 use crate::agent::stage::{Move, Stage};
 use crate::agent::trial::Trials;
 use crate::agent::wording::Prose;
@@ -23,7 +23,7 @@ fn overlap(stage: &mut Stage, in_a_tool: bool) -> Verdict {
         true => (Some(stage.enter_a_tool(&mut first)?), None),
         false => (None, Some(stage.expect_request(&mut first)?)),
     };
-    stage.settle(&mut first, crate::agent::script::A_MOMENT);
+    stage.settle(&mut first, A_MOMENT);
     let waits_for = if in_a_tool { "its tool" } else { "the model" };
     let text = format!(
         "a second process starts while that of message {} waits for {waits_for}",

@@ -7,11 +7,11 @@ use sessionproof_faults::{CallKind, CrashState, Crashes, DiskModel, Event};
 use super::crash_states::{RecordedTurn, depends_on_the_disk};
 use super::table::{Binding, rule};
 use crate::Durability::{Power, Process};
-use crate::agent::flaw::Occasion;
+use crate::agent::flaw::{Found, Occasion};
 use crate::agent::program::Entry;
 use crate::agent::trial::Trials;
 use crate::engine::is_cut;
-use crate::harness::Verdict;
+use crate::harness::{Stop, Verdict};
 use crate::report::Diagnosis;
 use crate::text::counted;
 
@@ -61,7 +61,7 @@ fn sweep(trials: &mut Trials, entry: Entry, power: bool, states: usize) -> Verdi
     for state in distinct.take(quota) {
         let mut found = recorded.judge(trials, &state)?;
         judged += 1;
-        let is_from_the_power = |it: &&mut crate::agent::flaw::Found| {
+        let is_from_the_power = |it: &&mut Found| {
             power && it.occasion != Occasion::KILL && depends_on_the_disk(it.flaw)
         };
         for found in found.iter_mut().filter(is_from_the_power) {
@@ -75,6 +75,9 @@ fn sweep(trials: &mut Trials, entry: Entry, power: bool, states: usize) -> Verdi
         if trials.met_a_hang() || matches!(missing_sync, Some(Some(_))) {
             break;
         }
+    }
+    if judged == 0 {
+        return Err(Stop::unexercised("the turn left no crash state to try"));
     }
     trials.run.remark(counted(judged, "crash state"));
     Ok(())

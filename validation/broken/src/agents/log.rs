@@ -33,6 +33,7 @@ impl Folder {
         let lock = File::options()
             .write(true)
             .create(true)
+            .truncate(false)
             .create_new(flaw == Flaw::LockFile)
             .open(path.join("lock"));
         let lock = lock.ok().filter(|it| flaw == Flaw::NoLock || it.try_lock().is_ok());
