@@ -58,12 +58,17 @@ pub(super) fn cases(cx: &Context, plan: &Plan) -> Verdict<Vec<Case>> {
         }
     }
     let diagnosis = match (suspicion, &faults[..]) {
-        (None, [(position, call)]) if !call.on_reads => match execute_once(cx, &control)? {
-            Some(control) => {
-                interruptions::left_behind(&mut Trials::new(cx, control)?, *position, *call)?
+        // A second fault in one request can only have kept the store from cleaning up.
+        (None, [(position, call), others @ ..])
+            if !call.on_reads && others.iter().all(|(at, _)| at == position) =>
+        {
+            match execute_once(cx, &control)? {
+                Some(control) => {
+                    interruptions::left_behind(&mut Trials::new(cx, control)?, *position, *call)?
+                }
+                None => None,
             }
-            None => None,
-        },
+        }
         (suspicion, _) => suspicion,
     };
     found

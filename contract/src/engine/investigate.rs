@@ -121,7 +121,14 @@ fn by_cause(cx: &Context, first: Stop, plans: &[Plan]) -> Stop {
         if cases[..at].iter().all(|earlier| !earlier.has_the_cause_of(case)) {
             let is_known = case.diagnosis.as_ref().is_some_and(|it| cx.run.knows(&it.id));
             let shorter = if is_known { None } else { shorter_case(cx, case) };
-            stops.extend(shorter.iter().chain([case]).find_map(|it| it.confirmed(cx)));
+            let shorter = shorter.and_then(|it| it.confirmed(cx));
+            stops.extend(match case.diagnosis {
+                Some(_) => shorter.or_else(|| case.confirmed(cx)),
+                // With no cause to go by, a shorter plan may have met another fault.
+                None => case
+                    .confirmed(cx)
+                    .map(|own| shorter.filter(|it| it.shows_like(&own)).unwrap_or(own)),
+            });
         }
     }
     let failures = stops.iter().chain([&first]).filter_map(Stop::failure);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::harness::{Driver, Stop, Verdict};
 use crate::layer::Call;
 use crate::spec::{self, Action, needs};
-use crate::{Capability, Claims, Durability, Payload, Write};
+use crate::{Capability, Claims, Durability, Payload};
 
 #[derive(Clone)]
 pub(crate) struct Line {
@@ -78,26 +78,18 @@ impl Line {
             })
         };
         let mut action = driver.resolve(&self.step).map_err(unresolved)?;
-        let entries = match &mut action {
+        match &mut action {
             Action::Call(Call::Create { session }) => {
                 let is_needed = self.is_literal || !driver.known.model.exists(session);
                 return Ok((is_needed && driver.can(Capability::Lifecycle)).then_some(action));
             }
             Action::Call(Call::Update { id, payload, .. }) if self.padding > 0 => {
                 *payload = padded(id, self.padding);
-                Vec::new()
             }
-            Action::Call(Call::Import { entries, .. } | Call::Compact { entries, .. }) => {
-                entries.iter_mut().collect()
+            Action::Call(call) if self.padding > 0 => {
+                call.entries_mut().for_each(|it| it.payload = padded(&it.id, self.padding));
             }
-            Action::Call(Call::Commit { writes, .. }) => writes
-                .iter_mut()
-                .filter_map(|it| if let Write::Entry(entry) = it { Some(entry) } else { None })
-                .collect(),
-            _ => Vec::new(),
-        };
-        for entry in entries.into_iter().filter(|_| self.padding > 0) {
-            entry.payload = padded(&entry.id, self.padding);
+            _ => {}
         }
         Ok(Some(action))
     }

@@ -17,12 +17,14 @@ mod plainer;
 mod plan;
 mod recorded;
 mod reduce;
+mod retell;
 mod route;
 mod sample;
 mod shrink;
 mod start;
 mod storage;
 mod trials;
+mod unusual;
 mod workers;
 
 pub(crate) use breakpoint::Point;

@@ -9,11 +9,18 @@ const LONG_TEXT: usize = 200;
 
 /// Each gives a smaller payload, unless it is as small as that edit can make it. A number or a
 /// surrogate that parsing would change then no longer goes wrong, and the edit is not kept.
-pub(super) const EDITS: [fn(&Payload) -> Option<Payload>; 3] = [
+pub(super) const EDITS: [fn(&Payload) -> Option<Payload>; 5] = [
     |payload| edited(payload, |it| half(it, true)),
     |payload| edited(payload, |it| half(it, false)),
     |payload| edited(payload, unwrapped),
+    |payload| edited(payload, |it| is_empty(it).then_some(Json::Null)),
+    |payload| edited(payload, |it| (is_empty(it) && !it.is_null()).then_some(0.into())),
 ];
+
+/// What many languages take for false. A store that drops one of these mostly drops them all.
+fn is_empty(value: &Json) -> bool {
+    [json!(null), json!(false), json!(0), json!(""), json!([]), json!({})].contains(value)
+}
 
 fn edited(payload: &Payload, edit: impl Fn(&Json) -> Option<Json>) -> Option<Payload> {
     let value = serde_json::from_str(payload.as_str()).ok()?;

@@ -15,6 +15,7 @@ use crate::{Data, Entry, Payload, Write};
 
 /// A longer batch is not split, since that would take too many calls.
 const LONGEST_BATCH: usize = 64;
+pub(super) const LONGEST_PLAIN_ID: usize = 24;
 
 pub(super) fn ending_in_an_audit(plan: &Plan, length: usize) -> Plan {
     let steps = plan.steps[..length].iter().cloned().chain([Act::Audit.into()]);
@@ -57,6 +58,12 @@ pub(super) fn plainer_steps() -> Vec<Simplification<'static>> {
         Box::new(|plan| {
             replacing(plan, |it| vec![if it == Action::Restart { Action::Reconnect } else { it }])
         }),
+        Box::new(|plan| {
+            replacing(plan, |it| {
+                vec![if let Action::Switch(_) = it { Action::Reconnect } else { it }]
+            })
+        }),
+        Box::new(with_entries_alone),
         Box::new(move |plan| {
             replacing(plan, |action| match action {
                 Action::Call(Call::Import { session, entries }) => vec![
@@ -89,6 +96,20 @@ pub(super) fn plainer_steps() -> Vec<Simplification<'static>> {
         }));
     }
     all
+}
+
+/// An entry stands for each write of another kind.
+fn with_entries_alone(plan: &Plan) -> Option<Plan> {
+    let mut numbers = 300_000..;
+    changing(plan, |call| {
+        let Call::Commit { writes, .. } = call else { return };
+        for (write, number) in
+            writes.iter_mut().filter(|it| !matches!(it, Write::Entry(_))).zip(&mut numbers)
+        {
+            *write =
+                Entry::new(format!("e{number}"), None, "message", plain_payload(number)).into();
+        }
+    })
 }
 
 /// The store may have been wrong long before a read showed it.
@@ -126,13 +147,13 @@ pub(super) fn plainer_inputs(
     culprit: Option<&Call>,
 ) -> Vec<(Circumstance, Simplification<'static>)> {
     let mut all: Vec<(Circumstance, Simplification)> = vec![
-        (Circumstance::UnusualPayload, Box::new(with_plain_payloads)),
+        (Circumstance::UnusualPayload(String::new()), Box::new(with_plain_payloads)),
         (Circumstance::RepeatedPayload, Box::new(with_distinct_payloads)),
-        (Circumstance::UnusualId, Box::new(with_plain_ids)),
+        (Circumstance::UnusualId(String::new()), Box::new(with_plain_ids)),
         (
             Circumstance::EntryType,
             Box::new(|plan| {
-                changing(plan, |call| entries(call).for_each(|it| it.kind = "message".into()))
+                changing(plan, |call| call.entries_mut().for_each(|it| it.kind = "message".into()))
             }),
         ),
         (Circumstance::Branch, Box::new(in_one_chain)),
@@ -166,18 +187,6 @@ fn edit_params(call: &mut Call, mut edit: impl FnMut(&mut Json)) {
     }
 }
 
-fn entries(call: &mut Call) -> impl Iterator<Item = &mut Entry> {
-    let (writes, entries): (&mut [Write], &mut [Entry]) = match call {
-        Call::Commit { writes, .. } => (writes, &mut []),
-        Call::Import { entries, .. } | Call::Compact { entries, .. } => (&mut [], entries),
-        _ => (&mut [], &mut []),
-    };
-    writes
-        .iter_mut()
-        .filter_map(|it| if let Write::Entry(entry) = it { Some(entry) } else { None })
-        .chain(entries)
-}
-
 fn payloads_of(call: &mut Call) -> Vec<&mut Payload> {
     fn of_write(write: &mut Write) -> Option<&mut Payload> {
         match write {
@@ -192,7 +201,7 @@ fn payloads_of(call: &mut Call) -> Vec<&mut Payload> {
         Call::Commit { writes, .. } => writes.iter_mut().filter_map(of_write).collect(),
         Call::Update { payload, .. } => vec![payload],
         Call::Annotate { fields, .. } => fields.values_mut().flatten().collect(),
-        call => entries(call).map(|it| &mut it.payload).collect(),
+        call => call.entries_mut().map(|it| &mut it.payload).collect(),
     }
 }
 
@@ -227,30 +236,35 @@ fn with_distinct_payloads(plan: &Plan) -> Option<Plan> {
 }
 
 fn with_plain_ids(plan: &Plan) -> Option<Plan> {
-    fn rename(params: &mut Json, seen: &mut HashMap<String, usize>) {
-        let is_plain = |id: &str| {
-            let is_word = |word: &str| {
-                !word.is_empty() && word.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9'))
-            };
-            id.len() <= 24 && id.split('-').all(is_word)
+    let mut seen = HashMap::new();
+    changing_unusual_ids(plan, |id| {
+        let next = seen.len();
+        *id = format!("id{}", seen.entry(id.clone()).or_insert(next));
+    })
+}
+
+pub(super) fn changing_unusual_ids(
+    plan: &Plan,
+    mut change: impl FnMut(&mut String),
+) -> Option<Plan> {
+    fn visit(params: &mut Json, change: &mut dyn FnMut(&mut String)) {
+        let is_word = |word: &str| {
+            !word.is_empty() && word.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9'))
         };
+        let holds_ids =
+            |name: &str| !["payload", "bytes", "fields", "kind", "type", "prefix"].contains(&name);
         match params {
-            Json::String(id) if !is_plain(id) => {
-                let next = seen.len();
-                *id = format!("id{}", seen.entry(id.clone()).or_insert(next));
+            Json::String(id) if id.len() > LONGEST_PLAIN_ID || !id.split('-').all(is_word) => {
+                change(id)
             }
-            Json::Array(items) => items.iter_mut().for_each(|it| rename(it, seen)),
+            Json::Array(items) => items.iter_mut().for_each(|it| visit(it, change)),
             Json::Object(fields) => (fields.iter_mut())
-                .filter(|(name, _)| {
-                    !["payload", "bytes", "fields", "kind", "type", "prefix"]
-                        .contains(&name.as_str())
-                })
-                .for_each(|(_, it)| rename(it, seen)),
+                .filter(|(name, _)| holds_ids(name))
+                .for_each(|(_, it)| visit(it, change)),
             _ => {}
         }
     }
-    let mut seen = HashMap::new();
-    changing(plan, |call| edit_params(call, |params| rename(params, &mut seen)))
+    changing(plan, |call| edit_params(call, |params| visit(params, &mut change)))
 }
 
 /// Each entry's parent is the one that was written before it.
@@ -263,7 +277,7 @@ fn in_one_chain(plan: &Plan) -> Option<Plan> {
             Call::Import { .. } | Call::Compact { .. } | Call::Delete { .. } => None,
             _ => latest.get(&session).cloned().flatten(),
         };
-        entries(call).for_each(|entry| entry.parent = parent.replace(entry.id.clone()));
+        call.entries_mut().for_each(|entry| entry.parent = parent.replace(entry.id.clone()));
         latest.insert(session, parent);
     })
 }
@@ -284,19 +298,12 @@ fn one_write_each(plan: &Plan) -> Option<Plan> {
     })
 }
 
-fn unusual_payloads(plan: &Plan) -> Vec<Payload> {
+pub(super) fn unusual_payloads(plan: &Plan) -> Vec<Payload> {
     let mut found = Vec::new();
     changing(plan, |call| {
         found.extend(payloads_of(call).into_iter().filter(|it| is_unusual(it)).map(|it| it.clone()))
     });
     found
-}
-
-pub(super) fn kind_of_payload(plan: &Plan) -> Circumstance {
-    match &unusual_payloads(plan)[..] {
-        [only] => payloads::kind(only).map_or(Circumstance::UnusualPayload, Circumstance::Payload),
-        _ => Circumstance::UnusualPayload,
-    }
 }
 
 pub(super) fn method(call: &Call) -> &'static str {

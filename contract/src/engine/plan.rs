@@ -293,6 +293,13 @@ impl Plan {
         self
     }
 
+    /// The same plan, with one more fault at the step in this position.
+    pub fn with_fault(&self, position: usize, fault: Fault) -> Self {
+        let mut plan = self.clone();
+        plan.steps[position].faults.push(fault);
+        plan
+    }
+
     /// Each file call that is to fail, with the position of its step.
     pub fn failing_calls(&self) -> impl Iterator<Item = (usize, FailingCall)> {
         let faults = self.steps.iter().enumerate();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sessionproof_faults::{Call, CallKind, CrashState, Event, Recording};
 
-use super::calls::kind_of_file;
+use super::calls::{call_at, kind_of_file};
 use super::storage::Budget;
 use crate::harness::{Knowledge, Scratch};
 use crate::history::{History, Outcome, Request};
@@ -71,10 +71,7 @@ impl Recorded {
     }
 
     pub fn calls(&self, points: Range<usize>) -> impl Iterator<Item = &Call> + Clone {
-        points.filter_map(|point| match self.recording.events().get(point) {
-            Some(Event::Call(call)) => Some(call),
-            _ => None,
-        })
+        points.filter_map(|point| call_at(self.recording.events(), point))
     }
 
     /// The position of the first call that was made to fail.

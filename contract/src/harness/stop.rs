@@ -92,10 +92,15 @@ impl Failure {
         let (title, site) = match &self.evidence.diagnosis {
             Some(it) => (Some(it.title.clone()), it.key().1.map(str::to_owned)),
             None if signature.is_particular => (signature.title(), Some(rule.to_owned())),
-            None => (signature.title(), self.evidence.raised_at.clone()),
+            None => {
+                let parts = signature.particulars().chain(self.evidence.raised_at.as_deref());
+                (signature.title(), parts.map(str::to_owned).reduce(|all, it| all + " " + &it))
+            }
         };
         let history = happenings(&self.history);
-        Evidence { id: self.id(), title, site, history, ..self.evidence.clone() }
+        let indirect = self.evidence.diagnosis.is_none()
+            && matches!(self.wrong, Wrong::Error(_) | Wrong::NoAnswer | Wrong::Unexpected);
+        Evidence { id: self.id(), title, site, history, indirect, ..self.evidence.clone() }
     }
 }
 

@@ -40,8 +40,10 @@ pub(crate) enum Circumstance {
     RepeatedPayload,
     /// A payload that holds this kind of value.
     Payload(&'static str),
-    UnusualPayload,
-    UnusualId,
+    /// With a digest of the payloads.
+    UnusualPayload(String),
+    /// With what makes the ids unusual.
+    UnusualId(String),
     LongHistory,
     Scenario(String),
     /// The framework does the same on its own in-memory store.
@@ -90,16 +92,21 @@ impl Signature {
     /// For a history with no fault, which needs each of its steps, and these inputs.
     pub fn of_the_shortest(entries: &[Entry], wrong: Wrong, inputs: Vec<Circumstance>) -> Self {
         let mut signature = Self::of(entries, wrong);
-        // The rule is all that tells one unusual input from another.
-        signature.is_particular = inputs
-            .iter()
-            .any(|it| matches!(it, Circumstance::UnusualPayload | Circumstance::UnusualId));
+        signature.is_particular = false;
         let steps = entries.iter().flat_map(|it| Circumstance::all_in(&it.event));
         signature.circumstances.extend(steps.chain(inputs));
         let earlier = entries.iter().rev().filter_map(|it| it.event.step()).skip(1);
         let refusals = earlier.filter(|it| matches!(it.outcome, Outcome::Error(_)));
         signature.circumstances.extend(refusals.map(|_| Circumstance::Refusal));
         signature.without_its_own_operation()
+    }
+
+    /// What tells it from other signatures that have its id.
+    pub fn particulars(&self) -> impl Iterator<Item = &str> {
+        self.circumstances.iter().filter_map(|it| match it {
+            Circumstance::UnusualPayload(which) | Circumstance::UnusualId(which) => Some(&**which),
+            _ => None,
+        })
     }
 
     fn without_its_own_operation(mut self) -> Self {
@@ -202,8 +209,8 @@ impl Circumstance {
             Self::Branch => "other parent",
             Self::EntryType => "entry type",
             Self::RepeatedPayload => "repeated payload",
-            Self::UnusualPayload => "unusual payload",
-            Self::UnusualId => "unusual id",
+            Self::UnusualPayload(_) => "unusual payload",
+            Self::UnusualId(_) => "unusual id",
             Self::LongHistory => "long history",
         }
     }

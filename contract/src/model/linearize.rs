@@ -70,8 +70,7 @@ pub(crate) fn check(
 fn groups(operations: &[TimedCall]) -> Vec<BTreeSet<&str>> {
     let mut groups: Vec<BTreeSet<&str>> = Vec::new();
     for TimedCall { call, .. } in operations {
-        let source = if let Call::Fork { source, .. } = call { Some(&**source) } else { None };
-        let mut group: BTreeSet<_> = call.session().into_iter().chain(source).collect();
+        let mut group: BTreeSet<_> = call.sessions().collect();
         let tied: Vec<_> = groups.extract_if(.., |it| !it.is_disjoint(&group)).collect();
         group.extend(tied.into_iter().flatten());
         groups.extend((!group.is_empty()).then_some(group));

@@ -31,8 +31,7 @@ impl Model {
 
     /// Whether the call names an id that another owner has written to, which a store may refuse.
     pub(super) fn trespasses(&self, call: &Call) -> bool {
-        let source = if let Call::Fork { source, .. } = call { Some(&**source) } else { None };
-        call.session().into_iter().chain(source).any(|id| {
+        call.sessions().any(|id| {
             let theirs = self.other_owners.values().filter_map(|slots| slots.get(id));
             theirs.clone().any(|slot| slot.written) && !self.exists(id)
         })

@@ -89,9 +89,7 @@ impl<'a> Failure<'a> {
     fn rank(&self) -> impl Ord + use<> {
         let size = self.evidence.map(|it| it.history.len() + it.timeline.len());
         let is_struck = self.evidence.is_some_and(Evidence::has_an_injected_fault);
-        // A call that trips over wrong rows says less than the rows do.
-        let is_indirect =
-            self.diagnosis().is_none() && self.evidence.is_none_or(|it| it.diff.is_empty());
+        let is_indirect = self.evidence.is_none_or(|it| it.indirect);
         (self.gravity(), self.result.intermittent, is_struck, is_indirect, size)
     }
 }

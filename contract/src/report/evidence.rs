@@ -46,6 +46,9 @@ pub struct Evidence {
     /// A known-failures file lists the rule for this cause.
     #[serde(default)]
     pub known: bool,
+    /// It shows neither a cause nor wrong data, but a call that may have tripped over such data.
+    #[serde(default)]
+    pub(crate) indirect: bool,
     #[serde(default)]
     pub(crate) harm: Harm,
     #[serde(skip)]

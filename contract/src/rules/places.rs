@@ -23,15 +23,10 @@ fn two_places(cx: &Context) -> Verdict {
 }
 
 fn every_write_stays_in_its_place(cx: &Context) -> Verdict {
-    let (mut spared, mut busy) = side_by_side(cx, cx.scratch()?, cx.scratch()?)?;
-    // The other place will use each of these names: of sessions, entries, keys and rows.
-    spared.link.history.note("in the first place");
-    spared.steps(format!("commit s1 e3 {}", side_writes(cx, "e3", 1)))?;
-    spared.steps("create s2\ncommit s2 e3\ncreate s3\ncommit s3 e3\ncreate s4\ncommit s4 e3")?;
-    spared.settle()?;
     let again = format!("commit s1 e2 {}", side_writes(cx, "e2", 2));
-    for (capability, steps) in [
-        (None, format!("commit s1 e1 {}", side_writes(cx, "e1", 1)).as_str()),
+    let first = format!("commit s1 e1 {}", side_writes(cx, "e1", 1));
+    let writes = [
+        (None, first.as_str()),
         (None, &again),
         (None, "create s4\ncommit s4 e1"),
         (Some(Capability::Values), "commit s1 unset(ui k)"),
@@ -41,14 +36,34 @@ fn every_write_stays_in_its_place(cx: &Context) -> Verdict {
         (Some(Capability::ForkAt), "fork s1 s3 at=e1"),
         (Some(Capability::Transfer), "import s4 e2 e3"),
         (Some(Capability::Delete), "delete s1"),
-    ] {
-        if capability.is_none_or(|it| cx.can(it)) {
-            busy.link.history.note("in the second place");
-            busy.steps(steps)?;
-            busy.settle()?;
-            spared.link.history.note("in the first place");
-            spared.conclude()?;
+    ];
+    let claimed =
+        writes.into_iter().filter(|(capability, _)| capability.is_none_or(|it| cx.can(it)));
+    let writes = Vec::from_iter(claimed.map(|(_, steps)| steps));
+    beside_another_place(cx, &writes).or_else(|stop| {
+        // A fault that needs no second place is shown without one.
+        if !stop.is_costly() {
+            let mut alone = cx.driver()?;
+            alone.steps(format!("create s1\ncommit s1 e3\n{}", writes.join("\n")))?;
+            alone.conclude()?;
         }
+        Err(stop)
+    })
+}
+
+fn beside_another_place(cx: &Context, writes: &[&str]) -> Verdict {
+    let (mut spared, mut busy) = side_by_side(cx, cx.scratch()?, cx.scratch()?)?;
+    // The other place will use each of these names: of sessions, entries, keys and rows.
+    spared.link.history.note("in the first place");
+    spared.steps(format!("commit s1 e3 {}", side_writes(cx, "e3", 1)))?;
+    spared.steps("create s2\ncommit s2 e3\ncreate s3\ncommit s3 e3\ncreate s4\ncommit s4 e3")?;
+    spared.settle()?;
+    for steps in writes {
+        busy.link.history.note("in the second place");
+        busy.steps(steps)?;
+        busy.settle()?;
+        spared.link.history.note("in the first place");
+        spared.conclude()?;
     }
     busy.link.history.note("in the second place");
     busy.conclude()

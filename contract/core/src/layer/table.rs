@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::Call;
 pub use super::operations::{Answer, OPERATIONS, Op, ReplyKind};
-use crate::{Capability, Data, ForkPoint, Write};
+use crate::{Capability, Data, Entry, ForkPoint, Write};
 
 /// One method of a store.
 #[derive(Debug, PartialEq, Eq)]
@@ -46,6 +46,27 @@ impl Call {
     /// Whether the call can change a session.
     pub fn is_write(&self) -> bool {
         self.operation().effect == Effect::Write
+    }
+
+    /// The sessions that the call names. A fork's source comes first.
+    #[doc(hidden)]
+    pub fn sessions(&self) -> impl Iterator<Item = &str> {
+        let source = if let Self::Fork { source, .. } = self { Some(&**source) } else { None };
+        source.into_iter().chain(self.session())
+    }
+
+    /// The entries that the call stores.
+    #[doc(hidden)]
+    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        let (writes, entries): (&mut [Write], &mut [Entry]) = match self {
+            Self::Commit { writes, .. } => (writes, &mut []),
+            Self::Import { entries, .. } | Self::Compact { entries, .. } => (&mut [], entries),
+            _ => (&mut [], &mut []),
+        };
+        let written = writes
+            .iter_mut()
+            .filter_map(|it| if let Write::Entry(entry) = it { Some(entry) } else { None });
+        written.chain(entries)
     }
 
     /// The capabilities without which the call may not be made.

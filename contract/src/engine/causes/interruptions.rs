@@ -41,12 +41,17 @@ pub(in crate::engine) fn left_behind(
         .flat_map(|(_, points)| points)
         .filter_map(|point| Some((point, call_at(recording.events(), point)?)));
     let mut exposed = calls.filter(|(_, it)| it.number().is_some() && it.can_suffer(failing.error));
-    let Some((point, _)) = exposed.nth(failing.spared) else { return Ok(None) };
+    let Some((point, call)) = exposed.nth(failing.spared) else { return Ok(None) };
     drop(exposed);
     let is_short = matches!(failing.error, Fault::Short | Fault::ShortThenNoSpace);
     let states = recording.states(Crashes::process().starting_at(point));
     let alike = states.take_while(|it| it.point() == point).take(if is_short { 8 } else { 1 });
-    let harmful = control.failing(alike)?;
+    // A store may take back the write that it could not sync.
+    let wrote = call_at(recording.events(), point - 1)
+        .is_some_and(|it| it.kind() == CallKind::Write && it.path() == call.path());
+    let undone =
+        (call.kind() == CallKind::Sync && wrote).then(|| recording.after_process_crash(point - 1));
+    let harmful = control.failing(alike.chain(undone))?;
     harmful.first().map_or(Ok(None), |it| diagnose(control, &it.state))
 }
 
@@ -55,12 +60,12 @@ fn window(trials: &mut Trials, point: usize) -> Verdict<Option<Diagnosis>> {
     let recording = trials.recorded.recording.clone();
     let (events, end) = (recording.events(), recording.end());
     let start = events.iter().position(is_mark).unwrap_or(end) + 1;
-    let mut first_harmless = |points: &mut dyn Iterator<Item = usize>| {
-        let mut verdicts = points.take(REACH).map(|at| Ok((at, trials.is_fatal(at)?)));
-        verdicts.find(|it: &Verdict<_>| !matches!(it, Ok((_, true)))).transpose()
+    let Some(opener) = harmless_edge(trials, point, (start..point).rev().collect())? else {
+        return Ok(None);
     };
-    let Some((opener, _)) = first_harmless(&mut (start..point).rev())? else { return Ok(None) };
-    let Some((after, _)) = first_harmless(&mut (point + 1..=end))? else { return Ok(None) };
+    let Some(after) = harmless_edge(trials, point, (point + 1..=end).collect())? else {
+        return Ok(None);
+    };
     let Some(closer) = call_at(events, after - 1) else { return Ok(None) };
     Ok(match call_at(events, opener) {
         Some(first) => {
@@ -77,6 +82,28 @@ fn window(trials: &mut Trials, point: usize) -> Verdict<Option<Diagnosis>> {
         None if trials.is_fatal(end)? => None,
         None => after_an_answer(&trials.recorded, opener, after - 1),
     })
+}
+
+/// The first of these points that does no harm. They lead away from a fatal one. Past [`REACH`], the
+/// rest of a long request is bisected.
+fn harmless_edge(
+    trials: &mut Trials,
+    fatal: usize,
+    mut points: Vec<usize>,
+) -> Verdict<Option<usize>> {
+    for point in points.iter().take(REACH) {
+        if !trials.is_fatal(*point)? {
+            return Ok(Some(*point));
+        }
+    }
+    let request = trials.recorded.spans().map(|(_, it)| it).find(|it| it.contains(&fatal));
+    points.retain(|point| request.as_ref().is_some_and(|it| it.contains(point)));
+    let (mut low, mut high) = (REACH, points.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        if trials.is_fatal(points[middle])? { low = middle + 1 } else { high = middle }
+    }
+    Ok(points.get(low).copied())
 }
 
 fn between_calls(

@@ -143,7 +143,7 @@ impl<'c> Executor<'c> {
                 .map_err(|it| self.driver.link.history.failed(&step.text, step.request, &it));
         }
         let sessions: BTreeSet<_> =
-            clients.iter().flatten().flat_map(|(_, call)| sessions_of(call)).collect();
+            clients.iter().flatten().flat_map(|(_, call)| call.sessions()).collect();
         if race.demand != Demand::Linearizable {
             sessions.iter().for_each(|it| self.driver.known.model.forget(it));
             return Ok(());
@@ -343,11 +343,6 @@ impl<'c> Executor<'c> {
             );
         }
     }
-}
-
-fn sessions_of(call: &Call) -> impl Iterator<Item = &str> {
-    let source = if let Call::Fork { source, .. } = call { Some(&**source) } else { None };
-    call.session().into_iter().chain(source)
 }
 
 fn entry_ids(call: &Call) -> Vec<String> {

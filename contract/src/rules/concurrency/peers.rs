@@ -80,11 +80,7 @@ fn peer_killed(cx: &Context) -> Verdict {
         spread((1..calls.len()).collect(), cx.run.budget(2, 40)).map(|at| (at, false, at % 2 == 0));
     let mut kills = 0;
     for (spared, torn, reads_first) in torn.chain(whole).take(cx.run.samples(6, 200)) {
-        let mut plan = plan.clone();
-        plan.steps
-            .last_mut()
-            .into_iter()
-            .for_each(|it| it.faults.push(Fault::KillAtCall { spared, torn }));
+        let mut plan = plan.with_fault(plan.steps.len() - 1, Fault::KillAtCall { spared, torn });
         let after = format!("peer; {}; reconnect; commit s1 next; audit", going_on(reads_first));
         plan.steps.extend(Step::all(cx.claims(), &after));
         let executor = Executor::after(cx, &plan).map_err(|stop| investigate(cx, stop, &[plan]))?;
@@ -121,10 +117,7 @@ fn power(cx: &Context) -> Verdict {
     let mut plan =
         Plan::recorded(cx.claims(), setup, "commit s1 e2; commit s1 e3(parent=null) *700");
     plan.steps.pop();
-    plan.steps
-        .last_mut()
-        .into_iter()
-        .for_each(|it| it.faults.push(Fault::Contention { rival: rival.clone(), at }));
+    let mut plan = plan.with_fault(plan.steps.len() - 1, Fault::Contention { rival, at });
     plan.steps.extend(Step::all(cx.claims(), "commit s1 e4; flush"));
     plan.sampling = Crash::Power.sampling(cx, Crash::Power.share(cx), false);
     check(cx, &plan)?;

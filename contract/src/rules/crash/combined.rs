@@ -62,13 +62,8 @@ fn clean_up(cx: &Context) -> Verdict {
                 .iter()
                 .rposition(|call| call.injected().is_some())
                 .map_or(calls.len(), |at| at + 1);
-            for second in (after..calls.len()).filter_map(|at| aimed_at(&calls, at, (Io, false))) {
-                pairs.push(struck.clone());
-                pairs
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|it| it.steps[position].faults.push(Fault::Call(second)));
-            }
+            let seconds = (after..calls.len()).filter_map(|at| aimed_at(&calls, at, (Io, false)));
+            pairs.extend(seconds.map(|it| struck.with_fault(position, Fault::Call(it))));
         }
         faults += check_each(cx, &spread(pairs, most * 2).collect::<Vec<_>>())?;
     }

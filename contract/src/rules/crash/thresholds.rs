@@ -1,7 +1,6 @@
 //! Finding where a store's way of writing changes as a session grows, and crashing it there.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use sessionproof_faults::NotMeasured;
 
@@ -10,7 +9,6 @@ use super::workloads::TWO_SESSIONS;
 use crate::Capability;
 use crate::engine::{Executor, Plan, Step, Working, check, investigate, judge, sample};
 use crate::harness::{Context, Stop, Verdict};
-use crate::machine::Stopwatch;
 use crate::report::SkipReason;
 use crate::text::counted;
 
@@ -18,13 +16,17 @@ use crate::text::counted;
 const MOST_THRESHOLDS: usize = 5;
 /// The other rules crash a connection's first commits.
 const FIRST_COMMITS: usize = 3;
+/// The file calls and written pages that a growing session may take. They are counted in place of
+/// time, so that a seed goes as far on every machine.
+const WORK: usize = 25_000;
+const PAGE: usize = 4096;
 const BATCH: usize = 2_100;
 const SMALLEST_BATCH: usize = 520;
 
 /// A session that grows by one commit after another.
 struct Growth {
     bytes: usize,
-    /// A slow store gets fewer commits, but no fewer than the first number.
+    /// A store that has done its [`WORK`] gets fewer commits, but no fewer than the first number.
     commits: [usize; 2],
     /// A recording holds so many commits.
     stride: usize,
@@ -52,13 +54,11 @@ fn grow(cx: &Context, crash: Crash, growth: &Growth) -> Verdict<(usize, usize)> 
     let mut plan = Plan::recorded(cx.claims(), TWO_SESSIONS, "");
     plan.steps.pop();
     plan.sampling = crash.sampling(cx, crash.share(cx) / 3, true);
-    let (mut executor, stopwatch) = (Executor::after(cx, &plan)?, Stopwatch::start());
-    let time_to_spend = Duration::from_secs(cx.run.budget(5, 120) as u64);
+    let mut executor = Executor::after(cx, &plan)?;
+    let mut work_left = WORK * cx.run.budget(1, 24);
     let (mut commits, mut patterns, mut unusual) = (0, HashSet::new(), Vec::new());
     let [fewest, most] = growth.commits;
-    while commits < fewest
-        || (commits < most * cx.run.budget(1, 3) && stopwatch.elapsed() < time_to_spend)
-    {
+    while commits < fewest || (commits < most * cx.run.budget(1, 3) && work_left > 0) {
         let count = if commits == 0 { FIRST_COMMITS } else { growth.stride };
         let commit = |number| format!("commit s1 n{number} *{}; flush;", growth.bytes);
         let steps: String = (commits + 1..=commits + count).map(commit).collect();
@@ -70,6 +70,8 @@ fn grow(cx: &Context, crash: Crash, growth: &Growth) -> Verdict<(usize, usize)> 
             Some(recorded) => recorded?,
             None => return Err(Stop::Trouble("nothing was recorded".to_owned())),
         };
+        let work = recorded.recording.calls().map(|it| 1 + it.bytes().len() / PAGE);
+        work_left = work_left.saturating_sub(work.sum());
         recorded.judge_only_unusual_steps(&mut patterns);
         if commits > 0
             && unusual.len() < MOST_THRESHOLDS
