@@ -9,6 +9,7 @@ use super::flaw::{Flaw, Planted, Work};
 /// How far back a flawed reader looks for the end of the last whole record.
 const TAIL_SCAN: usize = 4096;
 
+#[derive(Clone)]
 pub(super) struct Log {
     pub meta: Meta,
     pub writes: Vec<Write>,
@@ -22,17 +23,25 @@ impl Log {
         Self { meta, writes, commits: 0, torn_at: None }
     }
 
-    pub fn parse(bytes: &[u8], planted: Planted) -> Result<Self> {
+    /// `earlier` are bytes that were parsed before, and their log. What starts with them is parsed
+    /// only from there on.
+    pub fn parse(bytes: &[u8], earlier: Option<(Vec<u8>, Self)>, planted: Planted) -> Result<Self> {
         let has = |flaw| planted.has(Work::Read, flaw);
         if has(Flaw::StrictUtf8) && str::from_utf8(bytes).is_err() {
             return Err(corrupt("the log is not UTF-8"));
         }
-        let mut lines = bytes.split_inclusive(|byte| *byte == b'\n');
-        let header = lines.next().unwrap_or_default();
-        let mut log =
-            Self::new(decode(header).ok_or_else(|| corrupt("the log has no header"))?, Vec::new());
-        let mut length = header.len();
-        for line in lines {
+        let (mut length, mut log) = match earlier {
+            Some((start, log)) if log.torn_at.is_none() && bytes.starts_with(&start) => {
+                (start.len(), log)
+            }
+            _ => {
+                let header =
+                    bytes.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+                let meta = decode(header).ok_or_else(|| corrupt("the log has no header"))?;
+                (header.len(), Self::new(meta, Vec::new()))
+            }
+        };
+        for line in bytes[length..].split_inclusive(|byte| *byte == b'\n') {
             let Some(writes) = decode::<Vec<Write>>(line) else {
                 if (has(Flaw::TrustsNewline) && line.ends_with(b"\n"))
                     || (has(Flaw::ShortTailScan) && line.len() > TAIL_SCAN)

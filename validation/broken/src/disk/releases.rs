@@ -166,7 +166,7 @@ impl Release {
         let paths = fs::read_dir(from)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
         let logs = paths.iter().filter(|path| path.extension().is_some_and(|it| it == "log"));
         for path in logs.take(if self.has(Mistake::OnePage) { PAGE } else { usize::MAX }) {
-            let mut log = Log::parse(&fs::read(path)?, Planted(None))?;
+            let mut log = Log::parse(&fs::read(path)?, None, Planted(None))?;
             let target = to.join("logs").join(path.file_name().unwrap_or_default());
             if log.torn_at.is_some() && self.has(Mistake::RefusesTornLog) {
                 return Err(corrupt("an old log is torn"));

@@ -1,9 +1,11 @@
 //! A store with a log for each session, which is safe from power loss but for the planted flaw.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sessionproof::{
     Backend, Capability, Claims, Durability, Entry, Error, ErrorKind, Meta, Place, Receipt, Result,
@@ -69,6 +71,7 @@ impl Backend for Logs {
             shared,
             repaired: HashSet::new(),
             cached: None,
+            parsed: Cell::new(None),
         }))
     }
 }
@@ -84,6 +87,8 @@ struct Repo {
     shared: Option<PathBuf>,
     /// The latest log that was read, with the length of its file.
     cached: Option<((PathBuf, u64), Vec<Entry>)>,
+    /// The latest bytes that were read, and their log. It saves time, and changes no answer.
+    parsed: Cell<Option<(Vec<u8>, Arc<Log>)>>,
 }
 
 /// Keeps the other connections out until it is dropped.
@@ -104,7 +109,7 @@ impl Repo {
         self.folder.join(format!("s{name}.log"))
     }
 
-    fn read(&self, path: &Path) -> Result<Log> {
+    fn read(&self, path: &Path) -> Result<Arc<Log>> {
         match self.files.read(path) {
             Err(error)
                 if error.kind() == io::ErrorKind::NotFound
@@ -112,12 +117,19 @@ impl Repo {
             {
                 Err(Error::new(ErrorKind::NotFound, error))
             }
-            bytes => Log::parse(&bytes?, self.planted),
+            Err(error) => Err(error.into()),
+            Ok(bytes) => {
+                let earlier =
+                    self.parsed.take().map(|(bytes, log)| (bytes, Arc::unwrap_or_clone(log)));
+                let log = Arc::new(Log::parse(&bytes, earlier, self.planted)?);
+                self.parsed.set(Some((bytes, log.clone())));
+                Ok(log)
+            }
         }
     }
 
     fn load(&self, session: &str) -> Result<Log> {
-        self.read(&self.path(session))
+        self.read(&self.path(session)).map(Arc::unwrap_or_clone)
     }
 
     fn save(&mut self, work: Work, log: &Log) -> Result<Meta> {
@@ -171,28 +183,28 @@ impl Repo {
 
 impl SessionRepo for Repo {
     fn commit(&mut self, session: &str, writes: &[Write]) -> Result<Option<Receipt>> {
-        let (_turn, mut log) = (self.turn()?, self.load(session)?);
+        let (_turn, log) = (self.turn()?, self.read(&self.path(session))?);
         self.repair(&log)?;
         let (before, length) = (log.writes.len(), fs::metadata(self.path(session))?.len());
-        log.writes.extend_from_slice(writes);
+        let extended = || Log::new(log.meta.clone(), [&log.writes, writes].concat());
         let crosses = |limit: u64, old: u64, new: u64| old < limit && limit <= new;
         if self.planted.is_in(Work::Rewrite) {
-            self.save(Work::Rewrite, &log)?;
+            self.save(Work::Rewrite, &extended())?;
         } else if self.planted.is_in(Work::Detach)
             && log.meta.forked_from.is_some()
             && log.commits == 1
         {
-            self.save(Work::Detach, &log)?;
+            self.save(Work::Detach, &extended())?;
         } else if self.planted.is_in(Work::Snapshot)
-            && crosses(SNAPSHOT_AT as u64, before as u64, log.writes.len() as u64)
+            && crosses(SNAPSHOT_AT as u64, before as u64, (before + writes.len()) as u64)
         {
-            self.save(Work::Snapshot, &log)?;
+            self.save(Work::Snapshot, &extended())?;
         } else if self.planted.is_in(Work::Rotation)
             && crosses(ROTATION_AT, length, length + encode(writes)?.len() as u64)
         {
-            self.save(Work::Rotation, &log)?;
+            self.save(Work::Rotation, &extended())?;
         } else if log.commits >= COMMITS_BEFORE_COMPACTION {
-            self.save(Work::Compaction, &log)?;
+            self.save(Work::Compaction, &extended())?;
         } else {
             self.append(session, writes)?;
         }
@@ -237,7 +249,7 @@ impl SessionRepo for Repo {
         let paths =
             fs::read_dir(&self.folder)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
         let logs = paths.iter().filter(|path| path.extension().is_some_and(|it| it == "log"));
-        logs.map(|path| Ok(self.read(path)?.meta)).collect()
+        logs.map(|path| Ok(self.read(path)?.meta.clone())).collect()
     }
 
     fn delete(&mut self, session: &str) -> Result<()> {
