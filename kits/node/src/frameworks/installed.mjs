@@ -15,8 +15,9 @@ export function installed(name) {
 /** @param {string} name @param {string} subpath @returns {Promise<any>} */
 export async function importInstalled(name, subpath) {
   const found = installed(name);
-  const target = found?.manifest.exports?.[subpath]?.import;
-  return (
-    found && target && import(pathToFileURL(join(found.folder, target.default ?? target)).href)
-  );
+  const exported = found?.manifest.exports ?? {};
+  const target = (exported[subpath] ?? exported["./*"])?.import;
+  if (!found || !target) return undefined;
+  const file = (target.default ?? target).replace("*", subpath.slice(2));
+  return import(pathToFileURL(join(found.folder, file)).href);
 }

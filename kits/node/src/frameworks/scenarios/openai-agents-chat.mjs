@@ -133,7 +133,10 @@ export class Chat {
       }
       input = state;
     }
-    const runner = new api.Runner({ tracingDisabled: true });
+    const runner = new api.Runner({
+      modelProvider: { getModel: () => model },
+      tracingDisabled: true,
+    });
     const result = await runner.run(agent, input, { session: this.session, ...options });
     for await (const _ of options?.stream ? result : []);
     await result.completed;

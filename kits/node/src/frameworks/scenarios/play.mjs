@@ -72,6 +72,8 @@ export class Player {
   async turn(prepared, request, listener = notify) {
     /** @type {[string, string][]} */
     const seen = [];
+    /** @type {Map<string, number>} */
+    const labels = new Map();
     const connection = this.#binding.connectionOf(prepared);
     const storeOf = (/** @type {string} */ session) => this.#stage.storeOf(connection, session);
     try {
@@ -84,7 +86,11 @@ export class Player {
         crashed: request.crashed,
         carry: structuredClone(request.carry ?? {}),
         binding: prepared,
-        saw(label, value, due) {
+        saw(name, value, due) {
+          const count = (labels.get(name) ?? 0) + 1;
+          labels.set(name, count);
+          // Differences are found by their paths, so no two values may have the same.
+          const label = count > 1 ? `${name} #${count}` : name;
           // A turn that was sent twice may rightly have left more.
           if (due !== undefined && !request.crashed) expect(label, due, value);
           for (const row of rows(label, value)) seen.push(row);
