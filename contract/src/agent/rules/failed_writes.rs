@@ -175,6 +175,7 @@ fn failed_sync(trials: &mut Trials) -> Verdict {
     let struck = inject(&turn, SessionPaths::new(files, &stage.ledger), Trouble::FailedSync)?;
     stage.answer(&mut turn, exchange, Prose::Plain);
     stage.finish(&mut turn);
+    turn.recorder()?.mark(1);
     if struck.get().is_none() {
         return Err(Stop::NotMeasured(
             SkipReason::Unclaimed.because("the program makes no sync that could fail"),
