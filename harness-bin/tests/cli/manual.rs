@@ -56,7 +56,9 @@ fn the_rust_examples_are_parts_of_tested_files() {
 fn every_page_of_rules_is_read() {
     let pages = std::fs::read_dir(repository().join("specs")).unwrap();
     for page in pages.map(|it| format!("specs/{}", it.unwrap().file_name().display())) {
-        let has_rules = page != "specs/steps.md" && read(&page).contains("\nUsual cause: ");
+        // One page has an example, and the rules of the other are made for each scenario.
+        let is_a_model = ["specs/steps.md", "specs/scenarios.md"].contains(&&*page);
+        let has_rules = !is_a_model && read(&page).contains("\nUsual cause: ");
         assert_eq!(has_rules, sessionproof::rules().iter().any(|rule| rule.file == page), "{page}");
     }
 }
