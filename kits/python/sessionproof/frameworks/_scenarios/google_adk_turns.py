@@ -65,7 +65,12 @@ def _comparable(events: Sequence[Any]) -> list[Row]:
         delta = {k: v for k, v in event.actions.state_delta.items() if not k.startswith("temp:")}
         return {"author": event.author, "content": _as_json(event.content), "state_delta": delta}
 
-    return [fields(it) for it in events if it.content]
+    return [fields(it) for it in events if it.content and not _confirmations(it)]
+
+
+def _confirmations(event: Any) -> list[Any]:
+    """The runner appends such a request before an older event, and a service may sort by time."""
+    return [it for it in event.get_function_calls() if it.name == _CONFIRMATION]
 
 
 def _call(turn: Turn, tool: str, tag: object, **arguments: object) -> Row:
@@ -105,6 +110,8 @@ async def look(turn: Turn, name: str = SESSION) -> None:
     session, call = await _get(turn, name), f"get_session({name!r})"
     events = session and _comparable(session.events)
     turn.saw(f"{call}.events", events, put_in(turn, f"{_ANN}/{name}"))
+    asked = session and [it.args for event in session.events for it in _confirmations(event)]
+    turn.saw(f"{call}.events, the requests for confirmation", asked)
     turn.saw(f"{call}.state", session and _set(session.state))
 
 
@@ -148,9 +155,8 @@ async def _run_the_cashier(turn: Turn, parts: list[Row], next_order: int | None)
     tools = [FunctionTool(refund, require_confirmation=True)]
     agent = LlmAgent(name="cashier", model=_Scripted(replies=replies), tools=tools)
     for event in await _run(turn, _runner(turn, agent), parts):
-        for call in event.get_function_calls():
-            if call.name == _CONFIRMATION:
-                turn.carry["asked"] = call.id
+        for call in _confirmations(event):
+            turn.carry["asked"] = call.id
 
 
 async def ask_for_refunds(turn: Turn) -> None:
