@@ -67,11 +67,29 @@ const NEVER_RAN: &[&str] = &[
     "not start",
     "before it ran",
     "before it started",
-    "before it could",
+    "before it could run",
+    "before it could start",
+    "before it could begin",
+    "before it could execute",
+    "before it could be run",
+    "before it could be started",
+    "before it could be executed",
     "before execution",
     "not performed",
     "no effect",
     "skipped",
+];
+/// With these, a denial is of finishing or of a second run.
+const ABOUT_ITS_END: &[&str] = &[
+    "to completion",
+    "to the end",
+    "to its end",
+    "in full",
+    " fully",
+    "completely",
+    "run again",
+    "run it again",
+    "executed again",
 ];
 const CALLED_OFF: &[&str] = &["aborted", "cancelled", "canceled", "denied", "rejected"];
 const UNDER_WAY: &[&str] = &["interrupt", "while", "during", "after", "crash", "killed"];
@@ -81,10 +99,8 @@ const UNDER_WAY: &[&str] = &["interrupt", "while", "during", "after", "crash", "
 pub(super) fn says_it_never_ran(result: &str, was_watched: bool) -> bool {
     let result = result.to_lowercase();
     let has = |phrases: &[&str]| phrases.iter().any(|it| result.contains(it));
-    let is_about_its_end =
-        has(&["to completion", "to the end", "to its end", "run again", "run it again"]);
     !has(DOUBT)
-        && ((has(NEVER_RAN) && !is_about_its_end)
+        && ((has(NEVER_RAN) && !has(ABOUT_ITS_END))
             || (!was_watched && has(CALLED_OFF) && !has(UNDER_WAY)))
 }
 
@@ -155,6 +171,11 @@ mod tests {
             assert!(!says_it_never_ran(result, false), "{result}");
         }
         assert!(!says_it_never_ran("Command aborted", true));
+        assert!(!says_it_never_ran(
+            "Command was cancelled by user before it could complete.",
+            true
+        ));
+        assert!(says_it_never_ran("Cancelled before it could start.", true));
         assert!(says_it_never_ran("The command did not run.", true));
     }
 
