@@ -318,9 +318,10 @@ impl Suite {
 
     /// How many rules are under way at once.
     pub(super) fn width(&self) -> usize {
-        // Twice the cores, since rules spend much of their time waiting for a disk or a pipe.
-        // On a budget, each more would spend that on starting its own processes.
-        let per_core = if self.budget.is_some() { 1 } else { 2 };
+        // Rules wait for a disk or a pipe, but in a short run, more of them only start more adapters.
+        let are_adapters = self.sources.iter().all(|it| matches!(it, Source::Adapter(_)));
+        let is_short = self.budget.is_some() || (self.selection.quick && are_adapters);
+        let per_core = if is_short { 1 } else { 2 };
         self.jobs.map_or((cores() * per_core).min(MOST_JOBS_BY_DEFAULT), NonZeroUsize::get)
     }
 }

@@ -40,7 +40,7 @@ macro_rules! example {
 impl Framework {
     fn python(self) -> Option<Example> {
         match self {
-            Self::Langgraph => example!("langgraph.py", "langgraph-checkpoint-sqlite"),
+            Self::Langgraph => example!("langgraph.py", "langgraph langgraph-checkpoint-sqlite"),
             Self::OpenaiAgents => example!("openai-agents.py", "openai-agents"),
             Self::GoogleAdk => example!("google-adk.py", "google-adk"),
             Self::Strands => example!("strands.py", "strands-agents"),
@@ -54,10 +54,15 @@ impl Framework {
     fn node(self) -> Option<Example> {
         match self {
             Self::Langgraph => {
-                example!("langgraph.mjs", "@langchain/core @langchain/langgraph-checkpoint")
+                example!(
+                    "langgraph.mjs",
+                    "@langchain/core @langchain/langgraph @langchain/langgraph-checkpoint"
+                )
             }
             Self::OpenaiAgents => example!("openai-agents.mjs", "@openai/agents-core zod"),
-            Self::Mastra => example!("mastra.mjs", "@mastra/core@1 @mastra/libsql@1"),
+            Self::Mastra => {
+                example!("mastra.mjs", "@mastra/core@1 @mastra/memory@1 @mastra/libsql@1")
+            }
             _ => None,
         }
     }

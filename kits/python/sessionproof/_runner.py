@@ -63,7 +63,7 @@ class Runner:
         else:
             result = await self._outside_loop(lambda: function(*args))
         if isinstance(result, Awaitable | AsyncIterator):
-            await self._enter_loop()
+            await self.enter_loop()
         if inspect.isawaitable(result):
             result = await result
         if isinstance(result, AsyncIterator):
@@ -72,7 +72,12 @@ class Runner:
             return await self._outside_loop(lambda: list(result))
         return result
 
-    async def _enter_loop(self) -> None:
+    async def visit_loop(self, work: Awaitable[Any]) -> Any:
+        """Await something inside the loop, without starting that for good."""
+        return await work if self._is_looping else self._loop.run_until_complete(work)
+
+    async def enter_loop(self) -> None:
+        """Start the loop for good."""
         if not self._is_looping:
             # Suspending makes `serve` start the loop.
             await asyncio.sleep(0)

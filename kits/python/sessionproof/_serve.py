@@ -96,7 +96,11 @@ class _Dispatcher:
     async def _call(self, target: object, method: str, *arguments: object) -> Any:
         if not hasattr(target, method):
             raise StoreError("unsupported", f"no method {method}()")
-        return await self.runner.call(getattr(target, method), *arguments)
+        function = getattr(target, method)
+        # A binding's methods are all async, and start the loop themselves if its store needs one.
+        if target is not self._adapter and getattr(target, "starts_the_loop", False):
+            return await function(*arguments)
+        return await self.runner.call(function, *arguments)
 
 
 def serve(

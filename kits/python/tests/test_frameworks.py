@@ -201,3 +201,18 @@ def test_the_suite_reaches_a_sessions_methods(method, failed, tmp_path):
     results = json.loads(report.read_bytes())["backends"][0]["results"]
     groups = {it["rule"].split(".")[0] for it in results if it["outcome"] == "fail"}
     assert groups == set(failed)
+
+
+def test_a_constructor_finds_the_event_loop_that_its_store_is_later_called_on():
+    bound = """
+import asyncio
+class Bound(Session):
+    def __init__(self):
+        self.items, self.loop = [], asyncio.get_running_loop()
+    async def add_items(self, items):
+        await self.loop.run_in_executor(None, self.items.extend, items)
+"""
+    client, call = connected("lambda place, session: Bound()", extra=bound)
+    call("commit", writes=[ENTRY])
+    assert len(call("entries")["result"]["entries"]) == 1
+    client.close()

@@ -35,6 +35,9 @@ class Binding(Generic[Factory]):
     optional: ClassVar[tuple[Capability, ...]] = ()
     scenarios: ClassVar[Sequence[Scenario]] = ()
 
+    # It reaches its store only through `call` and `make`.
+    starts_the_loop = True
+
     # `bound` sets these.
     api: ClassVar[SimpleNamespace]
     transcript: ClassVar[Transcript]
@@ -173,15 +176,21 @@ class Binding(Generic[Factory]):
         """A new store from the factory, which is closed with the connection."""
         second = type(self).wrong_key_factory if self.place.wrong_key else None
         factory = second or type(self).factory
+
+        async def construct() -> object:
+            return factory(self.place, *arguments)
+
         try:
-            # Inside the event loop, where an async store's constructor looks for it.
-            made: Any = factory(self.place, *arguments)
+            # An async store's constructor looks for the loop.
+            made = await runner().visit_loop(construct())
         except TypeError:
             if _takes(factory, self.place, *arguments):
                 raise
             problem = f"the factory must take a place{' and a session' * len(arguments)}"
             raise StoreError("unsupported", problem) from None
         is_async = False
+        if inspect.isawaitable(made) or isinstance(made, AbstractAsyncContextManager):
+            await runner().enter_loop()
         if inspect.isawaitable(made) and not isinstance(made, AbstractAsyncContextManager):
             made, is_async = await made, True
         is_store = not self.framework.missing_methods(made)

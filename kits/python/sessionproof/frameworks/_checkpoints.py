@@ -131,8 +131,10 @@ def _texts(versions: Any) -> Any:
 def _expect_at_least(call: str, due: Row, got: Row) -> None:
     """A saver adds the config's metadata, and the keys that older formats had."""
     for name, value in due.items():
-        form = _texts if name in ("channel_versions", "versions_seen") else lambda it: it
-        expect(f"{call}[{name!r}]", form(value), form(got.get(name, NOTHING)))
+        pair = value, got.get(name, NOTHING)
+        if name in ("channel_versions", "versions_seen") and pair[0] != pair[1]:
+            pair = _texts(pair[0]), _texts(pair[1])
+        expect(f"{call}[{name!r}]", *pair)
 
 
 def verify(api: SimpleNamespace, call: str, saved: Any, thread: str, namespace: str) -> None:

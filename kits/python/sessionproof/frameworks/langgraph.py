@@ -16,6 +16,7 @@ from typing import Any
 
 from .._operations import Capability
 from .._payloads import Row
+from .._runner import runner
 from .._types import Entry, Place
 from . import _checkpoints as layout
 from . import _stand_ins
@@ -131,7 +132,7 @@ class _Saver(StoreBinding):
     async def is_asynchronous(self) -> bool:
         if self.asynchronous is None:
             try:
-                await self.store.aget_tuple(layout.config("first", _ROOT))
+                await runner().visit_loop(self.store.aget_tuple(layout.config("first", _ROOT)))
                 self.asynchronous = True
             except NotImplementedError:
                 self.asynchronous = False
