@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use super::json::{TOKENS, arguments_object, elements, required_list, role, string};
-use super::stream::Stream;
+use super::stream::{Stream, data_line};
 use crate::conversation::{Call, Message, Part, Request, Role, Tool, ToolResult};
 use crate::reply::{Point, Reply};
 
@@ -121,11 +121,10 @@ pub(super) fn stream(request: &Request, reply: &Reply, id: &str) -> Stream {
         });
     }
     for (index, call) in reply.calls.iter().enumerate() {
-        let event = format!("data: {}\n\n", chunk(function_call(call)));
-        let arguments = arguments_object(call).to_string();
-        let middle = event.find(&format!("\"args\":{arguments}")).unwrap_or_default()
-            + "\"args\":".len()
-            + arguments.len() / 2;
+        let event = data_line(chunk(function_call(call)));
+        let field = "\"args\":";
+        let start = event.find(field).unwrap_or_default() + field.len();
+        let middle = start + arguments_object(call).to_string().len() / 2;
         stream.split(event.as_bytes(), middle, Point::InArguments(index));
         stream.mark(Point::AfterCall(index));
     }

@@ -6,6 +6,13 @@ use serde_json::Value;
 
 use crate::reply::Point;
 
+/// An event's data. Some clients end a line at each Unicode line break, so JSON's escapes are used
+/// for those: a reply that cannot be read says nothing about how the client stores it.
+pub(super) fn data_line(data: impl Display) -> String {
+    let line = format!("data: {data}\n\n");
+    line.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+}
+
 #[derive(Default)]
 pub(crate) struct Stream {
     pub(crate) pieces: Vec<Vec<u8>>,
@@ -33,13 +40,13 @@ impl Stream {
 
     /// A server-sent event without a name.
     pub(super) fn data(&mut self, data: impl Display) {
-        self.pieces.push(format!("data: {data}\n\n").into());
+        self.pieces.push(data_line(data).into());
     }
 
     /// A server-sent event that is named after its `type`.
     pub(super) fn event(&mut self, data: Value) {
         let name = data["type"].as_str().unwrap_or_default();
-        self.pieces.push(format!("event: {name}\ndata: {data}\n\n").into());
+        self.pieces.push(format!("event: {name}\n{}", data_line(&data)).into());
     }
 
     /// Bytes with `point` at an offset.

@@ -138,3 +138,18 @@ fn dropping_the_server_ends_what_is_held() {
     assert_eq!(receive(waiting).head, "");
     assert!(!receive(reading).is_whole);
 }
+
+#[test]
+fn a_stream_has_no_unicode_line_break_inside_an_event() {
+    let bench = Bench::new();
+    let breaks = ['\u{85}', '\u{2028}', '\u{2029}'];
+    let mut reply = reply();
+    reply.text = String::from_iter(breaks);
+    reply.calls[0].arguments = format!(r#"{{"command":"{}"}}"#, reply.text);
+    for api in Api::ALL {
+        let (socket, exchange) = bench.ask(api, true);
+        exchange.reply(&reply);
+        let body = receive(socket).body;
+        assert!(!body.contains(breaks) && body.contains("\\u2028\\u2029"), "{api}");
+    }
+}
