@@ -54,10 +54,14 @@ def _order(number: int) -> _Play:
     return play
 
 
+def _plan(turn: Turn) -> object:
+    return Thread(turn, _graphs().fan_out(is_down=True), durability="sync").send({"topic": "none"})
+
+
 async def _fan_out(turn: Turn) -> None:
     thread = Thread(turn, _graphs().fan_out(is_down=True), durability="sync")
     with contextlib.suppress(_graphs().Outage):
-        await thread.send({"topic": "all"})
+        await thread.send(_graphs().answer("all"))
     await thread.look({"topic": "all", "log": [f"work on {it}" for it in range(_graphs().WORKERS)]})
 
 
@@ -191,8 +195,13 @@ SCENARIOS = [
     ),
     Scenario(
         "fan-out",
-        {"invoke, up to an error": _fan_out, "retry": _retry, "get_state": _look("writer")},
-        "Twelve tasks run at once, and the node after them fails and is retried.",
+        {
+            "invoke, up to an interrupt": _plan,
+            "answer, up to an error": _fan_out,
+            "retry": _retry,
+            "get_state": _look("writer"),
+        },
+        "Twelve tasks wait out an interrupt and run at once, and the node after them fails and is retried.",
     ),
     Scenario(
         "time-travel",

@@ -139,7 +139,10 @@ def fan_out(is_down: bool) -> Any:
         return [Send("work", {"topic": str(it)}) for it in range(WORKERS)]
 
     builder = StateGraph(_Log).add_node(work).add_node("join", work).add_edge("work", "join")
-    return builder.add_conditional_edges(START, spread).compile()
+    # While one node waits, the tasks that its sibling has sent are only pending writes.
+    builder.add_node("plan", lambda _: {}).add_node("ask", lambda _: {"topic": interrupt("Go?")})
+    builder.add_edge(START, "plan").add_edge(START, "ask")
+    return builder.add_conditional_edges("plan", spread).compile()
 
 
 @functools.cache
