@@ -1,8 +1,11 @@
 //! A model that says back the conversation that it was sent. It prints its URL, and serves until
 //! its standard input ends.
 //!
-//! These words in what the user last said make it do something else: `!call` (two parallel calls
-//! of the shell tool), `!run` (a call of `sh tool.sh`), `!cut-text`, `!cut-call`, `!429` and `!500`.
+//! These words in what the user last said make it do something else:
+//!
+//! - `!call`: two parallel calls of the shell tool.
+//! - `!run`: a call of `sh tool.sh`. `!both` puts a quick call before that one.
+//! - `!cut-text`, `!cut-call`, `!429` and `!500`: a failure.
 
 use std::io;
 
@@ -33,14 +36,20 @@ fn answer(exchange: Exchange) {
     let call = |word| shell.call(id(word), &format!("echo {word}"));
     let calls =
         Reply { text: "Two calls, é🦀".to_owned(), calls: vec![call("one"), call("two")] };
-    let run = Reply::calls([shell.call(id("run"), "sh tool.sh")]);
+    let script = shell.call(id("run"), "sh tool.sh");
+    let both = Reply::calls([
+        shell.call(id("quick"), "echo finished | tr a-z A-Z | tee effect"),
+        script.clone(),
+    ]);
+    let run = Reply::calls([script]);
     let said_back = Reply::text(transcript(request));
-    match ["!call", "!run", "!cut-text", "!cut-call", "!429", "!500"]
+    match ["!call", "!run", "!both", "!cut-text", "!cut-call", "!429", "!500"]
         .into_iter()
         .find(|it| asked.contains(it))
     {
         Some("!call") => exchange.reply(&calls),
         Some("!run") => exchange.reply(&run),
+        Some("!both") => exchange.reply(&both),
         Some("!cut-text") => exchange.reply_until(&calls, Point::InText).cut(),
         Some("!cut-call") => exchange.reply_until(&calls, Point::InArguments(1)).cut(),
         Some("!429") => exchange.fail(HttpError::RateLimit),
