@@ -1,6 +1,7 @@
 """The mistakes that the store can be told to make, in any combination."""
 
-DEFECTS = {
+# The grouping of failures was tuned on these, so their figures flatter it.
+TUNED_ON = {
     "sorted-by-id": "Entries are returned in the order of their ids, not of their commits.",
     "parent-is-previous": "A read takes each entry's parent to be the entry before it.",
     "recent-newest-first": "The last few entries are returned newest first.",
@@ -32,6 +33,32 @@ DEFECTS = {
     "unreadable-is-missing": "Any error while reading a file is taken to mean that it is absent.",
     "commit-lock-shared": "A commit takes the readers' lock, so two can write at one offset.",
 }
+
+# Written from the contract, without sight of the grouping. Once tuned on, a defect moves above.
+HELD_OUT = {
+    "deletions-last": "A commit deletes its values after all its other writes, not in order.",
+    "unknown-types-skipped": "The reader skips entries of a type that it does not know.",
+    "empty-commit-ends-log": "The reader takes the record of an empty commit for the log's end.",
+    "recent-wraps-around": "Asking for more entries than there are makes the start negative.",
+    "pop-returns-new-last": "A pop looks up the entry to return after it has removed one.",
+    "update-merges": "An update merges the new payload's keys into the old payload.",
+    "fork-follows-branch": "A fork copies only the last entry and its ancestors.",
+    "list-omits-lineage": "The list does not say what a session was forked from.",
+    "keys-unsorted": "A scan returns values in the order in which their keys were first set.",
+    "metadata-outlives-delete": "Nothing removes a deleted session's metadata file.",
+    "entry-ids-as-integers": "An entry id made of digits is stored as a number, so 007 becomes 7.",
+    "payloads-normalised": "Payloads are put into Unicode's composed form, NFC.",
+    "rename-unsynced": "The folder is not synced after a new file is renamed into place.",
+    "unlink-before-rename": "A file is removed before its replacement is renamed into place.",
+    "fork-in-two-steps": "A fork is first stored as an empty session, and then filled.",
+    "torn-tail-is-corrupt": "A torn last record is reported as damage instead of being dropped.",
+    "short-write-ignored": "The count that a write returns is not looked at.",
+    "failed-sync-retried": "A file's sync that fails is tried again, and that answer is believed.",
+    "annotate-reads-early": "Annotating reads the old fields before it takes the writers' lock.",
+    "lock-per-process": "The lock is a mutex, which other processes cannot see.",
+}
+
+DEFECTS = TUNED_ON | HELD_OUT
 
 _active: set[str] = set()
 

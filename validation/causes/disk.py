@@ -2,11 +2,14 @@
 
 import fcntl
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from defects import on
+
+_MUTEX = threading.Lock()
 
 
 @contextmanager
@@ -21,10 +24,25 @@ def _opened(path: Path, flags: int) -> Iterator[int]:
 def _write_all(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]
+        if on("short-write-ignored"):
+            return
+
+
+def _sync_file(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError:
+        if not on("failed-sync-retried"):
+            raise
+        os.fsync(descriptor)
 
 
 @contextmanager
 def locked(folder: Path, *, shared: bool = False) -> Iterator[None]:
+    if on("lock-per-process"):
+        with _MUTEX:
+            yield
+        return
     with _opened(folder, os.O_RDONLY) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
         yield
@@ -47,14 +65,17 @@ def overwrite(path: Path, data: bytes, *, sync: bool = True) -> None:
     with _opened(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as descriptor:
         _write_all(descriptor, data)
         if sync:
-            os.fsync(descriptor)
+            _sync_file(descriptor)
 
 
 def replace(path: Path, data: bytes) -> None:
     draft = path.with_suffix(".draft")
     overwrite(draft, data, sync=not on("draft-unsynced"))
+    if on("unlink-before-rename"):
+        path.unlink(missing_ok=True)
     draft.replace(path)
-    sync_folder(path.parent)
+    if not on("rename-unsynced"):
+        sync_folder(path.parent)
 
 
 def append(path: Path, end: int, data: bytes) -> None:
@@ -66,7 +87,7 @@ def append(path: Path, end: int, data: bytes) -> None:
         try:
             _write_all(descriptor, data)
             if not on("append-unsynced"):
-                os.fsync(descriptor)
+                _sync_file(descriptor)
         except OSError:
             # After a failed sync the bytes can be read, yet may never reach the disk.
             with suppress(OSError):

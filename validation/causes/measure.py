@@ -12,9 +12,10 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from defects import DEFECTS
+from defects import HELD_OUT, TUNED_ON
 
 STORE = Path(__file__).resolve().with_name("store.py")
+SETS = {"held-out": HELD_OUT, "tuned-on": TUNED_ON}
 SLOW_RULES = (
     "log.large",
     "log.long",
@@ -84,23 +85,25 @@ def judge(first: Findings, second: Findings, pair: Findings) -> str:
     return SEPARATE if len(pair.causes) >= 2 else HIDDEN
 
 
-def measure_singles(runner: Runner) -> dict[str, Findings]:
+def measure_singles(runner: Runner, defects: list[str]) -> dict[str, Findings]:
     """Return the defects that failed a rule."""
     caught = {}
-    for name in DEFECTS:
+    for name in defects:
         findings = runner.run(name, ALL_FAST_RULES)
         print(f"{name}: {findings.cause_ids() if findings.failed else 'missed'}", flush=True)
         if findings.failed:
             caught[name] = findings
     few = sum(len(findings.causes) <= 2 for findings in caught.values())
-    missed = len(DEFECTS) - len(caught)
+    missed = len(defects) - len(caught)
     print(f"\nSingles with at most two causes: {few} of {len(caught)} ({missed} missed)\n")
     return caught
 
 
-def measure_pairs(runner: Runner, caught: dict[str, Findings], count: int) -> None:
+def measure_pairs(
+    runner: Runner, defects: list[str], caught: dict[str, Findings], count: int
+) -> None:
     # Shuffling all pairs first keeps the sample when --pairs grows or a defect is missed.
-    pairs = list(itertools.combinations(DEFECTS, 2))
+    pairs = list(itertools.combinations(defects, 2))
     random.Random(runner.seed).shuffle(pairs)
     sample = [pair for pair in pairs if all(name in caught for name in pair)][:count]
     ways = {MERGED: "merged", HIDDEN: "only one cause, as one defect hides the other"}
@@ -122,6 +125,9 @@ def measure_pairs(runner: Runner, caught: dict[str, Findings], count: int) -> No
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--set", choices=SETS, default="held-out", help="which defects (default: %(default)s)"
+    )
     parser.add_argument("--seed", type=int, default=1, help="for the runs and the sample of pairs")
     parser.add_argument("--pairs", type=int, default=60, metavar="N", help="how many to sample")
     parser.add_argument(
@@ -130,10 +136,11 @@ def main() -> None:
     options = parser.parse_args()
     if options.pairs < 0:
         parser.error("--pairs cannot be negative")
+    defects = list(SETS[options.set])
     with tempfile.TemporaryDirectory() as scratch:
         runner = Runner(options.seed, options.reports or Path(scratch))
         runner.reports.mkdir(parents=True, exist_ok=True)
-        measure_pairs(runner, measure_singles(runner), options.pairs)
+        measure_pairs(runner, defects, measure_singles(runner, defects), options.pairs)
 
 
 if __name__ == "__main__":

@@ -37,4 +37,6 @@ def decode(data: bytes) -> tuple[list[Any], int]:
             end += len(line) + 1
     if not records:
         raise StoreError("corrupt", "the first record is damaged")
+    if on("torn-tail-is-corrupt") and end < len(data):
+        raise StoreError("corrupt", "the last record is damaged")
     return records, end

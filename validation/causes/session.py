@@ -9,6 +9,7 @@ from defects import on
 from sessionproof import Entry, Meta
 
 Change = dict[str, Any]
+_KNOWN_TYPES = {"message", "tool_call", "tool_result", "summary"}
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Session:
         entry = Entry(
             id=change["id"], parent=change["parent"], type=change["type"], payload=change["payload"]
         )
+        if on("unknown-types-skipped") and entry["type"] not in _KNOWN_TYPES:
+            return
         if on("repeats-dropped") and self.entries:
             last = self.entries[-1]
             if (last["type"], last["payload"]) == (entry["type"], entry["payload"]):
@@ -73,6 +76,8 @@ def replay(data: bytes) -> Log:
     (snapshot, *commits), end = records.decode(data)
     session = Session(**snapshot)
     for commit in commits:
+        if on("empty-commit-ends-log") and not commit:
+            break
         for change in commit:
             session.apply(change)
     return Log(session, data, end)

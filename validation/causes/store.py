@@ -1,7 +1,6 @@
 """A file store that makes the named mistakes: `python store.py NAME[,NAME...]`, or `correct`."""
 
 import hashlib
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,28 +9,9 @@ from typing import Any
 import disk
 import records
 from defects import on, switch_on
+from mistakes import has_prefix, last_branch, merged_payload, stored
 from session import Change, Log, Session, replay
 from sessionproof import Entry, Meta, Place, StoreError, Value, serve
-
-_STRING_OR_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*"|[-+.\deE]+')
-
-
-def _rounded(token: re.Match[str]) -> str:
-    text = token[0]
-    return repr(float(text)) if re.fullmatch(r"-?\d{16,300}", text) else text
-
-
-def _stored(write: Change) -> Change:
-    if on("numbers-as-doubles") and "payload" in write:
-        return {**write, "payload": _STRING_OR_NUMBER.sub(_rounded, write["payload"])}
-    return write
-
-
-def _has_prefix(key: str, prefix: str) -> bool:
-    if on("prefix-is-like"):
-        pattern = re.escape(prefix).replace("%", ".*").replace("_", ".")
-        return re.match(pattern, key, re.IGNORECASE | re.DOTALL) is not None
-    return key.startswith(prefix)
 
 
 class Store:
@@ -57,6 +37,8 @@ class Store:
     def list_sessions(self) -> list[Meta]:
         with disk.locked(self.folder, shared=True):
             sessions = self._undamaged()
+        if on("list-omits-lineage"):
+            sessions = [replace(it, forked_from=None) for it in sessions]
         return [it.meta() for it in sessions if it.entries or not on("list-hides-empty")]
 
     def delete(self, session: str) -> None:
@@ -77,10 +59,16 @@ class Store:
                 fork.values = {}
             if on("fork-names-root"):
                 fork.forked_from = original.forked_from or source
+            if on("fork-follows-branch"):
+                fork.entries = last_branch(original.entries)
+            if on("fork-in-two-steps"):
+                self._begin(Session(session, fork.forked_from))
             return self._begin(fork)
 
     def commit(self, session: str, writes: list[Change]) -> None:
-        changes = [_stored(write) for write in writes]
+        changes = [stored(write) for write in writes]
+        if on("deletions-last"):
+            changes.sort(key=lambda change: change["kind"] == "delete-value")
         with disk.locked(self.folder, shared=on("commit-lock-shared")):
             if on("commit-creates") and not self._path(session).exists():
                 self._begin(Session(session))
@@ -102,7 +90,8 @@ class Store:
         entries = self._read(session).entries
         if last == 0 and not on("recent-zero-is-all"):
             return []
-        tail = entries[-last:]
+        start = len(entries) - last if on("recent-wraps-around") and last else -last
+        tail = entries[start:]
         return tail[::-1] if on("recent-newest-first") else tail
 
     def pop(self, session: str) -> Entry | None:
@@ -113,12 +102,17 @@ class Store:
                 after.values = {}
             # Even with nothing to pop: an answer must settle any earlier, unsynced write.
             self._rewrite(after)
-            return before.entries[-1] if before.entries else None
+            entries = after.entries if on("pop-returns-new-last") else before.entries
+            return entries[-1] if entries else None
 
     def update(self, session: str, entry_id: str, payload: str) -> None:
         with disk.locked(self.folder):
-            if all(entry["id"] != entry_id for entry in self._log(session).session.entries):
+            entries = self._log(session).session.entries
+            entry = next((it for it in entries if it["id"] == entry_id), None)
+            if entry is None:
                 raise StoreError("invalid", "no such entry")
+            if on("update-merges"):
+                payload = merged_payload(entry["payload"], payload)
             self._append(session, [{"kind": "update", "id": entry_id, "payload": payload}])
 
     def value(self, session: str, namespace: str, key: str) -> Value | None:
@@ -126,12 +120,15 @@ class Store:
         return Value(key=key, payload=values[key]) if key in values else None
 
     def values(self, session: str, namespace: str, prefix: str) -> list[Value]:
-        values = sorted(self._read(session).values.get(namespace, {}).items())
-        return [Value(key=key, payload=text) for key, text in values if _has_prefix(key, prefix)]
+        values = list(self._read(session).values.get(namespace, {}).items())
+        if not on("keys-unsorted"):
+            values.sort()
+        return [Value(key=key, payload=text) for key, text in values if has_prefix(key, prefix)]
 
     def annotate(self, session: str, fields: dict[str, Any]) -> None:
+        read_early = self.metadata(session) if on("annotate-reads-early") else None
         with disk.locked(self.folder):
-            earlier = self._fields(session)
+            earlier = self._fields(session) if read_early is None else read_early
             merged = fields if on("annotate-replaces") else earlier | fields
             data = records.encode({name: it for name, it in merged.items() if it is not None})
             path = self._path(session, ".metadata")
@@ -185,9 +182,8 @@ class Store:
 
     def _begin(self, session: Session) -> Meta:
         # An interrupted delete can leave the metadata of an earlier session with this id.
-        stale = self._path(session.id, ".metadata")
-        if stale.exists():
-            stale.unlink()
+        if self._path(session.id, ".metadata").exists():
+            self._remove_metadata(session.id)
         disk.sync_folder(self.folder)
         self._rewrite(session)
         return session.meta()
@@ -211,7 +207,11 @@ class Store:
         path.unlink(missing_ok=True)
         if not on("delete-unsynced"):
             disk.sync_folder(self.folder)
-        self._path(session, ".metadata").unlink(missing_ok=True)
+        self._remove_metadata(session)
+
+    def _remove_metadata(self, session: str) -> None:
+        if not on("metadata-outlives-delete"):
+            self._path(session, ".metadata").unlink(missing_ok=True)
 
 
 def main() -> None:
