@@ -82,7 +82,9 @@ def judge(first: Findings, second: Findings, pair: Findings) -> str:
     only_first, only_second = first.failed - second.failed, second.failed - first.failed
     if any(rules & only_first and rules & only_second for rules in pair.causes.values()):
         return MERGED
-    return SEPARATE if len(pair.causes) >= 2 else HIDDEN
+    # One defect may have two causes, so their number does not show that both were found.
+    is_each_found = all(pair.causes.keys() & it.causes.keys() for it in (first, second))
+    return SEPARATE if is_each_found and len(pair.causes) >= 2 else HIDDEN
 
 
 def measure_singles(runner: Runner, defects: list[str]) -> dict[str, Findings]:
@@ -106,7 +108,7 @@ def measure_pairs(
     pairs = list(itertools.combinations(defects, 2))
     random.Random(runner.seed).shuffle(pairs)
     sample = [pair for pair in pairs if all(name in caught for name in pair)][:count]
-    ways = {MERGED: "merged", HIDDEN: "only one cause, as one defect hides the other"}
+    ways = {MERGED: "merged", HIDDEN: "one defect was not found"}
     verdicts: Counter[str] = Counter()
     for first, second in sample:
         rules = sorted(caught[first].failed | caught[second].failed)
