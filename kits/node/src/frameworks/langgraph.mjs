@@ -14,6 +14,8 @@ import { fieldsOf, roleOf } from "./transcript.mjs";
 
 const [ROOT, SUBGRAPH] = ["", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38"];
 const NESTED = `${SUBGRAPH}|tools:0c6f2d1e-7a3b-5e49-b8d2-41f7a9c3e560`;
+/** A saver may walk a long thread by pages, so its early checkpoints are asked for too. */
+const LONG_CHAIN = 100;
 const TURNS = [
   ["root", "checkpoint"],
   ["root", "task"],
@@ -266,8 +268,12 @@ class Threads {
       layout.config(thread, namespace, layout.checkpointId()),
     );
     expect("getTuple(an unknown checkpoint_id)", undefined, unknown ?? undefined);
-    if (layout.standIn(oldest)) return;
+    await this.#verifyDeltas(chain);
+  }
 
+  /** At the first of these checkpoints, of which the rest are the ancestors. @param {any[]} chain */
+  async #verifyDeltas(chain) {
+    if (layout.standIn(chain.at(-1))) return;
     const channel = layout.DELTA_CHANNEL;
     const question = { config: chain[0].config, channels: [channel] };
     const history = await this.saver.getDeltaChannelHistory?.(question);
@@ -290,6 +296,7 @@ class Threads {
         await this.#verifyQueries(layout.config(thread, namespace));
         await this.#verifyTimeTravel(thread, namespace, chain);
       }
+      if (chain.length > LONG_CHAIN) await this.#verifyDeltas(chain.slice(-3));
       all = all.concat(chain.flatMap(records));
     }
     return all

@@ -34,6 +34,8 @@ __all__ = ["scenario", "serve"]
 
 _ROOT, _SUBGRAPH = "", "agent:5b1c0a7e-93d4-5c2f-8e61-7f0d2a4b9c38"
 _NESTED = f"{_SUBGRAPH}|tools:0c6f2d1e-7a3b-5e49-b8d2-41f7a9c3e560"
+# A saver may walk a long thread by pages, so its early checkpoints are asked for too.
+_LONG_CHAIN = 100
 _TURNS = [
     ("root", "checkpoint"),
     ("root", "task"),
@@ -290,6 +292,8 @@ class _Saver(StoreBinding):
             if chain and (last or has_branched) and not self.is_shallow:
                 await self._verify_queries(layout.config(session, namespace))
                 await self._verify_time_travel(session, namespace, chain)
+            if len(chain) > _LONG_CHAIN:
+                await self._verify_deltas(chain[-3:])
             records += [record for saved in chain for record in _records(saved)]
         records.sort(key=lambda record: record["position"])
         return [record["entry"] for record in records if record["entry"]][-(last or 0) :]
@@ -319,7 +323,11 @@ class _Saver(StoreBinding):
         layout.verify(self.api, call, oldest, thread, namespace)
         unknown = layout.config(thread, namespace, str(self.api.uuid6()))
         expect("get_tuple(an unknown checkpoint_id)", None, await self._ask("get_tuple", unknown))
-        if hasattr(self.store, "get_delta_channel_history") and not layout.stand_in(oldest):
+        await self._verify_deltas(chain)
+
+    async def _verify_deltas(self, chain: list[Any]) -> None:
+        """At the first of these checkpoints, of which the rest are the ancestors."""
+        if hasattr(self.store, "get_delta_channel_history") and not layout.stand_in(chain[-1]):
             channel, call = layout.DELTA_CHANNEL, "get_delta_channel_history"
             history = await self._ask(call, config=chain[0].config, channels=[channel])
             tasks = [it for saved in chain[1:] for it in layout.task_records(saved)]

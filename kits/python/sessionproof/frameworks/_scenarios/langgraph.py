@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -18,8 +19,17 @@ def _graphs() -> Any:
     return importlib.import_module(".langgraph_graphs", __package__)
 
 
+def _on(turn: Turn, graph: Any, name: str = SESSION, **options: object) -> Thread:
+    if "durability" in inspect.signature(graph.stream).parameters:
+        return Thread(turn, graph, name, durability="sync", **options)
+    # Before 0.6, a graph runs ahead of its writes, so no rehearsal says what a kill may leave.
+    if turn.crashed:
+        raise NotApplicable("needs a LangGraph that takes `durability`")
+    return Thread(turn, graph, name, **options)
+
+
 def _thread(turn: Turn, graph: str, name: str = SESSION) -> Thread:
-    return Thread(turn, getattr(_graphs(), graph)(), name, durability="sync")
+    return _on(turn, getattr(_graphs(), graph)(), name)
 
 
 def _with_history(turn: Turn, graph: str) -> Thread:
@@ -59,14 +69,14 @@ def _plan(turn: Turn) -> object:
 
 
 async def _fan_out(turn: Turn) -> None:
-    thread = Thread(turn, _graphs().fan_out(is_down=True), durability="sync")
+    thread = _on(turn, _graphs().fan_out(is_down=True))
     with contextlib.suppress(_graphs().Outage):
         await thread.send(_graphs().answer("all"))
     await thread.look({"topic": "all", "log": [f"work on {it}" for it in range(_graphs().WORKERS)]})
 
 
 async def _retry(turn: Turn) -> None:
-    thread = Thread(turn, _graphs().fan_out(is_down=False), durability="sync")
+    thread = _on(turn, _graphs().fan_out(is_down=False))
     await thread.invoke(None)
     await thread.look()
 
@@ -120,6 +130,19 @@ async def _history(turn: Turn) -> None:
     await ask("limit=3, before=the third", limit=3, before=page[-1].config)
     await ask("filter={'source': 'input'}", filter={"source": "input"})
     await ask("filter={'step': 1}, limit=1", filter={"step": 1}, limit=1)
+
+
+def _story_for(team: str) -> _Play:
+    config = {"configurable": {"team": team}, "metadata": {"ticket": f"{team}-7"}}
+    return lambda turn: _on(turn, _graphs().writer(), config=config).send({"topic": team})
+
+
+async def _metadata(turn: Turn) -> None:
+    thread = _with_history(turn, "writer")
+    for query in ({}, {"team": "red"}, {"ticket": "blue-7"}):
+        states = await thread.call("get_state_history", thread.config, filter=query or None)
+        seen = [{key: it.metadata.get(key) for key in ("step", "team", "ticket")} for it in states]
+        turn.saw(f"get_state_history(filter={query or None}): metadata", seen)
 
 
 def _each_user(round_number: int) -> _Play:
@@ -201,7 +224,7 @@ SCENARIOS = [
             "retry": _retry,
             "get_state": _look("writer"),
         },
-        "Twelve tasks wait out an interrupt and run at once, and the node after them fails and is retried.",
+        "Twelve tasks wait out an interrupt and run at once. The next node fails and is retried.",
     ),
     Scenario(
         "time-travel",
@@ -217,6 +240,15 @@ SCENARIOS = [
         "history",
         {"invoke": _story("cats"), "invoke again": _story("dogs"), "get_state_history": _history},
         "A thread's history is listed, paged and filtered.",
+    ),
+    Scenario(
+        "metadata",
+        {
+            "invoke for one team": _story_for("red"),
+            "invoke for another": _story_for("blue"),
+            "get_state_history": _metadata,
+        },
+        "The caller's own keys in a config reach the checkpoints, and filter them.",
     ),
     Scenario(
         "users",

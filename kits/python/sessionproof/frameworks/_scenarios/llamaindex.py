@@ -69,6 +69,11 @@ SCENARIOS = [
         "The caller gives a chat engine a history, which replaces the stored one.",
     ),
     Scenario(
+        "batches",
+        {"put no messages": _turn("put", 0), "put three": _turn("put", 3), **_LOOK},
+        "The caller puts batches of messages in a memory, of which one is empty.",
+    ),
+    Scenario(
         "window",
         {
             "chat past the limit": _turn("say_in_a_buffer", "yes", "yes", "no"),

@@ -141,6 +141,12 @@ async def say_after_a_summary(turn: Turn) -> None:
     await say(turn, "go on", history=summary)
 
 
+async def put(turn: Turn, count: int) -> None:
+    messages = [ChatMessage(role="user", content=f"note {it}") for it in range(count)]
+    await _call(turn, _memory(turn), "put_messages", messages)
+    put_in(turn, SESSION, _comparable(messages))
+
+
 async def say_in_a_buffer(turn: Turn, *texts: str) -> None:
     if turn.binding.is_db:
         raise NotApplicable("needs a BaseChatStore")
