@@ -74,7 +74,7 @@ class Runner:
 
     async def visit_loop(self, work: Awaitable[Any]) -> Any:
         """Await something inside the loop, without starting that for good."""
-        return await work if self._is_looping else self._loop.run_until_complete(work)
+        return await work if _is_in_a_loop() else self._loop.run_until_complete(work)
 
     async def enter_loop(self) -> None:
         """Start the loop for good."""
@@ -89,6 +89,13 @@ class Runner:
         self._calls.append((call, outcome))
         self._loop.stop()
         return await outcome
+
+
+def _is_in_a_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
 
 
 @functools.cache
