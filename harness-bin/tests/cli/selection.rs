@@ -53,7 +53,16 @@ fn joined_shares_give_the_report_of_the_whole_run() {
     let joined = rig.run("report 3.json 1.json 2.json --json joined.json");
     whole.expect(1, &["held restart", "memory: `restart` is required, and it is not declared"]);
     assert_eq!((joined.status, &joined.text), (whole.status, &whole.text));
-    assert_eq!(json(&rig, "joined.json")["backends"], json(&rig, "whole.json")["backends"]);
+    let untimed = |file| {
+        let mut backends = json(&rig, file)["backends"].take();
+        for backend in backends.as_array_mut().unwrap() {
+            for result in backend["results"].as_array_mut().unwrap() {
+                assert!(result["seconds"].take().is_number());
+            }
+        }
+        backends
+    };
+    assert_eq!(untimed("joined.json"), untimed("whole.json"));
 }
 
 #[test]
