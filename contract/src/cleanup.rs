@@ -105,7 +105,20 @@ pub fn clean_up_on_interrupt() {
     let _ = sessionproof_faults::respecting_nohup(|| ctrlc::set_handler(clean_up_and_exit));
 }
 
+/// Ends the processes that a rule still holds, which a budget or a hang left no time to wait for.
+/// Nothing can be run afterwards.
+pub fn clean_up_before_exit() {
+    if !PENDING.locked().is_empty() {
+        clean_up();
+    }
+}
+
 fn clean_up_and_exit() {
+    clean_up();
+    std::process::exit(130);
+}
+
+fn clean_up() {
     INTERRUPTED.store(true, Ordering::SeqCst);
     // A second pass is for what a thread was in the middle of making.
     for from in [Turn::Usual, Turn::Usual, Turn::Last] {
@@ -115,5 +128,4 @@ fn clean_up_and_exit() {
         }
         std::thread::sleep(Duration::from_millis(20));
     }
-    std::process::exit(130);
 }

@@ -23,7 +23,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use sessionproof::cli::printable;
+use sessionproof::cli::{clean_up_before_exit, printable};
 
 const COULD_NOT_RUN: u8 = 2;
 
@@ -93,10 +93,12 @@ fn main() -> ExitCode {
         }
         error.exit()
     });
-    ExitCode::from(execute(cli).unwrap_or_else(|error| {
+    let status = execute(cli).unwrap_or_else(|error| {
         eprintln!("error: {}", printable(&format!("{error:#}")));
         COULD_NOT_RUN
-    }))
+    });
+    clean_up_before_exit();
+    ExitCode::from(status)
 }
 
 fn execute(cli: Cli) -> Result<u8> {

@@ -142,9 +142,14 @@ fn a_failure_is_shown_when_it_is_found_and_an_interrupt_keeps_it() {
 #[test]
 fn a_budget_ends_a_run_and_leaves_the_rest_unmeasured() {
     let rig = Rig::new();
-    rig.write("adapter.sh", before_each_request("case $line in *commit*) sleep 600 ;; esac"));
+    rig.write(
+        "adapter.sh",
+        before_each_request("echo $$ >pid; case $line in *commit*) sleep 600 ;; esac"),
+    );
     let words = "run --rule log.order --budget 1 --timeout 600 --json r.json -- sh adapter.sh";
     rig.run(words).expect(2, &["log.order: not measured: the budget", "No rule ran"]);
     assert!(rig.read("r.json").contains("out-of-time"));
+    let signal = Command::new("sh").args(["-c", "kill -0 $0", rig.read("pid").trim()]).output();
+    assert!(!signal.unwrap().status.success(), "the adapter is still running");
     assert_eq!(rig.scratch_folders(), 0);
 }
