@@ -38,7 +38,7 @@ pub(crate) use run::{Run, Settings};
 pub(crate) use run_folder::remove as remove_folder;
 pub(crate) use run_folder::{RunFolder, private_folder, sweep_dead_runs};
 pub(crate) use scratch::{Depth, Scratch};
-pub(crate) use stop::{Failure, Stop, Verdict};
+pub(crate) use stop::{Failure, Stop, Verdict, said};
 pub(crate) use store::{Store, Transport};
 pub use temp_place::TempPlace;
 pub(crate) use watch::Watch;

@@ -7,8 +7,8 @@ use sessionproof_faults::LinkFault;
 
 use super::crash::{Crash, crash_each};
 use crate::engine::{
-    Act, Executor, Fault, Outage, Plan, Sampling, Site, Step, check, execute, judge, recording_of,
-    rehearse, sample, spread,
+    Act, Executor, Fault, Outage, Plan, Site, Step, check, execute, judge, recording_of, rehearse,
+    sample, spread,
 };
 use crate::harness::{Context, Depth, Stop, Verdict};
 use crate::report::SkipReason;
@@ -100,7 +100,7 @@ fn crash(cx: &Context, crash: Crash, progress: &Progress) -> Verdict {
         return crash_each(cx, crash, vec![plan], sampling);
     }
     // The file calls are neither searched for a cause nor shown, which would blame a sound store.
-    let recorded = recording_of(cx, &Plan { sampling: Sampling::None, ..plan })?;
+    let recorded = recording_of(cx, &plan)?;
     let judged = judge(cx, &recorded, || sample(cx, &recorded, sampling));
     judged.map_err(|stop| stop.amend(|it| (it.crash, it.evidence.timeline) = (None, Vec::new())))
 }

@@ -65,6 +65,12 @@ pub(crate) struct Course {
     pub stopped: bool,
 }
 
+impl Effect {
+    pub fn count_in<'a>(&self, all: impl IntoIterator<Item = &'a Self>) -> usize {
+        all.into_iter().filter(|it| *it == self).count()
+    }
+}
+
 impl fmt::Display for Effect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = if self.approval { "approval" } else { "effect" };

@@ -76,10 +76,6 @@ impl Script {
     }
 }
 
-fn count<'a>(effect: &Effect, all: impl IntoIterator<Item = &'a Effect>) -> usize {
-    all.into_iter().filter(|it| *it == effect).count()
-}
-
 impl Progress {
     pub fn new(script: Arc<Script>, demand: Demand) -> Self {
         Self { script, demand, played: Vec::new(), cut: None }
@@ -157,8 +153,8 @@ impl Progress {
             let is_usual = self.script.find(*turn, rehearse, |course| {
                 let later = course.turns.iter().take(self.played.len()).flat_map(|it| &it.effects);
                 let is_as_late =
-                    before.iter().all(|it| count(it, &course.before) >= count(it, before));
-                is_as_late && count(effect, later) >= got - count(effect, before)
+                    before.iter().all(|it| it.count_in(&course.before) >= it.count_in(before));
+                is_as_late && effect.count_in(later) >= got - effect.count_in(before)
             })?;
             if !(is_usual && is_for_the_store) {
                 return Ok(Some((deviation, is_usual)));
@@ -185,7 +181,7 @@ impl Progress {
         let ideal = self.script.uninterrupted.turns.iter().take(self.played.len());
         let ideal = ideal.flat_map(|it| &it.effects);
         own.clone().chain(ideal.clone()).filter_map(move |effect| {
-            let (got, due) = (count(effect, own.clone()), count(effect, ideal.clone()));
+            let (got, due) = (effect.count_in(own.clone()), effect.count_in(ideal.clone()));
             (got != due).then(|| Deviation::Count { effect: effect.clone(), got, due })
         })
     }

@@ -1,10 +1,10 @@
 //! Playing a scenario's turns, and having each judged.
 
 use super::state::Executor;
-use crate::harness::{Context, Stop, Verdict};
+use crate::harness::{Context, Stop, Verdict, said};
 use crate::history::{Outcome, Request, Wrong};
 use crate::report::SkipReason;
-use crate::scenario::{Course, Deviation, Effect, Kill, Played, Progress};
+use crate::scenario::{Course, Deviation, Kill, Played, Progress};
 use crate::text::shortened;
 
 const ON_ANY_STORE: &str =
@@ -47,7 +47,7 @@ impl Executor<'_> {
         let stop = match (&result, &deviation) {
             (Err(error), _) if error.wrong_answer().is_some() => {
                 history.step(&text, Outcome::Differs);
-                history.wrong_answer(Wrong::of_error(error), shortened(error.message(), 600))
+                history.wrong_answer(Wrong::of_error(error), said(error))
             }
             (Err(error), _) => history.failed(&text, Request::Other, error),
             (Ok(_), _) => {
@@ -86,9 +86,8 @@ fn is_repeatable(cx: &Context, progress: &Progress) -> Verdict {
     let again = rehearse(cx, &progress.script.scenario.name, None)?;
     let pairs = again.turns.iter().zip(&progress.script.uninterrupted.turns);
     let differs = |(one, other): (&Played, &Played)| {
-        let count =
-            |it: &Played, effect: &Effect| it.effects.iter().filter(|it| *it == effect).count();
-        let effect = one.effects.iter().find(|it| count(one, it) != count(other, it));
+        let effect =
+            one.effects.iter().find(|it| it.count_in(&one.effects) != it.count_in(&other.effects));
         let path = one.differences(other).first().map(|(path, _)| shortened(path, 200));
         path.or(effect.map(|it| format!("the {it}")))
     };
