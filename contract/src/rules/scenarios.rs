@@ -75,6 +75,9 @@ fn script(cx: &Context, scenario: &Scenario) -> Verdict<Arc<Script>> {
         // A binding's scenario may need a later release. The user's own must never pass for less.
         return Err(if scenario.own { Stop::Trouble(problem) } else { Stop::unexercised(problem) });
     }
+    if scenario.own && course.turns.iter().all(|it| it.rows.is_empty() && it.effects.is_empty()) {
+        return Err(Stop::unexercised("no turn returns or sees anything, or has an effect"));
+    }
     let script = Arc::new(Script::new(scenario.clone(), course));
     Ok(Arc::clone(scripts.0.locked().entry(scenario.name.clone()).or_insert(script)))
 }

@@ -19,6 +19,9 @@ pub(crate) struct Scenario {
     /// It is the user's application, which is under test too.
     #[serde(default)]
     pub own: bool,
+    /// A store can fail it and lose nothing.
+    #[serde(default)]
+    pub convention: bool,
 }
 
 impl Scenario {

@@ -42,6 +42,9 @@ pub(crate) fn rules_for(scenario: &Scenario) -> Vec<Rule> {
     for rule in &mut rules {
         rule.summary = format!("{} {}", shortened(&scenario.summary, 300), rule.summary);
         rule.needs.extend(scenario.needs.iter().cloned());
+        if scenario.convention {
+            rule.level = Level::Convention;
+        }
     }
     rules
 }

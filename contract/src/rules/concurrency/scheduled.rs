@@ -14,6 +14,7 @@ pub(in crate::rules) const RULES: Table = &[
     ("concurrency.scheduled", |cx| pairs(cx, false)),
     ("concurrency.scheduled-apart", |cx| pairs(cx, true)),
     ("concurrency.scheduled-reader", readers),
+    ("concurrency.scheduled-waits", waits),
     ("concurrency.scheduled-connect", |cx| first_connections(cx, Demand::Linearizable)),
     ("concurrency.scheduled-connect-succeeds", |cx| {
         first_connections(cx, Demand::EveryConnectSucceeds)
@@ -29,6 +30,8 @@ const SHORT_WAIT: Duration = Duration::from_millis(3);
 const LONG_WAIT: Duration = Duration::from_millis(100);
 /// The same if both are commits or connections, and at every point of a thorough run.
 const LONGEST_WAIT: Duration = Duration::from_millis(400);
+/// A store may give up on a lock, but not this soon.
+const BRIEF_HOLD: Duration = Duration::from_millis(500);
 
 /// One operation, which is held again and again.
 struct Held<'c> {
@@ -129,6 +132,28 @@ fn readers(cx: &Context) -> Verdict {
         }
     }
     tally(cx, races, "")
+}
+
+/// The connection that waits has made every kind of write, since one may change how it locks.
+fn waits(cx: &Context) -> Verdict {
+    let writes = writes(cx);
+    let (Held { mut rounds, trials, .. }, points) = Held::new(cx, &writes[0], true)?;
+    let mut sessions = (trials + 1..).map(Sessions::of_trial);
+    let (mut before, mut clients) = (String::new(), Vec::new());
+    for (operation, own) in writes.iter().zip(sessions.by_ref()) {
+        let (lead_up, text) = (operation.lead_up(&own), operation.text(&own, "b"));
+        before += &format!("{}; {lead_up}; {text}; flush;", own.preparation(cx, false));
+    }
+    for (writer, own) in ["a", "b"].into_iter().zip(sessions) {
+        before += &(own.preparation(cx, false) + ";");
+        clients.push(writes[0].text(&own, writer));
+    }
+    // The middle change, since the writer may make a few reads more or fewer this time.
+    let changes = Vec::from_iter((0..points.len()).filter(|at| points[*at].may_write));
+    let at = changes.get(changes.len() / 2).copied();
+    let race = Race::new(cx.claims(), &clients, Schedule::Held { at, wait: BRIEF_HOLD });
+    let met = rounds.play(&before, Race { demand: Demand::EveryCallSucceeds, ..race }, "")?;
+    tally(cx, usize::from(met.was_struck), "")
 }
 
 fn first_connections(cx: &Context, demand: Demand) -> Verdict {

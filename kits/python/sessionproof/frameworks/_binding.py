@@ -51,6 +51,7 @@ class Binding(Generic[Factory]):
     def __init__(self, place: Place) -> None:
         self.place = place
         self._open = AsyncExitStack()
+        self.is_rehearsal = False
 
     @classmethod
     def serve(
@@ -133,6 +134,7 @@ class Binding(Generic[Factory]):
         except ImportError as error:
             return {"turns": [play.failure(error, may_skip=True)]}
         binding = type(cls.__name__, (cls,), {"factory": factory})(Place(Path(), "rehearsal"))
+        binding.is_rehearsal = True
         await binding.connect()
         try:
             return await play.rehearse(binding, cls._scenario(request), fuse, request.get("kill"))

@@ -23,6 +23,14 @@ class _History(SessionBinding):
     kinds = KINDS
     scenarios, in_memory = SCENARIOS, staticmethod(in_memory)
     capabilities = ("delete",)
+    has_a_window = False
+
+    def unwrap(self, made: Any) -> Any:
+        """The rules read whole logs, so a window is lifted. The scenario `window` tests it."""
+        if (size := getattr(made, "history_size", None)) is not None:
+            self._open.callback(setattr, made, "history_size", size)
+            made.history_size, self.has_a_window = None, True
+        return made
 
     async def history(self, session: str) -> Any:
         history, base = await self.store_of(session), self.api.BaseChatMessageHistory

@@ -108,6 +108,17 @@ pub(super) fn defects() -> Vec<Defect> {
             racer.store.call(call)
         }),
         defect(
+            "commit-does-not-wait",
+            &["concurrency.scheduled-waits"],
+            "a commit fails, and does not say busy, while another holds the lock",
+        )
+        .races(|racer, call| {
+            let Call::Commit { .. } = call else { return racer.store.call(call) };
+            let lock = File::create(racer.store.dir.join("lock"))?;
+            lock.try_lock().map_err(|_| Error::io("the database is locked"))?;
+            racer.store.call(call)
+        }),
+        defect(
             "create-checks-then-acts",
             &["concurrency.create"],
             "create finds the id free, and later writes an empty session",

@@ -166,6 +166,35 @@ async function deleteThread(turn) {
 /** @param {string} id */
 const say = (id) => send(graphs.summarising, { messages: [{ role: "user", content: "hi", id }] });
 
+/** Before the format 4, a checkpoint's sends were the pending writes of its parent. */
+const SENDS = "__pregel_tasks";
+const OLDER_IDS = [1, 2].map((it) => `1f0f0000-0000-600${it}-8000-000000000000`);
+const OLDER_SENDS = [1, 2].map((args) => ({ node: "worker", args }));
+
+/** @param {string} [id] */
+const checkpointAt = (id) => ({
+  configurable: { thread_id: SESSION, checkpoint_ns: "", checkpoint_id: id },
+});
+
+/** @type {Play} */
+async function putOlderCheckpoints({ store }) {
+  const { emptyCheckpoint } = await graphs.load();
+  if (emptyCheckpoint().v < 4) throw new NotApplicable("needs a LangGraph with the format 4");
+  for (const [step, id] of OLDER_IDS.entries()) {
+    const [checkpoint, parent] = [{ ...emptyCheckpoint(), v: 3, id }, OLDER_IDS[step - 1]];
+    await store.put(checkpointAt(parent), checkpoint, { source: "loop", step, parents: {} }, {});
+    const sends = OLDER_SENDS.map((it) => [SENDS, it]);
+    if (!parent) await store.putWrites(checkpointAt(id), sends, id);
+  }
+}
+
+/** @type {Play} */
+async function readOlderSends(turn) {
+  const saved = await turn.store.getTuple(checkpointAt(OLDER_IDS[1]));
+  const sends = saved?.checkpoint.channel_values[SENDS] ?? [];
+  turn.saw(`getTuple(of the format 3).checkpoint.channel_values.${SENDS}`, sends, OLDER_SENDS);
+}
+
 /** @type {Stage["scenarios"]} */
 const scenarios = [
   {
@@ -290,6 +319,13 @@ const scenarios = [
       "invoke again": send(graphs.workflow, "a reminder"),
       getState: look(graphs.workflow),
     },
+  },
+  {
+    name: "older-format",
+    summary: "A thread of the checkpoint format 3 has its sends when it is read.",
+    // LangGraph's own validation asks it of every saver, though a new one holds no such thread.
+    convention: true,
+    turns: { "put two checkpoints": withHistory(putOlderCheckpoints), getTuple: readOlderSends },
   },
 ];
 

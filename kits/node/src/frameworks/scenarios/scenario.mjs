@@ -11,7 +11,7 @@ import { importInstalled } from "../installed.mjs";
 /**
  * What a binding brings to scenarios.
  * @typedef {object} Stage
- * @property {Scenario<BindingTurn>[]} scenarios
+ * @property {(Scenario<BindingTurn> & { convention?: boolean })[]} scenarios
  * @property {(fuse: Fuse) => Promise<() => unknown>} inMemory
  *   A factory for the framework's own in-memory store, whose writes go through the fuse.
  * @property {(connection: any, session: string) => Promise<unknown>} storeOf
@@ -52,12 +52,13 @@ export const effect = (name) => tell(name);
 /** @param {string} question */
 export const approval = (question) => tell(question, { approval: true });
 
-/** As the protocol has it. @param {Scenario<any>} scenario @param {boolean} own */
+/** As the protocol has it.
+ * @param {Scenario<any> & { convention?: boolean }} scenario @param {boolean} own */
 export function declaration(scenario, own) {
   const { name, turns, summary = "The application takes its turns.", needs = [] } = scenario ?? {};
   const plays = Object.values(turns ?? {});
   if (typeof name !== "string" || !turns || plays.some((it) => typeof it !== "function")) {
     throw new TypeError("a scenario needs a `name`, and `turns` with a function for each turn");
   }
-  return { name, summary, needs, turns: Object.keys(turns), own };
+  return { name, summary, needs, turns: Object.keys(turns), own, convention: scenario.convention };
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from .common import turns_in
+from .common import turns_in, unrehearsed
 from .fuse import Fuse
 from .scenario import Scenario
 
@@ -60,5 +60,13 @@ SCENARIOS = [
             "read the messages of both": _turn("look_at_two_sessions"),
         },
         "A history is cleared, and used again with a summary at its start.",
+    ),
+    unrehearsed(
+        "window",
+        {
+            "invoke for each, once more than for the last": _turn("fill_unevenly"),
+            "add to each, and read its window": _turn("look_through_windows", 4),
+        },
+        "A history with a `history_size` gives the last messages of its own session.",
     ),
 ]

@@ -21,7 +21,7 @@ from langsmith import tracing_context
 from ..._payloads import Row
 from .._messages.samples import PNG_URL, SIGNATURE, THOUGHT, encoded
 from .common import USERS, put_in, unique
-from .scenario import SESSION, Turn
+from .scenario import SESSION, NotApplicable, Turn
 
 _FIELDS = (
     *("type", "content", "name", "additional_kwargs", "response_metadata", "usage_metadata"),
@@ -150,11 +150,31 @@ async def look_at_two_sessions(turn: Turn) -> None:
         await look(turn, name)
 
 
+async def _add(turn: Turn, message: Any, name: str = SESSION) -> None:
+    history, binding = await turn.binding.history(name), turn.binding
+    add = history.aadd_messages if binding.asynchronous else history.add_messages
+    await binding.call(add, [message])
+    put_in(turn, name, _comparable([message]))
+
+
 async def summarise(turn: Turn) -> None:
-    history, binding = await turn.binding.history(SESSION), turn.binding
-    summary = [SystemMessage("They told a story.", id=unique(turn, "summary"))]
-    await binding.delete(SESSION)
-    await binding.call(
-        history.aadd_messages if binding.asynchronous else history.add_messages, summary
-    )
-    put_in(turn, SESSION)[:] = _comparable(summary)
+    await turn.binding.delete(SESSION)
+    put_in(turn, SESSION).clear()
+    await _add(turn, SystemMessage("They told a story.", id=unique(turn, "summary")))
+
+
+async def fill_unevenly(turn: Turn) -> None:
+    if not turn.binding.has_a_window:
+        raise NotApplicable("needs a history with a `history_size`")
+    for count, user in enumerate(USERS, 1):
+        for number in range(count):
+            await say(turn, f"message {number} of {user}", user)
+
+
+async def look_through_windows(turn: Turn, size: int) -> None:
+    for user in USERS:
+        (await turn.binding.history(user)).history_size = size
+        # Some histories cut as they write, and some as they read.
+        await _add(turn, HumanMessage(f"goodbye from {user}"), user)
+        del put_in(turn, user)[:-size]
+        await look(turn, user)

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._answers import NOTHING
 from .._messages.langgraph import built_in_values
+from . import langgraph_clocks
 from .common import USERS
 from .langgraph_thread import Thread
 from .scenario import SESSION, NotApplicable, Scenario, Turn
@@ -304,4 +305,5 @@ SCENARIOS = [
         },
         "An entrypoint keeps the results of its tasks over an interrupt, and its last value.",
     ),
+    langgraph_clocks.SCENARIO,
 ]

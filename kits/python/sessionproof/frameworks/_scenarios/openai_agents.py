@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .common import turns_in
+from .common import turns_in, unrehearsed
 from .fuse import Fuse
 from .scenario import Scenario
 
@@ -73,5 +73,16 @@ SCENARIOS = [
             **_LOOK,
         },
         "A compaction session clears the history, and fills the same session again.",
+    ),
+    unrehearsed(
+        "branches",
+        {
+            "run twice": _turn("start_a_tree"),
+            "create_branch_from_turn, and run": _turn("branch_off"),
+            "switch_to_branch": _turn("look_at_both_branches"),
+            "delete_branch": _turn("delete_the_branch"),
+            "branch at the first turn, and delete that": _turn("delete_the_current_branch"),
+        },
+        "A conversation branches, and the branch is deleted.",
     ),
 ]

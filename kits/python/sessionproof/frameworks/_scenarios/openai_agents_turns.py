@@ -13,7 +13,7 @@ from openai.types import responses
 from ..._payloads import Row
 from .._messages.samples import PNG_URL, SIGNATURE, THOUGHT, encoded
 from .common import USERS, put_in, unique
-from .scenario import SESSION, Turn, approval, effect
+from .scenario import SESSION, NotApplicable, Turn, approval, effect
 
 # The items that come from a model, and have its ids.
 _OUTPUTS = {
@@ -195,3 +195,45 @@ async def compact(turn: Turn) -> None:
     session = OpenAIResponsesCompactionSession(SESSION, turn.store, client=client)
     await session.run_compaction({"force": True, "compaction_mode": "input"})
     put_in(turn, SESSION)[:] = summary
+
+
+async def start_a_tree(turn: Turn) -> None:
+    if not hasattr(turn.store, "create_branch_from_turn"):
+        raise NotApplicable("needs a session that has branches")
+    await say(turn, "one", "two")
+
+
+async def branch_off(turn: Turn) -> None:
+    await turn.store.create_branch_from_turn(2, "side")
+    main = put_in(turn, SESSION)
+    turn.carry["put in"][SESSION] = main[:2]
+    await _say(turn, "two, in other words")
+    await look(turn)
+    turn.carry["put in"] = {SESSION: main, "side": put_in(turn, SESSION)}
+    await turn.store.switch_to_branch("main")
+
+
+async def look_at_both_branches(turn: Turn) -> None:
+    for branch, name in (("side", "side"), ("main", SESSION)):
+        await turn.store.switch_to_branch(branch)
+        items = await turn.store.get_items()
+        turn.saw(f"get_items(on {branch!r})", _comparable(items), put_in(turn, name))
+
+
+async def delete_the_branch(turn: Turn) -> None:
+    await turn.store.delete_branch("side")
+    await look(turn)
+    if isinstance(turn.store, agents.SQLiteSession):
+        # The base class reads every message of the session, whatever its branch.
+        stored = _comparable(await agents.SQLiteSession.get_items(turn.store))
+        turn.saw("stored_messages(after delete_branch)", stored, put_in(turn, SESSION))
+
+
+async def delete_the_current_branch(turn: Turn) -> None:
+    await turn.store.create_branch_from_turn(1, "empty")
+    try:
+        await turn.store.delete_branch("empty", force=True)
+    except ValueError:
+        turn.saw("get_items(after a refused delete_branch)", await turn.store.get_items(), [])
+    else:
+        await look(turn)
