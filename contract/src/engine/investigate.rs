@@ -2,7 +2,8 @@
 //! as short as it can be made. The rule has failed by then, so nothing can change its verdict.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sessionproof_faults::{CallKind, CrashState, Fate};
@@ -21,6 +22,8 @@ use super::trials::Trials;
 use super::workers::try_each;
 use crate::harness::{Context, Stop, Verdict};
 use crate::history::Outcome;
+use crate::report::{Diagnosis, Harm};
+use crate::sync::Locked;
 
 /// A store that lacks a sync fails after every fault, and each plan costs two recordings.
 const MOST_FAILING_PLANS: usize = 12;
@@ -29,9 +32,16 @@ const STATES_WHILE_SHRINKING: usize = 64;
 /// The steps that the tries at a shorter recording may take between them.
 const RECORDED_STEPS_TO_SPEND: usize = 600;
 
+/// For each of a store's derived causes, the gravest case that was shrunk.
+#[derive(Default)]
+struct Shrunk(Mutex<HashMap<(String, Option<String>), Option<Gravity>>>);
+
+/// Its harm, and whether it does that with no failing call.
+type Gravity = (Harm, bool);
+
 /// Executes the plan, judges its crash states, and gives its recording.
 pub(crate) fn check(cx: &Context, plan: &Plan) -> Verdict<Option<Recorded>> {
-    examine(cx, plan).map_err(|stop| investigate(cx, stop, std::slice::from_ref(plan)))
+    examine(cx, plan).map_err(|(stop, plan)| investigate(cx, stop, &[*plan]))
 }
 
 /// Executes a plan that is recorded, to learn its file calls.
@@ -53,13 +63,24 @@ pub(crate) fn check_each(cx: &Context, plans: &[Plan]) -> Verdict<usize> {
         );
         Ok(())
     });
-    tried.map(|()| struck.into_inner()).map_err(|(at, stop)| investigate(cx, stop, &plans[at..]))
+    tried.map(|()| struck.into_inner()).map_err(|(at, (stop, failed))| {
+        investigate(cx, stop, &[&[*failed], &plans[at + 1..]].concat())
+    })
 }
 
-fn examine(cx: &Context, plan: &Plan) -> Verdict<Option<Recorded>> {
-    let recorded = execute(cx, plan)?;
+/// A stop comes with the plan to study, which has no work after the last step that was judged.
+fn examine(cx: &Context, plan: &Plan) -> Result<Option<Recorded>, (Stop, Box<Plan>)> {
+    let recorded = execute(cx, plan).map_err(|stop| (stop, Box::new(plan.clone())))?;
     if let Some(recorded) = recorded.as_ref().filter(|_| !matches!(plan.sampling, Sampling::None)) {
-        judge(cx, recorded, || sample(cx, recorded, plan.sampling))?;
+        judge(cx, recorded, || sample(cx, recorded, plan.sampling)).map_err(|stop| {
+            let last = recorded.stages.iter().rfind(|it| it.judged && plan.unusual_only);
+            (
+                stop,
+                Box::new(
+                    last.map_or_else(|| plan.clone(), |it| plan.clone().ending_after(it.step)),
+                ),
+            )
+        })?;
     }
     Ok(recorded)
 }
@@ -120,8 +141,8 @@ fn by_cause(cx: &Context, first: Stop, plans: &[Plan]) -> Stop {
     for (at, case) in cases.iter().enumerate() {
         if cases[..at].iter().all(|earlier| !earlier.has_the_cause_of(case)) {
             let is_known = case.diagnosis.as_ref().is_some_and(|it| cx.run.knows(&it.id));
-            let shorter = if is_known { None } else { shorter_case(cx, case) };
-            let shorter = shorter.and_then(|it| it.confirmed(cx));
+            let is_worth_it = !is_known && is_the_one_to_show(cx, case);
+            let shorter = is_worth_it.then(|| shorter_case(cx, case)?.confirmed(cx)).flatten();
             stops.extend(match case.diagnosis {
                 Some(_) => shorter.or_else(|| case.confirmed(cx)),
                 // With no cause to go by, a shorter plan may have met another fault.
@@ -135,6 +156,16 @@ fn by_cause(cx: &Context, first: Stop, plans: &[Plan]) -> Stop {
     let survival_tested = failures.map(|it| it.survival_tested).min().flatten();
     let stop = stops.into_iter().reduce(Stop::and);
     stop.map_or(first, |it| it.amend(|failure| failure.survival_tested = survival_tested))
+}
+
+/// A report shows one history for each cause: the most harmful, and one with no failing call if it can.
+fn is_the_one_to_show(cx: &Context, case: &Case) -> bool {
+    let Some((id, site)) = case.diagnosis.as_ref().map(Diagnosis::key) else { return true };
+    let gravity = Some((case.harm, case.plan.failing_calls().next().is_none()));
+    let shrunk = cx.store.state::<Shrunk>();
+    let mut shrunk = shrunk.0.locked();
+    let gravest = shrunk.entry((id.to_owned(), site.map(str::to_owned))).or_default();
+    std::mem::replace(gravest, gravity.max(*gravest)) < gravity
 }
 
 /// A shorter plan's case that has the same cause, and does as much harm.

@@ -1,5 +1,5 @@
 //! Judging crash states. They are first opened by a process that stays up, which is fast. A state
-//! that fails is then opened by a new process at the original path, as after a real restart.
+//! that fails is then opened at the original path, and by a new process as after a real restart.
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
@@ -21,12 +21,18 @@ use crate::sync::Locked;
 
 /// One for each of the [`Precautions`], one for a lock that was slow to come free, and a last one.
 const MOST_PASSES: usize = 4;
+const CONFIRMED: &str = "A new process at the original path confirmed this kind of failure.";
 
 /// The contents of every state of a store that was judged, so that each counts once.
 #[derive(Default)]
 struct Judged(Mutex<HashSet<u128>>);
 
-/// Judges the states. A failure counts only if a new process at the original path repeats it.
+/// The ids of the failures on a store's crash states that a new process has repeated.
+#[derive(Default)]
+struct Confirmed(Mutex<HashSet<String>>);
+
+/// Judges the states. A failure counts only if it comes again at the original path, and if a new
+/// process has repeated it, or one with the same signature.
 pub(crate) fn judge<'r>(
     cx: &Context,
     recorded: &'r Recorded,
@@ -39,10 +45,7 @@ pub(crate) fn judge<'r>(
         let left_the_copy =
             !precautions.original_path && !storage(cx).is_empty(&recorded.scratch)?;
         let repeats = !stop.is_hang() && check_quickly(cx, recorded, &state, precautions).is_err();
-        (recorded.kill_writer)();
-        let fresh = Transport::Process(cx.new_process()?);
-        check(cx, recorded, &state, &fresh, true, cx.run.settings.timeout)
-            .map_err(|stop| stop.explained("A new process at the original path confirmed this."))?;
+        confirm(cx, recorded, &state, repeats.then_some(&stop))?;
         let without_writer = Precautions { dead_writer: true, ..precautions };
         if !repeats && !left_the_copy {
             // Only a short wait for a lock is the harness's own doing.
@@ -60,6 +63,36 @@ pub(crate) fn judge<'r>(
     Err(Stop::unexercised(
         "crash states fail in a process that has opened others, but not in a new one",
     ))
+}
+
+/// Judges a state where it was recorded. `suspected` is how it has failed twice in a copy.
+fn confirm(
+    cx: &Context,
+    recorded: &Recorded,
+    state: &CrashState,
+    suspected: Option<&Stop>,
+) -> Verdict {
+    let (confirmed, timeout) = (cx.store.state::<Confirmed>(), cx.run.settings.timeout);
+    // An error may come of a lock that names the recorded process, so its line must be the same too.
+    let id = |stop: &Stop| {
+        let it = stop.failure().filter(|it| it.breakdown.is_none() && !stop.is_costly())?;
+        let place = it.evidence.raised_at.as_deref().or((!stop.ends_in_an_error()).then_some(""))?;
+        Some(format!("{} {place}", it.id()))
+    };
+    let is_known = |stop: &Stop| id(stop).is_some_and(|id| confirmed.0.locked().contains(&id));
+    if suspected.is_some_and(is_known)
+        && let Err(stop) = check(cx, recorded, state, &cx.transport()?, true, timeout)
+        && is_known(&stop)
+    {
+        return Err(stop.explained(CONFIRMED));
+    }
+    (recorded.kill_writer)();
+    check(cx, recorded, state, &Transport::Process(cx.new_process()?), true, timeout).map_err(
+        |stop| {
+            confirmed.0.locked().extend(id(&stop));
+            stop.explained(CONFIRMED)
+        },
+    )
 }
 
 /// Judges the states in a process that stays up. A failure is not yet confirmed.

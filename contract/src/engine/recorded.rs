@@ -1,6 +1,6 @@
 //! A recording, and what a crash may leave at each point of it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -92,13 +92,20 @@ impl Recorded {
     pub fn judge_only_unusual_steps(&mut self, seen: &mut HashSet<Pattern>) {
         let mut unusual = HashSet::new();
         for (stage, points) in self.spans().filter(|(stage, _)| stage.judged) {
-            let mut pattern: Pattern =
-                self.calls(points).map(|call| (call.kind(), kind_of_file(call.path()))).collect();
-            pattern.dedup();
-            if seen.insert(pattern) {
+            if seen.insert(pattern(self.calls(points))) {
                 unusual.insert(stage.step);
             }
         }
         self.stages.iter_mut().for_each(|stage| stage.judged = unusual.contains(&stage.step));
     }
+}
+
+/// A draft's name may be random, so one that is renamed goes by the name that it gets.
+fn pattern<'r>(calls: impl Iterator<Item = &'r Call> + Clone) -> Pattern {
+    let moves = calls.clone().filter(|it| matches!(it.kind(), CallKind::Rename | CallKind::Link));
+    let names: HashMap<_, _> = moves.filter_map(|it| Some((it.path(), it.target()?))).collect();
+    let kind = |call: &Call| kind_of_file(names.get(call.path()).unwrap_or(&call.path()));
+    let mut pattern: Pattern = calls.map(|call| (call.kind(), kind(call))).collect();
+    pattern.dedup();
+    pattern
 }

@@ -1,13 +1,17 @@
 //! Faults that only show past a limit or a page.
 
+use std::ops::Range;
+use std::time::Duration;
+
 use super::Table;
 use crate::Capability;
 use crate::harness::{Context, Driver, Verdict};
+use crate::machine::Stopwatch;
 use crate::text::counted;
 
 pub(super) const RULES: Table = &[
-    ("log.long", |cx| long_log(cx, 105, 100)?.conclude()),
-    ("log.many-commits", |cx| long_log(cx, 1_100, 1)?.conclude()),
+    ("log.long", |cx| scaled_log(cx, [42, 105], 100)),
+    ("log.many-commits", |cx| scaled_log(cx, [260, 1_100], 1)),
     ("fork.long", |cx| after_long_log(cx, "fork s1 s2\ncommit s2 last-one")),
     ("transfer.long", |cx| after_long_log(cx, "export s1\nimport s2\ncommit s2 last-one")),
     ("fork-at.long", |cx| after_long_log(cx, "fork s1 s2 at=e2099\ncommit s2 last-one")),
@@ -25,14 +29,19 @@ pub(super) const RULES: Table = &[
 
 /// Words the nth write of a session.
 type Nth = fn(usize) -> String;
+const ENTRY: Nth = |n| format!("e{n}");
 
-fn fill(driver: &mut Driver, commits: usize, writes_each: usize, nth: Nth) -> Verdict {
-    let steps = (0..commits).map(|commit| {
+/// For the first part of a long log.
+const SLOW: Duration = Duration::from_millis(1_500);
+
+fn fill(driver: &mut Driver, commits: Range<usize>, writes_each: usize, nth: Nth) -> Verdict {
+    let steps = commits.clone().map(|commit| {
         let writes: Vec<_> = (1..=writes_each).map(|at| nth(commit * writes_each + at)).collect();
         format!("commit s1 {}", writes.join(" "))
     });
-    let (first, last) = (nth(1), nth(commits * writes_each));
-    in_one_line(driver, steps, format!("{} to s1: {first} to {last}", counted(commits, "commit")))
+    let (first, last) = (nth(commits.start * writes_each + 1), nth(commits.end * writes_each));
+    let summary = format!("{} to s1: {first} to {last}", counted(commits.len(), "commit"));
+    in_one_line(driver, steps, summary)
 }
 
 /// If the steps all go well, the history shows only their summary.
@@ -50,14 +59,31 @@ fn in_one_line(
 fn long_log<'c>(cx: &'c Context, commits: usize, entries_each: usize) -> Verdict<Driver<'c>> {
     let mut driver = cx.fast_driver()?;
     driver.steps("create s1")?;
-    fill(&mut driver, commits, entries_each, |n| format!("e{n}"))?;
+    fill(&mut driver, 0..commits, entries_each, ENTRY)?;
     Ok(driver)
+}
+
+/// A slow adapter gets the fewer commits, unless the rule is listed as failing: that must not depend
+/// on the machine.
+fn scaled_log(cx: &Context, [fewest, most]: [usize; 2], entries_each: usize) -> Verdict {
+    // Before the clock starts, since it may start a process.
+    let is_an_adapter = cx.transport()?.adapter().is_ok();
+    let started = Stopwatch::start();
+    let mut driver = long_log(cx, fewest, entries_each)?;
+    let is_listed = cx.run.expected_to_fail || !cx.run.known_causes.is_empty();
+    if started.elapsed() < SLOW || !is_an_adapter || cx.run.settings.thorough || is_listed {
+        fill(&mut driver, fewest..most, entries_each, ENTRY)?;
+    } else {
+        let made = format!("{fewest} of {most} commits");
+        cx.run.remark(format!("{made}, since the store is slow; a thorough run makes all"));
+    }
+    driver.conclude()
 }
 
 fn after_many(cx: &Context, nth: Nth, steps: &str) -> Verdict {
     let mut driver = cx.fast_driver()?;
     driver.steps("create s1\ncommit s1 e1")?;
-    fill(&mut driver, 11, 100, nth)?;
+    fill(&mut driver, 0..11, 100, nth)?;
     driver.conclude()?;
     driver.steps(steps)?;
     driver.conclude()

@@ -318,10 +318,18 @@ impl Suite {
 
     /// How many rules are under way at once.
     pub(super) fn width(&self) -> usize {
-        // Rules wait for a disk or a pipe, but in a short run, more of them only start more adapters.
-        let are_adapters = self.sources.iter().all(|it| matches!(it, Source::Adapter(_)));
-        let is_short = self.budget.is_some() || (self.selection.quick && are_adapters);
-        let per_core = if is_short { 1 } else { 2 };
+        // Rules wait for a disk or a pipe, but more of them at once also start more adapters.
+        let per_core = if self.budget.is_some() || self.has_only_adapters() { 1 } else { 2 };
         self.jobs.map_or((cores() * per_core).min(MOST_JOBS_BY_DEFAULT), NonZeroUsize::get)
+    }
+
+    /// Whether the rules that mostly wait run beside the others, as many again.
+    pub(super) fn has_a_lane_for_waiting(&self) -> bool {
+        let is_short = self.budget.is_some() || self.selection.quick;
+        self.has_only_adapters() && self.jobs.is_none() && !is_short
+    }
+
+    fn has_only_adapters(&self) -> bool {
+        self.sources.iter().all(|it| matches!(it, Source::Adapter(_)))
     }
 }

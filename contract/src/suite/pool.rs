@@ -1,5 +1,6 @@
 //! A plan's jobs on a pool of threads.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::budget::{Budget, in_rounds, out_of_time};
@@ -10,6 +11,7 @@ use crate::pool::try_map;
 use crate::report::{Report, SkipReason};
 use crate::spec::needs;
 use crate::sync::Locked;
+use crate::{Rule, Writers};
 
 pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> {
     let (plan, finished) = (Arc::new(plan), Arc::new(Mutex::new(Vec::new())));
@@ -41,17 +43,29 @@ pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> 
         ended
     };
     let is_cut = |it: &Finished| it.result.skip_reason == Some(SkipReason::OutOfTime);
-    let cut = try_map(queue.into_iter(), plan.suite.width(), |job| match work_on(job, budget)? {
-        ended if is_cut(&ended) => Ok(Some((job, ended))),
-        ended => {
-            finish(job, ended);
+    let has_stopped = AtomicBool::new(false);
+    let work_through = |lane: Vec<usize>| {
+        try_map(lane.into_iter(), plan.suite.width(), |job| {
+            if has_stopped.load(Ordering::Relaxed) {
+                return Ok(None);
+            }
+            match work_on(job, budget)
+                .inspect_err(|_| has_stopped.store(true, Ordering::Relaxed))?
+            {
+                ended if is_cut(&ended) => return Ok(Some((job, ended))),
+                ended => finish(job, ended),
+            }
             Ok::<_, String>(None)
-        }
+        })
+    };
+    let (waiting, working) = queue.into_iter().partition(|job| {
+        plan.suite.has_a_lane_for_waiting() && mostly_waits(&plan.jobs[*job].rule)
     });
+    let cut = try_map([working, waiting].into_iter(), 2, work_through);
     // The rules that had to make way get what is left.
     let rest = budget.map(Budget::unsliced);
     let ran = cut.and_then(|cut| {
-        let cut: Vec<_> = cut.into_iter().flatten().collect();
+        let cut: Vec<_> = cut.into_iter().flatten().flatten().collect();
         try_map(cut.into_iter(), plan.suite.width(), |(job, first)| {
             let mut again = work_on(job, rest)?;
             again.crash_states += first.crash_states;
@@ -69,4 +83,9 @@ pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> 
     }
     let finished = finished.locked().clone();
     ran.map(|_| plan.report(&finished, |subject| subject.finish()))
+}
+
+/// For a writer that is held, a lock, or a server.
+fn mostly_waits(rule: &Rule) -> bool {
+    [Writers::Many.name(), needs::RELAY, needs::OWN_SERVER].iter().any(|need| rule.has_need(need))
 }

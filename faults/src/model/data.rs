@@ -109,6 +109,11 @@ impl UnsyncedData {
         let land = |content: &mut Content, index: usize, offset: u64, bytes: &[u8], limit: u64| {
             let end = limit.min(offset + bytes.len() as u64);
             let mut kept = 0;
+            if matches!(chosen, Sectors::AllAt(moment) if index < moment) && offset < end {
+                kept = (end - offset) as usize;
+                content.write(offset, &bytes[..kept]);
+                return kept;
+            }
             for sector in units(offset..end, SECTOR) {
                 if index < chosen.moment(sector, self.steps.len()).max(floor(sector)) {
                     let (from, to) = (offset.max(sector * SECTOR), end.min((sector + 1) * SECTOR));

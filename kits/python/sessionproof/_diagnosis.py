@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import threading
 import traceback
+from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
@@ -16,6 +17,8 @@ from types import FrameType
 _NOTES = 2_000_000_000
 _KIT = f"{Path(__file__).resolve().parent}{os.sep}"
 _STANDARD_LIBRARY = f"{Path(sysconfig.get_path('stdlib')).resolve()}{os.sep}"
+# Their methods touch no file.
+_IN_MEMORY = (str, bytes, dict, set, deque)
 _told = threading.local()
 
 
@@ -38,8 +41,8 @@ def _own_line(innermost_first: Iterable[tuple[FrameType, int]]) -> str | None:
     return next((f"{file}:{line}" for file, line in lines if file), None)
 
 
-def _before_native_call(frame: FrameType, event: str, _: object) -> None:
-    if event == "c_call":
+def _before_native_call(frame: FrameType, event: str, function: object) -> None:
+    if event == "c_call" and not isinstance(getattr(function, "__self__", None), _IN_MEMORY):
         line = _own_line(traceback.walk_stack(frame)) or ""
         if line != getattr(_told, "line", None):
             _told.line = line

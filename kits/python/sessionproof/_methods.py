@@ -10,12 +10,15 @@ from ._payloads import Codec, Row
 
 _WINDOW = ("order", "from", "to", "cursor", "limit")
 _BRANCH = ("leaf", "stopAtId", "stopAtType", "type", "cursor", "limit")
+_FORMS: dict[str, list[Operation | None]] = {
+    first.wire: [it for it in OPERATIONS if it.wire == first.wire] for first in OPERATIONS
+}
 
 
 def find(method: str, params: Row) -> Operation | None:
     """The operation that a request asks for. Some protocol methods have a second form."""
-    forms = [it for it in OPERATIONS if it.wire == method]
-    return next((it for it in forms if it.selector in params), forms[0]) if forms else None
+    usual, *others = _FORMS.get(method, [None])
+    return next((it for it in others if it and it.selector in params), usual) if others else usual
 
 
 def _pick(*names: str) -> Callable[[Row], Row]:

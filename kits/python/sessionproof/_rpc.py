@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, BinaryIO
 
 Handler = Callable[[str, dict[str, Any]], Awaitable[object]]
+_to_json = json.JSONEncoder(allow_nan=False).encode
 
 
 class RpcError(Exception):
@@ -42,7 +43,7 @@ async def _answer(line: bytes, handle: Handler) -> str:
         method, params = request.get("method"), request.get("params", {})
         if not isinstance(method, str) or not isinstance(params, dict):
             raise RpcError(-32600, "a request needs a method, and an object as params")
-        return json.dumps({**reply, "result": await handle(method, params)}, allow_nan=False)
+        return _to_json({**reply, "result": await handle(method, params)})
     except RpcError as error:
         return json.dumps({**reply, "error": error.body})
     except (Exception, asyncio.CancelledError) as cause:

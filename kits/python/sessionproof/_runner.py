@@ -5,9 +5,13 @@ import functools
 import inspect
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, BinaryIO
 
 from ._rpc import Handler, listen, respond
+
+# What most calls return, and is quicker to tell than an awaitable or an iterator.
+_PLAIN = (list, dict, type(None))
 
 
 class Runner:
@@ -40,6 +44,11 @@ class Runner:
                 self._run(answering, listen(requests, replies, handle))
                 return
 
+    @functools.cached_property
+    def background(self) -> Executor:
+        """A second thread, for a framework that calls its store on one."""
+        return ThreadPoolExecutor(1)
+
     def _run(self, *work: Awaitable[None]) -> None:
         self._is_looping = True
         task = asyncio.gather(*work)
@@ -58,10 +67,12 @@ class Runner:
 
     async def call(self, function: Callable[..., Any], *args: object) -> Any:
         """Call a function of either colour. An iterator that it returns is read into a list."""
-        if inspect.iscoroutinefunction(function):
+        if not self._is_looping or inspect.iscoroutinefunction(function):
             result = function(*args)
         else:
             result = await self._outside_loop(lambda: function(*args))
+        if type(result) in _PLAIN:
+            return result
         if isinstance(result, Awaitable | AsyncIterator):
             await self.enter_loop()
         if inspect.isawaitable(result):

@@ -6,7 +6,6 @@ import itertools
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -14,7 +13,7 @@ from ._claims import check_adapter
 from ._diagnosis import is_diagnosing, tell_source_lines, versions
 from ._errors import Classifier, StoreError, check_choice, to_rpc_error
 from ._methods import Translator, find
-from ._operations import Capability
+from ._operations import Capability, Operation
 from ._payloads import Codec, Row
 from ._rpc import RpcError
 from ._runner import runner
@@ -40,6 +39,8 @@ class _Dispatcher:
         self._error_kind = error_kind
         self._connections: dict[str, _Connection] = {}
         self._numbers = itertools.count(1)
+        # Queueing requests here would keep the promise of `ordered` or `overlap` for the store.
+        self._overlaps = bool({"ordered", "overlap"} & set(claims["capabilities"]))
 
     async def handle(self, method: str, params: Row) -> object:
         try:
@@ -81,17 +82,19 @@ class _Dispatcher:
         connection = self._connection(params)
         if name == "disconnect":
             del self._connections[params["conn"]]
-        # Queueing requests here would keep the promise of `ordered` or `overlap` for the store.
-        overlaps = {"ordered", "overlap"} & set(self._claims["capabilities"])
-        async with nullcontext() if overlaps else connection.turn:
-            if name == "disconnect" and not hasattr(connection.store, name):
-                return {}
-            method = operation.name
-            if name == "export" and not hasattr(self._adapter, method):
-                method = "entries"
-            arguments = self._translator.arguments(operation, params)
-            returned = await self._call(connection.store, method, *arguments)
-            return self._translator.result(operation, returned)
+        if self._overlaps:
+            return await self._perform(connection.store, operation, params)
+        async with connection.turn:
+            return await self._perform(connection.store, operation, params)
+
+    async def _perform(self, store: object, operation: Operation, params: Row) -> object:
+        method = operation.name
+        if method == "disconnect" and not hasattr(store, method):
+            return {}
+        if operation.wire == "export" and not hasattr(self._adapter, method):
+            method = "entries"
+        returned = await self._call(store, method, *self._translator.arguments(operation, params))
+        return self._translator.result(operation, returned)
 
     async def _call(self, target: object, method: str, *arguments: object) -> Any:
         if not hasattr(target, method):

@@ -75,6 +75,8 @@ def is_same(due: object, got: object) -> bool:
 
 def expect(call: str, due: object, got: object) -> None:
     """Raise unless `got`, which is what the expression `call` gave, is all that was due."""
+    if type(due) is type(got) and due == got:
+        return
     for path, one, other in _differences(due, got, call):
         pairs = enumerate(zip(repr(one), repr(other), strict=False))
         common = next((at for at, (a, b) in pairs if a != b), 0)

@@ -3,6 +3,7 @@
 Each entry is in a record, and the record says what all the rest of its checkpoint has to be.
 """
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +21,9 @@ INTERRUPT, ERROR, RESUME, SENDS = "__interrupt__", "__error__", "__resume__", "_
 DELTA_CHANNEL = "history"
 FIRST_STEP = -1
 Writes = list[tuple[str, Any]]
+Messages = Callable[[SimpleNamespace, Row], list[object]]
+_DUE: dict[object, list[object]] = {}
+_MOST_DUE = 1_000
 
 
 def config(thread: str, namespace: str, checkpoint_id: str | None = None) -> Row:
@@ -41,15 +45,25 @@ def _messages(api: SimpleNamespace, record: Row) -> list[object]:
     return [kinds[it % len(kinds)](api, Note.of(thread, {"id": it})) for it in turns]
 
 
+def _due_messages(api: SimpleNamespace, record: Row) -> list[object]:
+    """The same, made once. They are only compared, so no store can change them."""
+    key = record["thread"], record["position"], record["values"]
+    if key not in _DUE:
+        if len(_DUE) >= _MOST_DUE:
+            _DUE.clear()
+        _DUE[key] = _messages(api, record)
+    return _DUE[key]
+
+
 def _result(record: Row) -> object:
     """A serializer has a format of its own for a value that is nothing but bytes."""
     made = {"built-in": values.built_in_values, "own": values.own_values}.get(record["values"])
     return made() if made else PNG
 
 
-def checkpoint(api: SimpleNamespace, record: Row) -> Row:
+def checkpoint(api: SimpleNamespace, record: Row, messages: Messages = _messages) -> Row:
     step = record["step"]
-    state = {RECORD: record, "messages": _messages(api, record), "result": _result(record)}
+    state = {RECORD: record, "messages": messages(api, record), "result": _result(record)}
     state |= {"count": step, "system": {"prompt": ["Be brief."], "scope": record["namespace"]}}
     if step > FIRST_STEP:
         state["documents"] = [{"title": "Manual", "score": 0.5, "read": False}]
@@ -80,8 +94,8 @@ def deltas(record: Row) -> list[str]:
     return [f"{record['position']}{part}" for part in "ab"]
 
 
-def task_writes(api: SimpleNamespace, record: Row) -> Writes:
-    writes = [(RECORD, record), ("messages", _messages(api, record)), ("result", _result(record))]
+def task_writes(api: SimpleNamespace, record: Row, messages: Messages = _messages) -> Writes:
+    writes = [(RECORD, record), ("messages", messages(api, record)), ("result", _result(record))]
     writes += [("count", record["position"]), ("count", 1)]
     writes += [(DELTA_CHANNEL, it) for it in deltas(record)]
     if record["has_graph_types"]:
@@ -132,7 +146,9 @@ def _expect_at_least(call: str, due: Row, got: Row) -> None:
     """A saver adds the config's metadata, and the keys that older formats had."""
     for name, value in due.items():
         pair = value, got.get(name, NOTHING)
-        if name in ("channel_versions", "versions_seen") and pair[0] != pair[1]:
+        if type(value) is type(pair[1]) and value == pair[1]:
+            continue
+        if name in ("channel_versions", "versions_seen"):
             pair = _texts(pair[0]), _texts(pair[1])
         expect(f"{call}[{name!r}]", *pair)
 
@@ -160,7 +176,9 @@ def _verify_checkpoint(
     holder = position_of(config(record["thread"], record["namespace"], record["id"]))
     expect(f"{state} are those of another checkpoint: its config", own, holder)
     if not stand_in(saved):
-        _expect_at_least(f"{call}.checkpoint", checkpoint(api, record), saved.checkpoint)
+        _expect_at_least(
+            f"{call}.checkpoint", checkpoint(api, record, _due_messages), saved.checkpoint
+        )
         _expect_at_least(f"{call}.metadata", metadata(record), saved.metadata)
     if "earlier" not in record:
         parent = record["parent"] and config(thread, namespace, record["parent"])
@@ -179,7 +197,7 @@ def _verify_task(api: SimpleNamespace, call: str, saved: Any, task: str) -> None
     record = results[0][1]
     expect(f"{call}, its id", record["task"], task)
     expect(f"{call}, its checkpoint", record["checkpoint"], saved.checkpoint["id"])
-    expect(f"{call}: writes", task_writes(api, record), results)
+    expect(f"{call}: writes", task_writes(api, record, _due_messages), results)
     due = dict(interruptions(record))
     expect(f"{call}: special channels", sorted(due), sorted(channel for channel, _ in special))
     expect(f"{call}: writes", due, dict(special))

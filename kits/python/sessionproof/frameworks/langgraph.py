@@ -9,10 +9,9 @@ import inspect
 import re
 import uuid
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, ClassVar
 
 from .._operations import Capability
 from .._payloads import Row
@@ -70,6 +69,11 @@ def _subgraph(thread: str) -> str:
     return _NESTED if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]+){4}", thread) else _SUBGRAPH
 
 
+@functools.lru_cache(4)
+def _takes_a_path(put_writes: Callable[..., object]) -> bool:
+    return "task_path" in inspect.signature(put_writes).parameters
+
+
 def _ids(checkpoints: list[Any]) -> list[str]:
     return [saved.checkpoint["id"] for saved in checkpoints]
 
@@ -108,13 +112,12 @@ class _Saver(StoreBinding):
     capabilities = ("delete", "recent", "one-write", "single-writer-sessions")
     optional = ("delete",)
     scenarios = SCENARIOS
+    _has_async_methods: ClassVar[dict[type, bool]] = {}
 
     def __init__(self, place: Place) -> None:
         super().__init__(place)
         self._runs: dict[str, _Run] = {}
         self._deleted: set[str] = set()
-        # A graph invoked without `await` reads on the caller's thread, and writes on another.
-        self._background = self._open.enter_context(ThreadPoolExecutor(1))
 
     @classmethod
     def in_memory(cls, fuse: Fuse) -> Callable[..., object]:
@@ -133,11 +136,13 @@ class _Saver(StoreBinding):
 
     async def is_asynchronous(self) -> bool:
         if self.asynchronous is None:
-            try:
-                await runner().visit_loop(self.store.aget_tuple(layout.config("first", _ROOT)))
-                self.asynchronous = True
-            except NotImplementedError:
-                self.asynchronous = False
+            if (kind := type(self.store)) not in self._has_async_methods:
+                try:
+                    await runner().visit_loop(self.store.aget_tuple(layout.config("first", _ROOT)))
+                    self._has_async_methods[kind] = True
+                except NotImplementedError:
+                    self._has_async_methods[kind] = False
+            self.asynchronous = self._has_async_methods[kind]
         return self.asynchronous
 
     async def _method(self, name: str) -> Any:
@@ -150,7 +155,8 @@ class _Saver(StoreBinding):
         method = await self._method(name)
         if self.asynchronous:
             return await self.call(method, *arguments)
-        return await self.call(lambda: self._background.submit(method, *arguments).result())
+        # A graph invoked without `await` reads on the caller's thread, and writes on another.
+        return await self.call(lambda: runner().background.submit(method, *arguments).result())
 
     async def _latest(self, thread: str, namespace: str) -> Any:
         # A caller of `get_state` names no namespace.
@@ -241,7 +247,8 @@ class _Saver(StoreBinding):
         task = [f"{record['position']:08x}{str(uuid.uuid4())[8:]}"]
         record |= {"task": task[0], "checkpoint": checkpoint_id, "was_interrupted": was_interrupted}
         record["has_graph_types"] = record["values"] == "built-in" and bool(graph_types())
-        if "task_path" in inspect.signature(await self._method("put_writes")).parameters:
+        put_writes = await self._method("put_writes")
+        if _takes_a_path(getattr(put_writes, "__func__", put_writes)):
             task.append(f"~__pregel_push, {record['position']:010}")
         results = layout.task_writes(self.api, record)
         batches = [[it] for it in layout.interruptions(record)]

@@ -1,0 +1,85 @@
+"""Work that a run spares itself, and that it must not."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from client import BINARY
+from test_causes import ON_A_ROLLBACK_JOURNAL
+
+THROUGH_RANDOM_DRAFTS = """
+import json, os, random, string
+from sessionproof import serve
+
+class Adapter:
+    def __init__(self, place):
+        self.dir = place.dir
+    def commit(self, session, writes):
+        draft = self.dir / "".join(random.choices(string.ascii_lowercase, k=12))
+        draft.write_text(json.dumps(self.entries(session) + writes))
+        os.replace(draft, self.dir / session)
+    def entries(self, session):
+        return json.loads(path.read_text()) if (path := self.dir / session).exists() else []
+
+serve(Adapter, name="t", durability="process")
+"""
+
+SLOW_AT_FIRST = """
+import time
+from sessionproof import serve
+
+class Adapter:
+    def __init__(self, place):
+        self.log = []
+    def commit(self, session, writes):
+        time.sleep(0 if self.log else 1.6)
+        self.log += writes
+    def entries(self, session):
+        return self.log[:1000]
+
+serve(Adapter, name="t", durability="none")
+"""
+
+COUNTS_ITS_STARTS = 'open(__file__ + ".starts", "a").write(".")\n'
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+    def run(source, *options):
+        adapter, report = tmp_path / "adapter.py", tmp_path / "report.json"
+        adapter.write_text(source)
+        command = [BINARY, "run", "--seed=1", "--jobs=1", "--json", report, *options]
+        subprocess.run([*command, "--", sys.executable, adapter], check=False)
+        return json.loads(report.read_bytes())["backends"][0]
+
+    return run
+
+
+def test_a_draft_with_a_random_name_is_no_new_way_of_writing(run):
+    [result] = run(THROUGH_RANDOM_DRAFTS, "--rule=fault.upkeep")["results"]
+    assert result["detail"].endswith(" in 3 file calls")
+
+
+def test_a_slow_adapter_gets_a_shorter_log_unless_more_is_asked_for(run, tmp_path):
+    def result(*options):
+        return run(SLOW_AT_FIRST, "--rule=log.many-commits", *options)["results"][0]
+
+    assert result()["detail"].startswith("260 of 1100 commits")
+    assert result("--thorough")["outcome"] == "fail"
+    (tmp_path / "known").write_text("log.many-commits\n")
+    assert result("--known-failures", tmp_path / "known")["outcome"] == "known-failure"
+
+
+def test_more_rules_with_one_cause_start_no_more_processes(run, tmp_path):
+    def starts(*rules):
+        (count := tmp_path / "adapter.py.starts").write_text("")
+        options = [f"--rule=power.{it}" for it in rules]
+        [cause] = run(COUNTS_ITS_STARTS + ON_A_ROLLBACK_JOURNAL, "--quick", *options)["causes"]
+        assert (cause["id"], len(cause["rules"])) == ("folder-not-synced", len(rules))
+        return len(count.read_text())
+
+    # Three are to replace those that the first rule has ended, or for a core that it left idle.
+    assert starts("commit", "multi-write", "large", "batch", "upkeep") <= starts("commit") + 3
