@@ -61,5 +61,14 @@ _ALL = [
         is_whole=True,
     ),
     Work("readme", "Every rule: the README's example", 1, "readme_example.py", is_whole=True),
+    Work(
+        "quick",
+        "The same with `--quick`",
+        0.67,
+        "readme_example.py",
+        (),
+        ("--quick",),
+        is_whole=True,
+    ),
 ]
 WORKS = {it.name: it for it in _ALL}

@@ -43,4 +43,6 @@ SCENARIO = Scenario(
     "clocks",
     {"put three checkpoints": _store, "get_delta_channel_history": _walk},
     "A checkpoint is made by a clock that is behind, and its history follows its parents.",
+    # LangGraph says both that ids increase, and that this walk goes by parents.
+    convention=True,
 )

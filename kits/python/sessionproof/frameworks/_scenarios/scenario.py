@@ -65,17 +65,19 @@ class Scenario:
             returns is part of the outcome.
         summary: What it does, in a sentence.
         needs: The capabilities that it uses.
+        convention: Its rules have that level, since a sound store may fail them.
     """
 
     name: str
     turns: Mapping[str, Callable[[Turn], object]]
     summary: str = "The application takes its turns."
     needs: Sequence[Capability] = ()
+    convention: bool = False
 
     def declaration(self, own: bool) -> Row:
         """As the protocol has it."""
         said = {"name": self.name, "summary": self.summary, "needs": [*self.needs]}
-        return {**said, "turns": [*self.turns], "own": own}
+        return {**said, "turns": [*self.turns], "own": own, "convention": self.convention}
 
 
 def effect(name: str) -> None:
