@@ -34,8 +34,9 @@ const RECORDED_STEPS_TO_SPEND: usize = 600;
 
 /// For each of a store's derived causes, the gravest case that was shrunk.
 #[derive(Default)]
-struct Shrunk(Mutex<HashMap<(String, Option<String>), Option<Gravity>>>);
+struct Shrunk(Mutex<HashMap<IdAndSite, Option<Gravity>>>);
 
+type IdAndSite = (String, Option<String>);
 /// Its harm, and whether it does that with no failing call.
 type Gravity = (Harm, bool);
 
