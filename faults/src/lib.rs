@@ -133,6 +133,7 @@
 
 mod error;
 mod event;
+mod free_memory;
 mod hang_up;
 mod inject;
 mod model;
@@ -150,8 +151,6 @@ mod recording;
 mod relay;
 mod sparse_file;
 
-#[doc(hidden)]
-pub use self::hang_up::respecting_nohup;
 pub use self::{
     error::{NotMeasured, SpawnError},
     event::{Call, CallKind, Event},
@@ -164,5 +163,7 @@ pub use self::{
     relay::{LinkFault, Relay, Turn},
     sparse_file::SparseFile,
 };
+#[doc(hidden)]
+pub use self::{free_memory::return_free_memory, hang_up::respecting_nohup};
 #[cfg(target_os = "linux")]
 pub use self::{private_network::PrivateNetwork, process_tree::ProcessTree};

@@ -1,11 +1,11 @@
 //! Which of a recording's crash states to try, within a budget.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use sessionproof_faults::{CallKind, CrashState, Crashes, DiskModel, Event, Fate};
 
 use super::plan::Sampling;
-use super::recorded::Recorded;
+use super::recorded::{Recorded, Stage};
 use super::storage::Budget;
 use crate::Durability;
 use crate::harness::Context;
@@ -16,6 +16,8 @@ const CANDIDATES: usize = 6;
 const MOST_POINTS: usize = 1_000;
 const STRETCHES: usize = 8;
 const STRETCH: usize = 6;
+/// Random states come from at most so many crash points, or from eight for each state.
+const RANDOM_POINTS: usize = 200;
 /// Of the acknowledgements that follow a fault, the power fails after so many.
 const MOST_ACKNOWLEDGEMENTS: usize = 8;
 
@@ -57,22 +59,27 @@ fn sweep(
 ) -> Sample<'_> {
     let crashes = power.unwrap_or_else(Crashes::process).seed(seed);
     let mut rng = fastrand::Rng::with_seed(seed);
+    let points = crash_points(recorded);
     let (mut essential, mut extremes) = (Vec::new(), Vec::new());
-    for state in candidates(recorded, crashes.samples(0)) {
+    for state in candidates(recorded, crashes.samples(0), points.clone()) {
         if is_essential(recorded, &state, power.is_some()) {
-            essential.push(key(&state));
+            essential.push((key(&state), state.point()));
         } else {
-            extremes.push(key(&state));
+            extremes.push((key(&state), state.point()));
         }
     }
-    let known: HashSet<Key> = essential.iter().chain(&extremes).copied().collect();
+    let known: HashSet<Key> = essential.iter().chain(&extremes).map(|(key, _)| *key).collect();
     let most = if capped { quota } else { usize::MAX };
-    let mut chosen: HashSet<Key> = spread(essential, most).collect();
+    let mut chosen: HashMap<Key, usize> = spread(essential, most).collect();
     rng.shuffle(&mut extremes);
     extremes.truncate((quota * 3 / 4).saturating_sub(chosen.len()).max(quota / 4));
     chosen.extend(extremes);
 
     let wanted = quota.saturating_sub(chosen.len()).max(quota / 4);
+    let points = match RANDOM_POINTS.max(wanted * 8) {
+        most if points.len() > most => rng.choose_multiple(points, most).into_iter().collect(),
+        _ => points,
+    };
     let (mut samples, mut random) = (0, Vec::new());
     while random.len() < wanted && samples < wanted * 4 {
         // Aims a little high, since each try finds fewer new states than the last.
@@ -80,39 +87,53 @@ fn sweep(
             .checked_div(random.len())
             .unwrap_or(samples * 4)
             .clamp(samples + 2, wanted * 4 + 2);
-        let found = candidates(recorded, crashes.samples(samples))
-            .map(|state| (key(&state), is_cut(&state)));
-        random = found.filter(|(key, _)| !known.contains(key)).collect();
+        let mut seen = known.clone();
+        random = candidates(recorded, crashes.samples(samples), points.clone())
+            .filter(|state| seen.insert(key(state)))
+            .map(|state| ((key(&state), state.point()), is_cut(&state)))
+            .collect();
     }
     rng.shuffle(&mut random);
     // The rules for process crashes try the cut writes, so here they only fill what is left.
     random.sort_by_key(|(_, cut)| *cut);
-    chosen.extend(random.into_iter().take(wanted).map(|(key, _)| key));
+    chosen.extend(random.into_iter().take(wanted).map(|(state, _)| state));
 
     let count = chosen.len();
-    let states = candidates(recorded, crashes.samples(samples))
-        .filter(move |state| chosen.remove(&key(state)));
+    let states = candidates(recorded, crashes.samples(samples), chosen.values().copied().collect())
+        .filter(move |state| chosen.remove(&key(state)).is_some());
     Sample { count, states: Box::new(states) }
 }
 
-fn candidates(recorded: &Recorded, crashes: Crashes) -> impl Iterator<Item = CrashState> + Send {
-    let first = recorded.stages.first().map(|stage| stage.step);
-    recorded.spans().filter(|(stage, _)| stage.judged).flat_map(move |(stage, points)| {
-        // A step that has done nothing yet leaves what the step before it left.
-        let has_begun = stage.outcome.is_none() && stage.effect.is_none();
-        let idle = (has_begun && Some(stage.step) > first).then_some(points.start);
-        let stretches: Vec<_> = match points.len() > MOST_POINTS {
-            true => {
-                spread(points.collect(), STRETCHES).map(|point| point..point + STRETCH).collect()
-            }
-            false => vec![points],
-        };
-        let states = stretches.into_iter().flat_map(move |points| {
-            let states = recorded.recording.states(crashes.starting_at(points.start));
-            states.take_while(move |it| it.point() < points.end)
-        });
-        states.filter(move |it| Some(it.point()) != idle || is_cut(it))
-    })
+/// Those of the judged steps.
+fn crash_points(recorded: &Recorded) -> BTreeSet<usize> {
+    let spans = recorded.spans().filter(|(stage, _)| stage.judged);
+    let stretches = spans.flat_map(|(_, points)| match points.len() > MOST_POINTS {
+        true => spread(points.collect(), STRETCHES).map(|point| point..point + STRETCH).collect(),
+        false => vec![points],
+    });
+    stretches.flatten().collect()
+}
+
+fn candidates(
+    recorded: &Recorded,
+    crashes: Crashes,
+    points: BTreeSet<usize>,
+) -> impl Iterator<Item = CrashState> + Send {
+    // A step that has done nothing yet leaves what the step before it left.
+    let has_begun = |stage: &Stage| {
+        stage.outcome.is_none() && stage.effect.is_none() && stage.step > recorded.stages[0].step
+    };
+    let idle: HashSet<_> =
+        recorded.spans().filter(|(stage, _)| has_begun(stage)).map(|(_, it)| it.start).collect();
+    let mut states = recorded.recording.states(crashes.starting_at(*points.first().unwrap_or(&0)));
+    let next = move || loop {
+        let state = states.next()?;
+        match *points.range(state.point()..).next()? {
+            later if later > state.point() => states.skip_to(later),
+            _ => return Some(state),
+        }
+    };
+    std::iter::from_fn(next).filter(move |it| !idle.contains(&it.point()) || is_cut(it))
 }
 
 pub(super) fn key(state: &CrashState) -> Key {

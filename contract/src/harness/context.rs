@@ -24,6 +24,7 @@ pub(crate) struct Context<'r> {
     usual: Mutex<Option<Transport>>,
     leased: Mutex<Vec<Adapter>>,
     gathered: Mutex<Vec<Adapter>>,
+    turn: Mutex<Option<Cleanup>>,
     traced: Mutex<Option<TracedAdapter>>,
     holdable: Mutex<Option<TracedAdapter>>,
     wants_source_lines: AtomicBool,
@@ -38,6 +39,7 @@ impl<'r> Context<'r> {
             usual: Mutex::default(),
             leased: Mutex::default(),
             gathered: Mutex::default(),
+            turn: Mutex::default(),
             traced: Mutex::default(),
             holdable: Mutex::default(),
             wants_source_lines: AtomicBool::new(false),
@@ -136,13 +138,17 @@ impl<'r> Context<'r> {
 
     /// So many processes that no one else is using. They stay the same for the rule.
     ///
-    /// One rule gathers at a time, two processes at once. An adapter that takes seconds to start then
-    /// does so within the limit, and the next rule finds this one's processes idle.
+    /// One rule at a time has more than one, and the next finds them idle. They start two at once, so
+    /// that an adapter that takes seconds to start does so within the limit.
     pub fn several_processes(&self, count: usize) -> Verdict<Vec<Adapter>> {
         let mut gathered = self.gathered.locked();
         gathered.retain(Adapter::is_alive);
         if gathered.len() < count {
-            let _turn = self.store.gathering.locked();
+            if count > 1
+                && let Some(turn) = self.store.gathering.take(self.run)?
+            {
+                *self.turn.locked() = Some(turn);
+            }
             let more = crate::pool::try_map(gathered.len()..count, 2, |_| self.another_process())?;
             gathered.extend(more);
         }

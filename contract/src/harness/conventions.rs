@@ -9,7 +9,7 @@ use super::{Context, Driver, Link, Verdict};
 use crate::layer::{Call, Reply};
 use crate::model::Tolerance;
 use crate::spec::{Action, Step};
-use crate::{Capability, Claims, Entry, Error, ErrorKind, Result, Write};
+use crate::{Capability, Entry, Error, ErrorKind, Result, Write};
 
 /// What a store was seen to do.
 #[derive(Default)]
@@ -19,6 +19,12 @@ struct Seen {
 }
 
 impl Context<'_> {
+    /// Whether a commit of several writes reaches the store as that many commits.
+    pub fn splits_commits(&self) -> bool {
+        // A receipt has one time for the whole commit.
+        self.claims().has(Capability::OneWrite) && !self.claims().has(Capability::Seq)
+    }
+
     /// A trial that fails in any other way shows no convention. Other rules report that failure.
     fn follows(
         &self,
@@ -108,7 +114,7 @@ impl Driver<'_> {
 impl Link<'_> {
     /// Makes a commit in the way that the store's claims call for.
     pub(super) fn commit(&mut self, text: &str, session: &str, call: &Call) -> Result<Reply> {
-        if let [first, rest @ ..] = &one_by_one(call, self.cx.claims()).unwrap_or_default()[..] {
+        if let [first, rest @ ..] = &one_by_one(call, self.cx).unwrap_or_default()[..] {
             let reply = self.commit(text, session, first)?;
             let next = |_, call| self.try_exactly(text, call).map_err(after_earlier_writes);
             return rest.iter().try_fold(reply, next);
@@ -127,16 +133,14 @@ impl Link<'_> {
 }
 
 /// Under `one-write`, a commit of several writes as that many commits.
-fn one_by_one(call: &Call, claims: &Claims) -> Option<Vec<Call>> {
+fn one_by_one(call: &Call, cx: &Context) -> Option<Vec<Call>> {
     let Call::Commit { session, writes, expected_seq: None } = call else { return None };
     let single = |write: &Write| Call::Commit {
         session: session.clone(),
         writes: vec![write.clone()],
         expected_seq: None,
     };
-    // A receipt has one time for the whole commit.
-    let splits = claims.has(Capability::OneWrite) && !claims.has(Capability::Seq);
-    (splits && writes.len() > 1).then(|| writes.iter().map(single).collect())
+    (cx.splits_commits() && writes.len() > 1).then(|| writes.iter().map(single).collect())
 }
 
 /// The error of such a commit, when some of its writes were accepted before.

@@ -20,6 +20,7 @@ pub(crate) mod server;
 mod stop;
 mod store;
 mod temp_place;
+mod turn;
 mod watch;
 mod whereabouts;
 

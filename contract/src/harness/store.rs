@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::server::Server;
+use super::turn::Turn;
 use super::{Depth, Frozen, Holdings, IdleProcesses, Reusable, Run, Settings, Stop, Verdict};
 use crate::scenario::Scenario;
 use crate::sync::Locked;
@@ -28,8 +29,8 @@ pub(crate) struct Store {
     /// The data that other earlier releases left.
     pub frozen: Vec<Frozen>,
     pub scenarios: Vec<Scenario>,
-    /// Held by the rule that is gathering many processes.
-    pub gathering: Mutex<()>,
+    /// Held by the rule that uses many processes.
+    pub gathering: Turn,
     pub holdings: Holdings,
     rule_state: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     in_process: Option<Arc<dyn Backend>>,
@@ -110,7 +111,7 @@ impl Store {
             earlier_releases: Vec::new(),
             frozen: Vec::new(),
             scenarios: Vec::new(),
-            gathering: Mutex::default(),
+            gathering: Turn::default(),
             holdings: Holdings::default(),
             rule_state: Mutex::default(),
             in_process: None,
@@ -221,10 +222,15 @@ impl Store {
         }
     }
 
+    /// Ends the idle processes that are under the recorder.
+    pub fn end_traced(&self) {
+        self.idle_traced.iter().flatten().for_each(IdleProcesses::end_all);
+    }
+
     /// Ends the processes of every release, sweeps the scratch folders, and gives the remarks.
     pub fn close(&self) -> Vec<String> {
         self.idle.end_all();
-        self.idle_traced.iter().flatten().for_each(IdleProcesses::end_all);
+        self.end_traced();
         let mut notes = Vec::new();
         for (release, number) in self.earlier_releases.iter().zip(1..) {
             notes

@@ -1,6 +1,6 @@
 //! What a commit does to a session, and what its receipt must say.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::Mismatch;
 use super::rows::{compare, totals_row};
@@ -13,11 +13,13 @@ pub(super) fn validity(
     writes: &[Write],
     claims: &Claims,
 ) -> Option<bool> {
-    let mut entries: HashSet<&str> = HashSet::new();
-    let mut rows: HashSet<&str> = HashSet::new();
+    // A commit names few ids, and a session may hold thousands.
+    let named: BTreeSet<&str> = writes.iter().flat_map(named_ids).flatten().collect();
+    let (mut entries, mut rows) = (BTreeSet::new(), BTreeSet::new());
     if let Some(session) = session {
-        entries.extend(session.entries.iter().map(|entry| entry.id.as_str()));
-        rows.extend(session.usage.iter().map(|row| row.id.as_str()));
+        let is_named = |id: &&str| named.contains(id);
+        entries.extend(session.entries.iter().map(|entry| entry.id.as_str()).filter(is_named));
+        rows.extend(session.usage.iter().map(|row| row.id.as_str()).filter(is_named));
     }
     let mut specified = true;
     for write in writes {
@@ -39,6 +41,15 @@ pub(super) fn validity(
         }
     }
     specified.then_some(true)
+}
+
+fn named_ids(write: &Write) -> [Option<&str>; 2] {
+    match write {
+        Write::Entry(entry) => [Some(&entry.id), entry.parent.as_deref()],
+        Write::Usage(row) => [Some(&row.id), row.entry.as_deref()],
+        Write::Projection(row) => [Some(&row.source), None],
+        _ => [None, None],
+    }
 }
 
 impl Session {

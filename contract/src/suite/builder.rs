@@ -323,10 +323,10 @@ impl Suite {
         self.jobs.map_or((cores() * per_core).min(MOST_JOBS_BY_DEFAULT), NonZeroUsize::get)
     }
 
-    /// Whether the rules that mostly wait run beside the others, as many again.
-    pub(super) fn has_a_lane_for_waiting(&self) -> bool {
+    /// How many of the rules that mostly wait run beside the others, if they have a lane.
+    pub(super) fn width_for_waiting(&self) -> Option<usize> {
         let is_short = self.budget.is_some() || self.selection.quick;
-        self.has_only_adapters() && self.jobs.is_none() && !is_short
+        (self.jobs.is_none() && !is_short).then(|| cores().min(MOST_JOBS_BY_DEFAULT))
     }
 
     fn has_only_adapters(&self) -> bool {

@@ -11,7 +11,7 @@ use crate::host::Candidate;
 use crate::machine::reserve_descriptors;
 
 pub(super) fn open(source: &Source, suite: &Suite) -> Result<Arc<dyn Subject>, String> {
-    reserve_descriptors(suite.width() * (1 + usize::from(suite.has_a_lane_for_waiting())))?;
+    reserve_descriptors(suite.width() + suite.width_for_waiting().unwrap_or(0))?;
     // An adapter that an interrupt kills during its handshake is not at fault.
     start(source, suite).inspect_err(|_| halt_if_interrupted())
 }

@@ -30,8 +30,19 @@ pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> 
     if budget.is_some() {
         in_rounds(&plan.jobs, &mut queue);
     }
+    let recording: Mutex<Vec<_>> =
+        Mutex::new(queue.iter().copied().filter(|job| records(&plan.jobs[*job].rule)).collect());
     let finish = |job: usize, ended: Finished| {
-        let (mut finished, name) = (finished.locked(), &plan.names[plan.jobs[job].subject]);
+        let subject = plan.jobs[job].subject;
+        let is_still_recording = {
+            let mut recording = recording.locked();
+            recording.retain(|it| *it != job);
+            recording.iter().any(|it| plan.jobs[*it].subject == subject)
+        };
+        if !is_still_recording {
+            plan.subjects[subject].end_recording();
+        }
+        let (mut finished, name) = (finished.locked(), &plan.names[subject]);
         plan.suite.each_result.iter().for_each(|tell| tell(name, &ended.result));
         finished.push((job, ended));
         plan.suite.progress.iter().for_each(|tell| tell(finished.len(), plan.jobs.len()));
@@ -40,12 +51,13 @@ pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> 
         let ended = plan.jobs[job].run(&plan, budget);
         // What an interrupt does to a rule says nothing about the store.
         halt_if_interrupted();
+        sessionproof_faults::return_free_memory();
         ended
     };
     let is_cut = |it: &Finished| it.result.skip_reason == Some(SkipReason::OutOfTime);
     let has_stopped = AtomicBool::new(false);
-    let work_through = |lane: Vec<usize>| {
-        try_map(lane.into_iter(), plan.suite.width(), |job| {
+    let work_through = |(lane, width): (Vec<usize>, usize)| {
+        try_map(lane.into_iter(), width, |job| {
             if has_stopped.load(Ordering::Relaxed) {
                 return Ok(None);
             }
@@ -58,10 +70,11 @@ pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> 
             Ok::<_, String>(None)
         })
     };
-    let (waiting, working) = queue.into_iter().partition(|job| {
-        plan.suite.has_a_lane_for_waiting() && mostly_waits(&plan.jobs[*job].rule)
-    });
-    let cut = try_map([working, waiting].into_iter(), 2, work_through);
+    let beside = plan.suite.width_for_waiting();
+    let (waiting, working) =
+        queue.into_iter().partition(|job| beside.is_some() && mostly_waits(&plan.jobs[*job].rule));
+    let lanes = [(working, plan.suite.width()), (waiting, beside.unwrap_or(1))];
+    let cut = try_map(lanes.into_iter(), 2, work_through);
     // The rules that had to make way get what is left.
     let rest = budget.map(Budget::unsliced);
     let ran = cut.and_then(|cut| {
@@ -88,4 +101,8 @@ pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> 
 /// For a writer that is held, a lock, or a server.
 fn mostly_waits(rule: &Rule) -> bool {
     [Writers::Many.name(), needs::RELAY, needs::OWN_SERVER].iter().any(|need| rule.has_need(need))
+}
+
+fn records(rule: &Rule) -> bool {
+    rule.has_need(needs::RECORDER) || rule.has_need(needs::HOLDS)
 }

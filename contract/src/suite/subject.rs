@@ -88,6 +88,9 @@ pub(crate) trait Subject: Send + Sync {
 
     /// Ends its processes, and gives remarks for the closing summary.
     fn finish(&self) -> Vec<String>;
+
+    /// No rule is left that needs the recorder.
+    fn end_recording(&self) {}
 }
 
 impl Subject for Store {
@@ -145,6 +148,10 @@ impl Subject for Store {
 
     fn finish(&self) -> Vec<String> {
         self.close()
+    }
+
+    fn end_recording(&self) {
+        self.end_traced();
     }
 
     fn tested_durability(&self) -> Durability {

@@ -108,6 +108,16 @@ impl States {
         }
     }
 
+    /// Goes on at a later crash point, as if it had [started there](Crashes::starting_at), but
+    /// without replaying the events so far.
+    pub fn skip_to(&mut self, point: usize) {
+        if point > self.disk.point() {
+            while self.disk.point() < point && self.disk.advance() {}
+            self.stage = Stage::Whole;
+            self.seen.clear();
+        }
+    }
+
     fn candidate(&mut self) -> Option<CrashState> {
         loop {
             match &mut self.stage {

@@ -253,6 +253,22 @@ fn the_same_bytes_come_again_after_a_mark() {
 }
 
 #[test]
+fn skipping_to_a_point_is_like_starting_there() {
+    let mut script = Script::new();
+    let file = script.create("f", b"first");
+    (1..6).for_each(|number| script.write(file, number * 700, &[7; 700], false));
+    let (recording, crashes) = (script.recording(), Crashes::power(Posix));
+    let listed =
+        |states: crate::States| Vec::from_iter(states.map(|it| (it.point(), it.content_hash())));
+    let mut skipped = recording.states(crashes);
+    skipped.nth(4);
+    skipped.skip_to(5);
+    let due = listed(recording.states(crashes.starting_at(5)));
+    assert!(due.len() > 10);
+    assert_eq!(listed(skipped), due);
+}
+
+#[test]
 fn the_seed_decides_the_states() {
     let mut script = Script::new();
     script.create("a", &[1; 20_000]);

@@ -48,10 +48,10 @@ COUNTS_ITS_STARTS = 'open(__file__ + ".starts", "a").write(".")\n'
 def run(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
 
-    def run(source, *options):
+    def run(source, *options, jobs=1):
         adapter, report = tmp_path / "adapter.py", tmp_path / "report.json"
         adapter.write_text(source)
-        command = [BINARY, "run", "--seed=1", "--jobs=1", "--json", report, *options]
+        command = [BINARY, "run", "--seed=1", f"--jobs={jobs}", "--json", report, *options]
         subprocess.run([*command, "--", sys.executable, adapter], check=False)
         return json.loads(report.read_bytes())["backends"][0]
 
@@ -83,3 +83,11 @@ def test_more_rules_with_one_cause_start_no_more_processes(run, tmp_path):
 
     # Three are to replace those that the first rule has ended, or for a core that it left idle.
     assert starts("commit", "multi-write", "large", "batch", "upkeep") <= starts("commit") + 3
+
+
+def test_rules_that_race_many_processes_share_them(run, tmp_path):
+    source = COUNTS_ITS_STARTS + THROUGH_RANDOM_DRAFTS.replace('"t",', '"t", writers="many",')
+    rules = ["--rule=concurrency.own-sessions", "--rule=concurrency.own-sessions-succeed"]
+    assert {it["outcome"] for it in run(source, *rules, jobs=2)["results"]} == {"pass"}
+    # Eight race, and each rule has one for its own reads.
+    assert len((tmp_path / "adapter.py.starts").read_text()) <= 10

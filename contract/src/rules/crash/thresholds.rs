@@ -39,13 +39,15 @@ pub(super) fn thresholds(cx: &Context, crash: Crash) -> Verdict {
     let _working = Working::start();
     let (commits, by_count) = grow(cx, crash, &MANY_COMMITS)?;
     let (large_commits, by_size) = grow(cx, crash, &MANY_BYTES)?;
-    let batch = batch(cx, crash, commits.clamp(SMALLEST_BATCH, BATCH))?;
+    let batch = match cx.splits_commits() {
+        true => String::new(),
+        false => {
+            format!("; a batch of {}", batch(cx, crash, commits.clamp(SMALLEST_BATCH, BATCH))?)
+        }
+    };
     let mebibytes = (large_commits * MANY_BYTES.bytes) as f64 / f64::from(1 << 20);
     let found = counted(by_count + by_size, "threshold");
-    crash.passed(
-        cx,
-        &format!("{found} in {commits} commits and {mebibytes:.1} MiB; a batch of {batch}"),
-    );
+    crash.passed(cx, &format!("{found} in {commits} commits and {mebibytes:.1} MiB{batch}"));
     Ok(())
 }
 
