@@ -11,6 +11,7 @@ use sessionproof::cli::{cores, try_map};
 use sessionproof::report::{Outcome, RuleResult, SkipReason};
 use sessionproof::{Suite, rules};
 use sessionproof_broken::{CORPUS, Defect, Specimen, defects};
+use tempfile::NamedTempFile;
 
 use crate::backends::{self, Server};
 use crate::{COULD_NOT_RUN, output};
@@ -69,13 +70,14 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     }
     sessionproof::clean_up_on_interrupt();
     let seed = arguments.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
-    let mut corpus = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-    corpus.write_all(CORPUS.as_bytes())?;
+    let corpus = file_with(CORPUS)?;
     if let Some(folder) = &arguments.causes {
         return causes::count(&planted(&trials), seed, corpus.path(), folder).map(|()| 0);
     }
+    // A known failure is neither shrunk nor explained, which only `--show` has a use for.
+    let known = file_with(if arguments.show { "" } else { "*" })?;
     let mut findings = Vec::new();
-    for (trial, result) in trials.iter().zip(run_all(&trials, seed, corpus.path())?) {
+    for (trial, result) in trials.iter().zip(run_all(&trials, seed, corpus.path(), known.path())?) {
         let finding = trial.judge(&result);
         if finding != Judgement::AsDue || (arguments.show && !trial.on_base) {
             output::print(trial.describe(finding, &result))?;
@@ -93,6 +95,12 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         };
     output::print(format!("{}{verdict} (seed {seed}).\n", tally(&trials, &findings, idle.len())))?;
     Ok(status)
+}
+
+fn file_with(text: &str) -> Result<NamedTempFile> {
+    let mut file = NamedTempFile::new().context("cannot make a temporary file")?;
+    file.write_all(text.as_bytes())?;
+    Ok(file)
 }
 
 fn trials(arguments: &Arguments) -> Vec<Trial> {
@@ -141,12 +149,12 @@ fn needs_a_thorough_run(id: &str) -> bool {
 }
 
 /// The results, in the order of the trials.
-fn run_all(trials: &[Trial], seed: u64, corpus: &Path) -> Result<Vec<RuleResult>> {
+fn run_all(trials: &[Trial], seed: u64, corpus: &Path, known: &Path) -> Result<Vec<RuleResult>> {
     let bar = output::progress_bar("trials")?;
     bar.set_length(trials.len() as u64);
     // From the end, where the crash rules are, so that short trials fill the gaps.
     let results = try_map(trials.iter().rev(), cores() * 2, |trial| {
-        trial.run(seed, corpus).inspect(|_| bar.inc(1))
+        trial.run(seed, corpus, known).inspect(|_| bar.inc(1))
     });
     bar.finish_and_clear();
     Ok(results?.into_iter().rev().collect())
@@ -176,9 +184,11 @@ impl Trial {
         if self.on_base { &self.defect.sound } else { &self.defect.broken }
     }
 
-    fn run(&self, seed: u64, corpus: &Path) -> Result<RuleResult> {
+    /// `known` lists the failures that are due of a defect.
+    fn run(&self, seed: u64, corpus: &Path, known: &Path) -> Result<RuleResult> {
         let name = self.specimen().name();
         let suite = suite_for(self.specimen(), seed, corpus)?;
+        let suite = if self.on_base { suite } else { suite.known_failures(known) };
         let report = suite.rule(self.rule).thorough(needs_a_thorough_run(self.rule)).run();
         let report = report.with_context(|| format!("{name}::{}", self.rule))?;
         report.backends.into_iter().flat_map(|it| it.results).next().context("no rule ran")
@@ -192,7 +202,7 @@ impl Trial {
             (Outcome::Skip, _) => Judgement::Wrong("SKIPPED"),
             (Outcome::Pass, true) => Judgement::AsDue,
             (_, true) => Judgement::Wrong("ACCUSED"),
-            (Outcome::Pass, false) => Judgement::Wrong("ESCAPED"),
+            (Outcome::Pass | Outcome::UnexpectedPass, false) => Judgement::Wrong("ESCAPED"),
             _ if got_no_answer(result) && !self.defect.gives_no_answer => {
                 Judgement::Wrong("BROKE DOWN")
             }
@@ -240,6 +250,15 @@ mod tests {
         assert_eq!(finding(store(), "log.order", false), Judgement::Wrong("ESCAPED"));
         assert_eq!(finding(store(), "tail.torn", false), Judgement::Wrong("SKIPPED"));
         assert_eq!(finding(store(), "restart.new-process", false), Judgement::NotMeasured);
+    }
+
+    #[test]
+    fn a_defect_that_passes_escapes_though_its_failure_was_listed() {
+        let (corpus, known) = (file_with(CORPUS).unwrap(), file_with("*").unwrap());
+        let defect = defects().iter().find(|it| it.broken.name() == "broken/open-creates").unwrap();
+        let trial = Trial { defect, rule: "log.order", on_base: false };
+        let result = trial.run(1, corpus.path(), known.path()).unwrap();
+        assert_eq!(trial.judge(&result), Judgement::Wrong("ESCAPED"));
     }
 
     #[test]

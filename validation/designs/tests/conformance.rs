@@ -11,5 +11,7 @@ fn main() {
         .backend(Lmdb { write_map: false, syncs: true })
         .backend(Lmdb { write_map: true, syncs: true })
         .backend(Fjall { syncs: true })
+        // Each claims `power`, and `power.thresholds` has the same workload and its process crashes.
+        .skip("crash.thresholds")
         .main()
 }
