@@ -1,4 +1,4 @@
-"""A version of sessionproof: its release build, and the adapters on its own kits."""
+"""A version of sessionproof: its binary as it is shipped, and the adapters on its own kits."""
 
 import json
 import os
@@ -19,8 +19,13 @@ class Build:
     source: Path
 
     @property
+    def profile(self) -> str:
+        """That of the binary in its wheel."""
+        return "dist" if "[profile.dist]" in (self.source / "Cargo.toml").read_text() else "release"
+
+    @property
     def binary(self) -> Path:
-        return self.source / "target/release/sessionproof"
+        return self.source / "target" / self.profile / "sessionproof"
 
     @property
     def adapters(self) -> Path:
@@ -34,8 +39,9 @@ class Build:
         return {it["id"] for it in json.loads(listed)}
 
     def made(self) -> "Build":
-        command = ["cargo", "build", "--quiet", "--release", "--locked", "-p", "sessionproof-cli"]
-        subprocess.run([*command, "--target-dir", "target"], cwd=self.source, check=True)
+        command = ["cargo", "build", "--quiet", "--locked", "-p", "sessionproof-cli"]
+        command += ["--profile", self.profile, "--target-dir", "target"]
+        subprocess.run(command, cwd=self.source, check=True)
         # Node looks for packages beside a script's real path, so the scripts are copies.
         shutil.rmtree(self.adapters, ignore_errors=True)
         shutil.copytree(THIRD_PARTY / "timed", self.adapters)
