@@ -25,6 +25,20 @@ class Adapter:
 serve(Adapter, name="t", durability="process")
 """
 
+DEAF_AFTER_A_FAILED_COMMIT = THROUGH_RANDOM_DRAFTS.replace(
+    "serve(Adapter,",
+    """
+class Deaf(Adapter):
+    has_failed = False
+    def commit(self, session, writes):
+        if not self.has_failed:
+            self.has_failed = True
+            super().commit(session, writes)
+            self.has_failed = False
+
+serve(Deaf,""",
+)
+
 SLOW_AT_FIRST = """
 import time
 from sessionproof import serve
@@ -91,3 +105,9 @@ def test_rules_that_race_many_processes_share_them(run, tmp_path):
     assert {it["outcome"] for it in run(source, *rules, jobs=2)["results"]} == {"pass"}
     # Eight race, and each rule has one for its own reads.
     assert len((tmp_path / "adapter.py.starts").read_text()) <= 10
+
+
+def test_a_failed_batch_is_followed_by_a_commit_however_much_it_may_have_left(run):
+    [sound] = run(THROUGH_RANDOM_DRAFTS, "--rule=fault.batch")["results"]
+    [broken] = run(DEAF_AFTER_A_FAILED_COMMIT, "--rule=fault.batch")["results"]
+    assert (sound["outcome"], broken["outcome"]) == ("pass", "fail")

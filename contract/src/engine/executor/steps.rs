@@ -12,7 +12,8 @@ use crate::store::Breakdown;
 use crate::{Capability, Error, ErrorKind, Result, Write};
 
 /// Each write whose outcome is unknown doubles the states that a session could be in. A connection
-/// that keeps failing gets no more writes from this many on.
+/// that keeps failing gets no more writes from this many on. One failed batch leaves more, and is no
+/// reason to stop.
 const MOST_STATES: usize = 16;
 
 impl Executor<'_> {
@@ -127,7 +128,7 @@ impl Executor<'_> {
         may_fail: bool,
     ) -> Verdict {
         let states = call.session().map_or(0, |id| self.driver.known.model.states_of(id));
-        if self.is_excused && call.is_write() && states >= MOST_STATES {
+        if self.is_excused && call.is_write() && self.failed_writes > 1 && states >= MOST_STATES {
             return Ok(());
         }
         let request = Request::of(call);
@@ -144,6 +145,7 @@ impl Executor<'_> {
             return Ok(());
         }
         let error = result.as_ref().err().map(Error::kind);
+        self.failed_writes += usize::from(call.is_write() && error.is_some());
         let tolerance = match error {
             _ if may_fail => Tolerance::AnyError,
             Some(ErrorKind::Busy) if self.driver.link.patience.is_zero() => Tolerance::AnyError,
