@@ -1,4 +1,4 @@
-//! Every design passes every rule that it claims.
+//! Every design passes the rules that it claims, but for the one that is skipped below.
 
 use sessionproof::Suite;
 use sessionproof_designs::{Fjall, Lmdb, Redb, Rewritten, Segments};
