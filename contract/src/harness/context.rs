@@ -24,7 +24,7 @@ pub(crate) struct Context<'r> {
     usual: Mutex<Option<Transport>>,
     leased: Mutex<Vec<Adapter>>,
     gathered: Mutex<Vec<Adapter>>,
-    turn: Mutex<Option<Cleanup>>,
+    baton: Mutex<Option<Cleanup>>,
     traced: Mutex<Option<TracedAdapter>>,
     holdable: Mutex<Option<TracedAdapter>>,
     wants_source_lines: AtomicBool,
@@ -39,7 +39,7 @@ impl<'r> Context<'r> {
             usual: Mutex::default(),
             leased: Mutex::default(),
             gathered: Mutex::default(),
-            turn: Mutex::default(),
+            baton: Mutex::default(),
             traced: Mutex::default(),
             holdable: Mutex::default(),
             wants_source_lines: AtomicBool::new(false),
@@ -145,9 +145,9 @@ impl<'r> Context<'r> {
         gathered.retain(Adapter::is_alive);
         if gathered.len() < count {
             if count > 1
-                && let Some(turn) = self.store.gathering.take(self.run)?
+                && let Some(baton) = self.store.gathering.take(self.run)?
             {
-                *self.turn.locked() = Some(turn);
+                *self.baton.locked() = Some(baton);
             }
             let more = crate::pool::try_map(gathered.len()..count, 2, |_| self.another_process())?;
             gathered.extend(more);

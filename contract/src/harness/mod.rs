@@ -1,6 +1,7 @@
 //! What a rule runs with: places, connections, the model, and a record of what happened.
 
 mod audit;
+mod baton;
 mod blame;
 mod context;
 mod conventions;
@@ -20,7 +21,6 @@ pub(crate) mod server;
 mod stop;
 mod store;
 mod temp_place;
-mod turn;
 mod watch;
 mod whereabouts;
 

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::baton::Baton;
 use super::server::Server;
-use super::turn::Turn;
 use super::{Depth, Frozen, Holdings, IdleProcesses, Reusable, Run, Settings, Stop, Verdict};
 use crate::scenario::Scenario;
 use crate::sync::Locked;
@@ -30,7 +30,7 @@ pub(crate) struct Store {
     pub frozen: Vec<Frozen>,
     pub scenarios: Vec<Scenario>,
     /// Held by the rule that uses many processes.
-    pub gathering: Turn,
+    pub gathering: Baton,
     pub holdings: Holdings,
     rule_state: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     in_process: Option<Arc<dyn Backend>>,
@@ -111,7 +111,7 @@ impl Store {
             earlier_releases: Vec::new(),
             frozen: Vec::new(),
             scenarios: Vec::new(),
-            gathering: Turn::default(),
+            gathering: Baton::default(),
             holdings: Holdings::default(),
             rule_state: Mutex::default(),
             in_process: None,

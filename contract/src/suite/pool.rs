@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::budget::{Budget, in_rounds, out_of_time};
-use super::job::Finished;
+use super::job::{Finished, Job};
 use super::plan::Plan;
 use crate::cleanup::{Cleanup, halt_if_interrupted, is_interrupted};
 use crate::pool::try_map;
@@ -30,28 +30,26 @@ pub(super) fn run(plan: Plan, budget: Option<Budget>) -> Result<Report, String> 
     if budget.is_some() {
         in_rounds(&plan.jobs, &mut queue);
     }
-    let recording: Mutex<Vec<_>> =
-        Mutex::new(queue.iter().copied().filter(|job| records(&plan.jobs[*job].rule)).collect());
     let finish = |job: usize, ended: Finished| {
         let subject = plan.jobs[job].subject;
-        let is_still_recording = {
-            let mut recording = recording.locked();
-            recording.retain(|it| *it != job);
-            recording.iter().any(|it| plan.jobs[*it].subject == subject)
-        };
-        if !is_still_recording {
-            plan.subjects[subject].end_recording();
-        }
         let (mut finished, name) = (finished.locked(), &plan.names[subject]);
         plan.suite.each_result.iter().for_each(|tell| tell(name, &ended.result));
         finished.push((job, ended));
         plan.suite.progress.iter().for_each(|tell| tell(finished.len(), plan.jobs.len()));
+        let is_recorded = |it: &&Job| it.subject == subject && records(&it.rule);
+        let recorded = finished.iter().map(|(job, _)| &plan.jobs[*job]).filter(is_recorded).count();
+        drop(finished);
+        if recorded == plan.jobs.iter().filter(is_recorded).count() {
+            plan.subjects[subject].end_recording();
+        }
     };
     let work_on = |job: usize, budget| {
         let ended = plan.jobs[job].run(&plan, budget);
         // What an interrupt does to a rule says nothing about the store.
         halt_if_interrupted();
-        sessionproof_faults::return_free_memory();
+        if plan.jobs[job].skip.is_none() {
+            sessionproof_faults::return_free_memory();
+        }
         ended
     };
     let is_cut = |it: &Finished| it.result.skip_reason == Some(SkipReason::OutOfTime);

@@ -66,7 +66,7 @@ impl Executor<'_> {
             self.armed.take_if(|_| has_struck || self.relay.as_ref().is_some_and(is_hit))
         {
             self.driver.link.history.add(Event::Fault(kind, String::new()), false);
-            (self.is_excused, self.met.was_struck) = (true, true);
+            (self.is_excused, self.met.was_struck, self.unknown_writes) = (true, true, 0);
             // The fault may have left the store with a lock that it cannot release.
             self.driver.link.patience = Duration::ZERO;
         }
@@ -211,7 +211,7 @@ impl Executor<'_> {
             let restarted =
                 if sabotaged.is_some() { server.recover() } else { server.kill_and_restart() };
             restarted.map_err(|cause| history.fail("server-does-not-restart", sentence(&cause)))?;
-            (self.is_excused, self.met.was_struck) = (true, true);
+            (self.is_excused, self.met.was_struck, self.unknown_writes) = (true, true, 0);
         }
         self.has_exited |= self.driver.link.is_dead();
         self.met.has_failed_calls = false;

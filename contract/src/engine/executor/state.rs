@@ -43,7 +43,8 @@ pub(crate) struct Executor<'c> {
     pub(super) has_struck: Arc<AtomicBool>,
     /// This connection has met a fault, so its calls may fail.
     pub(super) is_excused: bool,
-    pub(super) failed_writes: usize,
+    /// The writes that have failed since the latest fault, and may have taken effect.
+    pub(super) unknown_writes: usize,
     /// Its process has ended over a fault.
     pub(super) has_exited: bool,
     pub(super) killer: Option<JoinHandle<()>>,
@@ -148,7 +149,7 @@ impl<'c> From<Driver<'c>> for Executor<'c> {
             armed: None,
             has_struck: Arc::default(),
             is_excused: false,
-            failed_writes: 0,
+            unknown_writes: 0,
             has_exited: false,
             killer: None,
         }

@@ -127,8 +127,10 @@ impl Executor<'_> {
         expected: Option<&Expectation>,
         may_fail: bool,
     ) -> Verdict {
-        let states = call.session().map_or(0, |id| self.driver.known.model.states_of(id));
-        if self.is_excused && call.is_write() && self.failed_writes > 1 && states >= MOST_STATES {
+        let states_of =
+            |it: &Self| call.session().map_or(0, |id| it.driver.known.model.states_of(id));
+        let (states, keeps_failing) = (states_of(self), self.is_excused && self.unknown_writes > 1);
+        if keeps_failing && call.is_write() && states >= MOST_STATES {
             return Ok(());
         }
         let request = Request::of(call);
@@ -145,7 +147,6 @@ impl Executor<'_> {
             return Ok(());
         }
         let error = result.as_ref().err().map(Error::kind);
-        self.failed_writes += usize::from(call.is_write() && error.is_some());
         let tolerance = match error {
             _ if may_fail => Tolerance::AnyError,
             Some(ErrorKind::Busy) if self.driver.link.patience.is_zero() => Tolerance::AnyError,
@@ -162,6 +163,7 @@ impl Executor<'_> {
         };
         self.mark_answer(Outcome::of(&result));
         judged?;
+        self.unknown_writes += usize::from(error.is_some() && states_of(self) > states);
         if let (Some(answered), Ok(reply)) = (&mut self.answered, result) {
             answered.push(Answered {
                 owner: self.driver.link.owner.clone(),

@@ -19,6 +19,8 @@ const FIRST_COMMITS: usize = 3;
 /// The file calls and written pages that a growing session may take. They are counted in place of
 /// time, so that a seed goes as far on every machine.
 const WORK: usize = 25_000;
+/// Each recording reads the whole folder twice, so it should hold about this much of that work.
+const WORK_OF_A_RECORDING: usize = 500;
 const PAGE: usize = 4096;
 const BATCH: usize = 2_100;
 const SMALLEST_BATCH: usize = 520;
@@ -28,12 +30,12 @@ struct Growth {
     bytes: usize,
     /// A store that has done its [`WORK`] gets fewer commits, but no fewer than the first number.
     commits: [usize; 2],
-    /// A recording holds so many commits.
-    stride: usize,
+    /// A recording holds so many commits, or up to the second number if they take little work.
+    stride: [usize; 2],
 }
 
-const MANY_COMMITS: Growth = Growth { bytes: 0, commits: [260, 2_100], stride: 20 };
-const MANY_BYTES: Growth = Growth { bytes: 128 << 10, commits: [9, 36], stride: 3 };
+const MANY_COMMITS: Growth = Growth { bytes: 0, commits: [260, 2_100], stride: [20, 100] };
+const MANY_BYTES: Growth = Growth { bytes: 128 << 10, commits: [9, 36], stride: [3, 3] };
 
 pub(super) fn thresholds(cx: &Context, crash: Crash) -> Verdict {
     let _working = Working::start();
@@ -59,9 +61,9 @@ fn grow(cx: &Context, crash: Crash, growth: &Growth) -> Verdict<(usize, usize)> 
     let mut executor = Executor::after(cx, &plan)?;
     let mut work_left = WORK * cx.run.budget(1, 24);
     let (mut commits, mut patterns, mut unusual) = (0, HashSet::new(), Vec::new());
-    let [fewest, most] = growth.commits;
-    while commits < fewest || (commits < most * cx.run.budget(1, 3) && work_left > 0) {
-        let count = if commits == 0 { FIRST_COMMITS } else { growth.stride };
+    let (fewest, most) = (growth.commits[0], growth.commits[1] * cx.run.budget(1, 3));
+    let ([shortest, longest], mut count) = (growth.stride, FIRST_COMMITS);
+    while commits < fewest || (commits < most && work_left > 0) {
         let commit = |number| format!("commit s1 n{number} *{}; flush;", growth.bytes);
         let steps: String = (commits + 1..=commits + count).map(commit).collect();
         let played = plan.steps.len();
@@ -73,7 +75,8 @@ fn grow(cx: &Context, crash: Crash, growth: &Growth) -> Verdict<(usize, usize)> 
             None => return Err(Stop::Trouble("nothing was recorded".to_owned())),
         };
         let work = recorded.recording.calls().map(|it| 1 + it.bytes().len() / PAGE);
-        work_left = work_left.saturating_sub(work.sum());
+        let work: usize = work.sum();
+        work_left = work_left.saturating_sub(work);
         recorded.judge_only_unusual_steps(&mut patterns);
         if commits > 0
             && unusual.len() < MOST_THRESHOLDS
@@ -82,6 +85,9 @@ fn grow(cx: &Context, crash: Crash, growth: &Growth) -> Verdict<(usize, usize)> 
             unusual.push((plan.steps.len(), recorded));
         }
         commits += count;
+        count = (count * WORK_OF_A_RECORDING / work.max(1))
+            .min(most.saturating_sub(commits))
+            .clamp(shortest, longest);
     }
     drop(executor);
     for (length, recorded) in &unusual {

@@ -12,9 +12,9 @@ const GLANCE: Duration = Duration::from_millis(50);
 
 /// The id of the rule that has it.
 #[derive(Clone, Default)]
-pub(crate) struct Turn(Arc<(Mutex<Option<String>>, Condvar)>);
+pub(crate) struct Baton(Arc<(Mutex<Option<String>>, Condvar)>);
 
-impl Turn {
+impl Baton {
     /// Waits for it. It is free again when the result is dropped, or the rule is abandoned. None if
     /// the rule has it already.
     pub fn take(&self, run: &Run) -> Verdict<Option<Cleanup>> {
@@ -43,18 +43,18 @@ impl Turn {
 mod tests {
     use std::sync::atomic::Ordering;
 
-    use super::Turn;
+    use super::Baton;
     use crate::harness::{Run, Settings};
 
     #[test]
     fn a_second_rule_gets_it_only_once_the_first_is_abandoned() {
         let [first, second] = ["a", "b"].map(|id| Run::new(Settings::default(), id.to_owned()));
-        let turn = Turn::default();
-        let _kept = turn.take(&first).ok().flatten().unwrap();
-        assert!(matches!(turn.take(&first), Ok(None)));
+        let baton = Baton::default();
+        let _kept = baton.take(&first).ok().flatten().unwrap();
+        assert!(matches!(baton.take(&first), Ok(None)));
         second.is_cut.store(true, Ordering::SeqCst);
-        assert!(turn.take(&second).is_err());
+        assert!(baton.take(&second).is_err());
         first.watch.abandon();
-        assert!(matches!(turn.take(&second), Ok(Some(_))));
+        assert!(matches!(baton.take(&second), Ok(Some(_))));
     }
 }
