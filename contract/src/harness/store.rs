@@ -231,6 +231,7 @@ impl Store {
     pub fn close(&self) -> Vec<String> {
         self.idle.end_all();
         self.end_traced();
+        self.launch.iter().for_each(Launch::end_all);
         let mut notes = Vec::new();
         for (release, number) in self.earlier_releases.iter().zip(1..) {
             notes

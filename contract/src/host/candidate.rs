@@ -113,6 +113,9 @@ impl Candidate {
     /// Ends its processes, sweeps the scratch folders, and gives the remarks.
     pub fn close(&self) -> Vec<String> {
         self.idle.end_all();
+        if let Home::Adapter { launch, .. } = &self.home {
+            launch.end_all();
+        }
         let trust = "crash states hold what the store acknowledged; the store rules measure whether it keeps that";
         let trust = self.is_probed().then(|| trust.to_owned());
         trust.into_iter().chain(self.holdings.finish()).collect()

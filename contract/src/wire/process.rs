@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use super::protocol::DIAGNOSE;
 use crate::Error;
-use crate::cleanup::Cleanup;
+use crate::cleanup::{Cleanup, CleanupHandle};
 use crate::machine::Stopwatch;
 use crate::store::Breakdown;
 use crate::sync::Locked;
 
 /// A command that can be started many times.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Launch {
     program: OsString,
     args: Vec<OsString>,
@@ -26,6 +26,8 @@ pub(crate) struct Launch {
         expect(dead_code, reason = "only Unix can start a process as another user")
     )]
     user: Option<(u32, u32)>,
+    /// What ends each process that it has started. Its clones share them.
+    killers: Arc<Mutex<Vec<CleanupHandle>>>,
 }
 
 impl From<&Command> for Launch {
@@ -40,6 +42,7 @@ impl From<&Command> for Launch {
                 .collect(),
             dir: command.get_current_dir().map(Into::into),
             user: None,
+            killers: Arc::default(),
         }
     }
 }
@@ -94,7 +97,21 @@ impl Launch {
     }
 
     pub fn spawn(&self) -> io::Result<Spawned> {
-        Spawned::start(self.command())
+        Spawned::start(self.command()).map(|it| self.own(it))
+    }
+
+    /// Counts a process among those that it has started.
+    pub fn own(&self, spawned: Spawned) -> Spawned {
+        let mut killers = self.killers.locked();
+        killers.retain(CleanupHandle::is_pending);
+        killers.push(spawned.killer.handle());
+        spawned
+    }
+
+    /// Ends its processes, even those that an abandoned rule still waits for.
+    pub fn end_all(&self) {
+        let killers = std::mem::take(&mut *self.killers.locked());
+        killers.into_iter().filter(CleanupHandle::is_pending).for_each(CleanupHandle::run_bounded);
     }
 }
 

@@ -55,7 +55,7 @@ impl TracedAdapter {
             Err(SpawnError::NotMeasured(reason)) => return Err(Untraced::NotMeasured(reason)),
             Err(cause) => return Err(Untraced::Broken(launch.cannot_start(cause))),
         };
-        let spawned = Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr);
+        let spawned = launch.own(Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr));
         let adapter = Adapter::greet(spawned, start_up, timeout).map_err(|error| match recorder
             .refused()
         {

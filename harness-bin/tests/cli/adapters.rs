@@ -1,9 +1,13 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use sessionproof::Suite;
 
 use crate::rig::{BIN, Ran, Rig};
 
 const GREETING: &str = r#"{"jsonrpc":"2.0","id":1,"result":{"protocol":1,"name":"fake","durability":"none","writers":"one","capabilities":[]}}"#;
+const HANGS_IN_A_COMMIT: &str = "echo $$ >pid; case $line in *commit*) sleep 600 ;; esac";
 
 /// Shakes hands and reads the next request, with something on stderr.
 fn after_greeting(script: &str) -> String {
@@ -142,14 +146,25 @@ fn a_failure_is_shown_when_it_is_found_and_an_interrupt_keeps_it() {
 #[test]
 fn a_budget_ends_a_run_and_leaves_the_rest_unmeasured() {
     let rig = Rig::new();
-    rig.write(
-        "adapter.sh",
-        before_each_request("echo $$ >pid; case $line in *commit*) sleep 600 ;; esac"),
-    );
+    rig.write("adapter.sh", before_each_request(HANGS_IN_A_COMMIT));
     let words = "run --rule log.order --budget 1 --timeout 600 --json r.json -- sh adapter.sh";
     rig.run(words).expect(2, &["log.order: not measured: the budget", "No rule ran"]);
     assert!(rig.read("r.json").contains("out-of-time"));
+    assert_has_ended(&rig);
+    assert_eq!(rig.scratch_folders(), 0);
+}
+
+#[test]
+fn an_adapter_that_a_budget_abandons_has_ended_when_the_library_returns() {
+    let (rig, mut command) = (Rig::new(), Command::new("sh"));
+    rig.write("adapter.sh", before_each_request(HANGS_IN_A_COMMIT));
+    let suite = Suite::new().adapter(command.arg("adapter.sh").current_dir(rig.path(".")));
+    let suite = suite.rule("log.order").timeout(Duration::from_secs(600));
+    assert!(!suite.budget(Duration::from_secs(1)).run().unwrap().conforms());
+    assert_has_ended(&rig);
+}
+
+fn assert_has_ended(rig: &Rig) {
     let signal = Command::new("sh").args(["-c", "kill -0 $0", rig.read("pid").trim()]).output();
     assert!(!signal.unwrap().status.success(), "the adapter is still running");
-    assert_eq!(rig.scratch_folders(), 0);
 }

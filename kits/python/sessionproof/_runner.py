@@ -49,9 +49,9 @@ class Runner:
         """A second thread, for a framework that calls its store on one."""
         return ThreadPoolExecutor(1)
 
-    def _run(self, *work: Awaitable[None]) -> None:
+    def _run(self, *work: Awaitable[Any]) -> list[Any]:
         self._is_looping = True
-        task = asyncio.gather(*work)
+        task = asyncio.gather(*(asyncio.ensure_future(it, loop=self._loop) for it in work))
         task.add_done_callback(lambda _: self._loop.stop())
         while not task.done():
             self._loop.run_forever()
@@ -63,7 +63,8 @@ class Runner:
                     outcome.set_exception(RuntimeError(repr(error)))
                 except Exception as error:
                     outcome.set_exception(error)
-        task.result()
+        self._is_looping = False
+        return task.result()
 
     async def call(self, function: Callable[..., Any], *args: object) -> Any:
         """Call a function of either colour. An iterator that it returns is read into a list."""
@@ -85,7 +86,7 @@ class Runner:
 
     async def visit_loop(self, work: Awaitable[Any]) -> Any:
         """Await something inside the loop, without starting that for good."""
-        return await work if _is_in_a_loop() else self._loop.run_until_complete(work)
+        return await work if _is_in_a_loop() else self._run(work)[0]
 
     async def enter_loop(self) -> None:
         """Start the loop for good."""

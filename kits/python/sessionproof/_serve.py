@@ -100,8 +100,8 @@ class _Dispatcher:
         if not hasattr(target, method):
             raise StoreError("unsupported", f"no method {method}()")
         function = getattr(target, method)
-        # A binding's methods are all async, and start the loop themselves if its store needs one.
-        if target is not self._adapter and getattr(target, "starts_the_loop", False):
+        # A binding's own methods are all async, and start the loop if its store needs one.
+        if method != "destroy" and getattr(target, "starts_the_loop", False):
             return await function(*arguments)
         return await self.runner.call(function, *arguments)
 

@@ -35,7 +35,8 @@ impl HostAdapter {
         let (spawned, recorder) = if traced {
             let Traced { recorder, stdin, stdout, stderr, .. } =
                 Recorder::spawn(launch.command()).map_err(|it| launch.cannot_start(it))?;
-            (Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr), Some(recorder))
+            let spawned = Spawned::new(Arc::new(recorder.clone()), stdin, stdout, stderr);
+            (launch.own(spawned), Some(recorder))
         } else {
             (launch.spawn().map_err(|it| launch.cannot_start(it))?, None)
         };

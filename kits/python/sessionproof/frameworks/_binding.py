@@ -128,6 +128,12 @@ class Binding(Generic[Factory]):
 
     @classmethod
     async def rehearse(cls, request: Row) -> Row:
+        # That the in-memory store is async says nothing of the store under test.
+        rehearsed: Row = await runner().visit_loop(cls._rehearse(request))
+        return rehearsed
+
+    @classmethod
+    async def _rehearse(cls, request: Row) -> Row:
         fuse = Fuse()
         try:
             factory = staticmethod(cls.in_memory(fuse))

@@ -68,4 +68,5 @@ def claude_agent_sdk(line: object) -> Row | None:
 
 def langgraph(messages: object) -> Row | None:
     """The record that stood in for the value of the channel `messages`."""
-    return _at(messages, 0) if _whole(_at(messages, 0, "entry")) else None
+    first = _at(messages, 0)
+    return first if isinstance(first, dict) and _whole(first.get("entry")) else None

@@ -145,6 +145,12 @@ class _Saver(StoreBinding):
             self.asynchronous = self._has_async_methods[kind]
         return self.asynchronous
 
+    async def turn(self, request: Row) -> Row:
+        """Every turn is async, which alone would leave the loop running for all later requests."""
+        is_async, playing = await self.is_asynchronous(), super().turn(request)
+        played: Row = await (playing if is_async else runner().visit_loop(playing))
+        return played
+
     async def _method(self, name: str) -> Any:
         return getattr(self.store, f"a{name}" if await self.is_asynchronous() else name)
 
