@@ -43,7 +43,11 @@ def _own_line(innermost_first: Iterable[tuple[FrameType, int]]) -> str | None:
 
 def _before_native_call(frame: FrameType, event: str, function: object) -> None:
     if event == "c_call" and not isinstance(getattr(function, "__self__", None), _IN_MEMORY):
-        line = _own_line(traceback.walk_stack(frame)) or ""
+        # Not `_own_line`: this runs millions of times, and a line's number is slow to find.
+        while frame.f_back and not _shown(frame.f_code.co_filename):
+            frame = frame.f_back
+        file = _shown(frame.f_code.co_filename)
+        line = f"{file}:{frame.f_lineno}" if file else ""
         if line != getattr(_told, "line", None):
             _told.line = line
             with contextlib.suppress(OSError):
