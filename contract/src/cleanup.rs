@@ -43,8 +43,7 @@ impl Cleanup {
         Self { id, action }
     }
 
-    /// Lets someone else run the action, should the owner's thread hang.
-    pub fn handle(&self) -> CleanupHandle {
+    fn handle(&self) -> CleanupHandle {
         CleanupHandle(Arc::downgrade(&self.action))
     }
 }
@@ -56,10 +55,29 @@ impl Drop for Cleanup {
     }
 }
 
-pub(crate) struct CleanupHandle(Weak<Action>);
+/// Actions that someone else can run, should their owners' threads hang.
+#[derive(Default)]
+pub(crate) struct Adopted(Mutex<Vec<CleanupHandle>>);
+
+impl Adopted {
+    pub fn add(&self, cleanup: &Cleanup) {
+        let mut handles = self.0.locked();
+        handles.retain(CleanupHandle::is_pending);
+        handles.push(cleanup.handle());
+    }
+
+    /// Runs those that have not run, the newest first.
+    pub fn run_all(&self) {
+        let handles = std::mem::take(&mut *self.0.locked());
+        let pending = handles.into_iter().rev().filter(CleanupHandle::is_pending);
+        pending.for_each(CleanupHandle::run_bounded);
+    }
+}
+
+struct CleanupHandle(Weak<Action>);
 
 impl CleanupHandle {
-    pub fn is_pending(&self) -> bool {
+    fn is_pending(&self) -> bool {
         self.0.strong_count() > 0
     }
 
@@ -74,7 +92,7 @@ impl CleanupHandle {
     }
 
     /// Runs the action, but does not wait long: it may call into a store that hangs.
-    pub fn run_bounded(self) {
+    fn run_bounded(self) {
         let (done, wait) = mpsc::channel::<()>();
         std::thread::spawn(move || {
             self.run();

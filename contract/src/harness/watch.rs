@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::Stop;
-use crate::cleanup::{Cleanup, CleanupHandle};
+use crate::cleanup::{Adopted, Cleanup};
 use crate::history::{History, Request};
 use crate::machine::{Lateness, Stopwatch};
 use crate::store::Breakdown;
@@ -16,7 +16,7 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub(crate) struct Watch {
     calls: Mutex<(u64, BTreeMap<u64, OpenCall>)>,
-    cleanups: Mutex<Vec<CleanupHandle>>,
+    cleanups: Adopted,
 }
 
 struct OpenCall {
@@ -55,9 +55,7 @@ impl Watch {
 
     /// Makes sure that this runs even if the rule's thread is abandoned.
     pub fn adopt(&self, cleanup: &Cleanup) {
-        let mut cleanups = self.cleanups.locked();
-        cleanups.retain(CleanupHandle::is_pending);
-        cleanups.push(cleanup.handle());
+        self.cleanups.add(cleanup);
     }
 
     /// The failure, once a call has taken longer than the limit.
@@ -82,7 +80,6 @@ impl Watch {
 
     /// A thread cannot be ended, but what it made can be removed.
     pub fn abandon(&self) {
-        let cleanups = std::mem::take(&mut *self.cleanups.locked());
-        cleanups.into_iter().rev().for_each(CleanupHandle::run_bounded);
+        self.cleanups.run_all();
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::protocol::DIAGNOSE;
 use crate::Error;
-use crate::cleanup::{Cleanup, CleanupHandle};
+use crate::cleanup::{Adopted, Cleanup};
 use crate::machine::Stopwatch;
 use crate::store::Breakdown;
 use crate::sync::Locked;
@@ -27,7 +27,7 @@ pub(crate) struct Launch {
     )]
     user: Option<(u32, u32)>,
     /// What ends each process that it has started. Its clones share them.
-    killers: Arc<Mutex<Vec<CleanupHandle>>>,
+    killers: Arc<Adopted>,
 }
 
 impl From<&Command> for Launch {
@@ -102,16 +102,13 @@ impl Launch {
 
     /// Counts a process among those that it has started.
     pub fn own(&self, spawned: Spawned) -> Spawned {
-        let mut killers = self.killers.locked();
-        killers.retain(CleanupHandle::is_pending);
-        killers.push(spawned.killer.handle());
+        self.killers.add(&spawned.killer);
         spawned
     }
 
     /// Ends its processes, even those that an abandoned rule still waits for.
     pub fn end_all(&self) {
-        let killers = std::mem::take(&mut *self.killers.locked());
-        killers.into_iter().filter(CleanupHandle::is_pending).for_each(CleanupHandle::run_bounded);
+        self.killers.run_all();
     }
 }
 
