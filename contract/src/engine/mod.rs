@@ -36,7 +36,8 @@ pub(crate) use investigate::{check, check_each, investigate, recording_of, shrun
 pub(crate) use judge::{carry_on, judge, passes_in_place};
 pub(crate) use line::Line;
 pub(crate) use plan::{
-    Act, Demand, FailingCall, Fault, Origin, Outage, Plan, Race, Sampling, Schedule, Site, Step,
+    Act, Demand, FailingCall, Fault, Origin, Outage, Plan, Race, Reach, Sampling, Schedule, Site,
+    Step,
 };
 pub(crate) use recorded::Recorded;
 pub(crate) use sample::{sample, spread};

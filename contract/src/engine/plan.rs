@@ -59,15 +59,26 @@ pub(crate) enum Site {
 #[derive(Clone, Copy)]
 pub(crate) enum Sampling {
     None,
-    /// About `quota` states of the judged steps, and all the essential ones unless it is `capped`.
+    /// About `quota` states of the judged steps, or more if `reach` asks for more.
     Sweep {
         power: bool,
         seed: u64,
         quota: usize,
-        capped: bool,
+        reach: Reach,
     },
     /// The states at the answers that follow a failed call.
     AfterAFault,
+}
+
+/// How many of a sweep's essential states are judged.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    /// All of them, whatever the quota.
+    Every,
+    /// No more than the quota, at even distances.
+    Spread,
+    /// The same, but of a very long step only a few stretches are looked at.
+    Stretches,
 }
 
 #[derive(Clone)]

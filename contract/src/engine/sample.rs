@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use sessionproof_faults::{CallKind, CrashState, Crashes, DiskModel, Event, Fate};
 
-use super::plan::Sampling;
+use super::plan::{Reach, Sampling};
 use super::recorded::{Recorded, Stage};
 use super::storage::Budget;
 use crate::Durability;
@@ -12,7 +12,7 @@ use crate::harness::Context;
 
 /// How many states of one crash point of a server a random one is taken from.
 const CANDIDATES: usize = 6;
-/// A step with more crash points than this is crashed only in so many stretches, of so many points.
+/// For [`Reach::Stretches`]: a step with more crash points than this gets so many, of so many points.
 const MOST_POINTS: usize = 1_000;
 const STRETCHES: usize = 8;
 const STRETCH: usize = 6;
@@ -37,14 +37,14 @@ impl From<Vec<CrashState>> for Sample<'_> {
 }
 
 pub(crate) fn sample<'r>(cx: &Context, recorded: &'r Recorded, sampling: Sampling) -> Sample<'r> {
-    let Sampling::Sweep { power, seed, quota, capped } = sampling else {
+    let Sampling::Sweep { power, seed, quota, reach } = sampling else {
         let is_wanted = matches!(sampling, Sampling::AfterAFault);
         return if is_wanted { after_a_fault(cx, recorded) } else { Vec::new() }.into();
     };
     let power = power.then(|| Crashes::power(cx.run.settings.disk_model.simulated()));
     match recorded.server_budget {
         Some(budget) => of_a_server(recorded, budget, power, seed, quota),
-        None => sweep(recorded, power, seed, quota, capped),
+        None => sweep(recorded, power, seed, quota, reach),
     }
 }
 
@@ -55,11 +55,11 @@ fn sweep(
     power: Option<Crashes>,
     seed: u64,
     quota: usize,
-    capped: bool,
+    reach: Reach,
 ) -> Sample<'_> {
     let crashes = power.unwrap_or_else(Crashes::process).seed(seed);
     let mut rng = fastrand::Rng::with_seed(seed);
-    let points = crash_points(recorded);
+    let points = crash_points(recorded, reach);
     let (mut essential, mut extremes) = (Vec::new(), Vec::new());
     for state in candidates(recorded, crashes.samples(0), points.clone()) {
         if is_essential(recorded, &state, power.is_some()) {
@@ -69,7 +69,7 @@ fn sweep(
         }
     }
     let known: HashSet<Key> = essential.iter().chain(&extremes).map(|(key, _)| *key).collect();
-    let most = if capped { quota } else { usize::MAX };
+    let most = if reach == Reach::Every { usize::MAX } else { quota };
     let mut chosen: HashMap<Key, usize> = spread(essential, most).collect();
     rng.shuffle(&mut extremes);
     extremes.truncate((quota * 3 / 4).saturating_sub(chosen.len()).max(quota / 4));
@@ -105,9 +105,10 @@ fn sweep(
 }
 
 /// Those of the judged steps.
-fn crash_points(recorded: &Recorded) -> BTreeSet<usize> {
+fn crash_points(recorded: &Recorded, reach: Reach) -> BTreeSet<usize> {
     let spans = recorded.spans().filter(|(stage, _)| stage.judged);
-    let stretches = spans.flat_map(|(_, points)| match points.len() > MOST_POINTS {
+    let most = if reach == Reach::Stretches { MOST_POINTS } else { usize::MAX };
+    let stretches = spans.flat_map(|(_, points)| match points.len() > most {
         true => spread(points.collect(), STRETCHES).map(|point| point..point + STRETCH).collect(),
         false => vec![points],
     });
@@ -203,7 +204,7 @@ fn after_a_fault(cx: &Context, recorded: &Recorded) -> Vec<CrashState> {
             (durability >= Durability::Power).then(|| Crashes::power(model)),
             cx.run.rng().u64(..),
         );
-        let later: Vec<_> = sweep(recorded, power, seed, 16, false)
+        let later: Vec<_> = sweep(recorded, power, seed, 16, Reach::Every)
             .states
             .filter(|it| it.point() > fault)
             .collect();

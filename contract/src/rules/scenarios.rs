@@ -7,8 +7,8 @@ use sessionproof_faults::LinkFault;
 
 use super::crash::{Crash, crash_each};
 use crate::engine::{
-    Act, Executor, Fault, Outage, Plan, Site, Step, check, execute, judge, recording_of, rehearse,
-    sample, spread,
+    Act, Executor, Fault, Outage, Plan, Reach, Site, Step, check, execute, judge, recording_of,
+    rehearse, sample, spread,
 };
 use crate::harness::{Context, Depth, Stop, Verdict};
 use crate::report::SkipReason;
@@ -96,8 +96,9 @@ fn crash(cx: &Context, crash: Crash, progress: &Progress) -> Verdict {
     let plan = plan.judging(|at| turns.contains(&at));
     // The other crash rules try a binding's calls at every point.
     let sampling = match progress.script.scenario.own {
-        true => crash.sampling(cx, crash.share(cx), cx.run.settings.quick),
-        false => crash.sampling(cx, cx.run.samples(8, 400), true),
+        true if cx.run.settings.quick => crash.sampling(cx, crash.share(cx), Reach::Spread),
+        true => crash.sampling(cx, crash.share(cx), Reach::Every),
+        false => crash.sampling(cx, cx.run.samples(8, 400), Reach::Spread),
     };
     if progress.demand == Demand::AsOnAnyStore {
         return crash_each(cx, crash, vec![plan], sampling);

@@ -39,6 +39,20 @@ class Deaf(Adapter):
 serve(Deaf,""",
 )
 
+AWAY_AMID_MANY_WRITES = THROUGH_RANDOM_DRAFTS.replace(
+    "        os.replace(draft,",
+    """
+        log, away = self.dir / session, self.dir / "away"
+        with open(self.dir / "progress", "wb", buffering=0) as progress:
+            for number in range(1100):
+                if number == 520 and log.exists():
+                    log.rename(away)
+                if number == 520 + WRITES and away.exists():
+                    away.rename(log)
+                progress.write(b".")
+        os.replace(draft,""",
+)
+
 SLOW_AT_FIRST = """
 import time
 from sessionproof import serve
@@ -111,3 +125,10 @@ def test_a_failed_batch_is_followed_by_a_commit_however_much_it_may_have_left(ru
     [sound] = run(THROUGH_RANDOM_DRAFTS, "--rule=fault.batch")["results"]
     [broken] = run(DEAF_AFTER_A_FAILED_COMMIT, "--rule=fault.batch")["results"]
     assert (sound["outcome"], broken["outcome"]) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(("rule", "writes"), [("crash.large", 1), ("crash.batch", 60)])
+def test_a_commit_of_over_a_thousand_calls_is_crashed_all_the_way_through(run, rule, writes):
+    [result] = run(f"WRITES = {writes}" + AWAY_AMID_MANY_WRITES, f"--rule={rule}")["results"]
+    assert result["outcome"] == "fail"
+    assert "rename" in result["detail"]

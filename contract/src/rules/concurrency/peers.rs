@@ -7,8 +7,8 @@ use sessionproof_faults::CallKind;
 use super::rounds::Rounds;
 use crate::Capability;
 use crate::engine::{
-    Executor, Fault, Line, Plan, Race, Schedule, Site, Step, check, investigate, recording_of,
-    spread,
+    Executor, Fault, Line, Plan, Race, Reach, Schedule, Site, Step, check, investigate,
+    recording_of, spread,
 };
 use crate::harness::{Context, Depth, Stop, Verdict};
 use crate::report::SkipReason;
@@ -119,7 +119,7 @@ fn power(cx: &Context) -> Verdict {
     plan.steps.pop();
     let mut plan = plan.with_fault(plan.steps.len() - 1, Fault::Contention { rival, at });
     plan.steps.extend(Step::all(cx.claims(), "commit s1 e4; flush"));
-    plan.sampling = Crash::Power.sampling(cx, Crash::Power.share(cx), false);
+    plan.sampling = Crash::Power.sampling(cx, Crash::Power.share(cx), Reach::Every);
     check(cx, &plan)?;
     Crash::Power.passed(cx, "");
     Ok(())

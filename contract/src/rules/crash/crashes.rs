@@ -1,7 +1,7 @@
 //! The rules that crash a workload: `crash.` and `power.`.
 
 use super::workloads::Workload;
-use crate::engine::{Plan, Sampling, Working, check_each};
+use crate::engine::{Plan, Reach, Sampling, Working, check_each};
 use crate::harness::{Context, Verdict};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,8 +19,8 @@ impl Crash {
         }
     }
 
-    pub fn sampling(self, cx: &Context, quota: usize, capped: bool) -> Sampling {
-        Sampling::Sweep { power: self == Self::Power, seed: cx.run.rng().u64(..), quota, capped }
+    pub fn sampling(self, cx: &Context, quota: usize, reach: Reach) -> Sampling {
+        Sampling::Sweep { power: self == Self::Power, seed: cx.run.rng().u64(..), quota, reach }
     }
 
     /// `covered` says what else the pass covered, if anything.
@@ -33,7 +33,8 @@ impl Crash {
 }
 
 pub(super) fn crash(cx: &Context, crash: Crash, workload: &Workload) -> Verdict {
-    let sampling = crash.sampling(cx, crash.share(cx) * workload.shares, workload.is_long);
+    let reach = if workload.is_long { Reach::Spread } else { Reach::Every };
+    let sampling = crash.sampling(cx, crash.share(cx) * workload.shares, reach);
     crash_each(cx, crash, (workload.plans)(cx), sampling)
 }
 

@@ -8,7 +8,8 @@ use super::crashes::{Crash, crash_each};
 use super::workloads;
 use crate::Capability;
 use crate::engine::{
-    Crashed, Origin, Plan, Recorded, Sampling, investigate, judge, recording_of, sample, spread,
+    Crashed, Origin, Plan, Reach, Recorded, Sampling, investigate, judge, recording_of, sample,
+    spread,
 };
 use crate::harness::{Context, Verdict};
 
@@ -24,7 +25,7 @@ pub(super) fn recovery(cx: &Context, crash: Crash) -> Verdict {
         cx,
         crash,
         first_crashes.into_iter().map(plan).collect(),
-        crash.sampling(cx, crash.share(cx) / 4, false),
+        crash.sampling(cx, crash.share(cx) / 4, Reach::Every),
     )
 }
 
@@ -49,7 +50,7 @@ pub(super) fn power_after_crash(cx: &Context) -> Verdict {
         let follow_ups = follow_ups.chain(is_certain.then(|| workloads::going_on(cx, &session)));
         plans.extend(follow_ups.map(|it| Plan { origin: origin.clone(), ..it }));
     }
-    crash_each(cx, Crash::Power, plans, Crash::Power.sampling(cx, LOSSES_FOR_EACH, false))
+    crash_each(cx, Crash::Power, plans, Crash::Power.sampling(cx, LOSSES_FOR_EACH, Reach::Every))
 }
 
 /// Crashes in the middle of a commit: so many with a torn or lost write, and so many without.
@@ -74,7 +75,12 @@ pub(super) fn states_to_recover_from(
 
 /// Not the user's seed, so that a list of known failures holds for every seed.
 fn first_sampling(crash: Crash) -> Sampling {
-    Sampling::Sweep { power: crash == Crash::Power, seed: 0, quota: FIRST_STATES, capped: false }
+    Sampling::Sweep {
+        power: crash == Crash::Power,
+        seed: 0,
+        quota: FIRST_STATES,
+        reach: Reach::Every,
+    }
 }
 
 /// Ends the rule if the first crash is enough. It also shows which precautions these states need.

@@ -7,20 +7,18 @@ use sessionproof_faults::NotMeasured;
 use super::crashes::Crash;
 use super::workloads::TWO_SESSIONS;
 use crate::Capability;
-use crate::engine::{Executor, Plan, Step, Working, check, investigate, judge, sample};
+use crate::engine::{Executor, Plan, Reach, Step, Working, check, investigate, judge, sample};
 use crate::harness::{Context, Stop, Verdict};
 use crate::report::SkipReason;
 use crate::text::counted;
 
-/// A store that changes its ways more often is crashed at only so many of the changes.
-const MOST_THRESHOLDS: usize = 5;
+/// A store that keeps changing its ways is crashed in only so many recordings.
+const MOST_RECORDINGS: usize = 5;
 /// The other rules crash a connection's first commits.
 const FIRST_COMMITS: usize = 3;
 /// The file calls and written pages that a growing session may take. They are counted in place of
 /// time, so that a seed goes as far on every machine.
 const WORK: usize = 25_000;
-/// Each recording reads the whole folder twice, so it should hold about this much of that work.
-const WORK_OF_A_RECORDING: usize = 500;
 const PAGE: usize = 4096;
 const BATCH: usize = 2_100;
 const SMALLEST_BATCH: usize = 520;
@@ -30,12 +28,12 @@ struct Growth {
     bytes: usize,
     /// A store that has done its [`WORK`] gets fewer commits, but no fewer than the first number.
     commits: [usize; 2],
-    /// A recording holds so many commits, or up to the second number if they take little work.
-    stride: [usize; 2],
+    /// A recording holds so many commits.
+    stride: usize,
 }
 
-const MANY_COMMITS: Growth = Growth { bytes: 0, commits: [260, 2_100], stride: [20, 100] };
-const MANY_BYTES: Growth = Growth { bytes: 128 << 10, commits: [9, 36], stride: [3, 3] };
+const MANY_COMMITS: Growth = Growth { bytes: 0, commits: [260, 2_100], stride: 20 };
+const MANY_BYTES: Growth = Growth { bytes: 128 << 10, commits: [9, 36], stride: 3 };
 
 pub(super) fn thresholds(cx: &Context, crash: Crash) -> Verdict {
     let _working = Working::start();
@@ -57,13 +55,13 @@ pub(super) fn thresholds(cx: &Context, crash: Crash) -> Verdict {
 fn grow(cx: &Context, crash: Crash, growth: &Growth) -> Verdict<(usize, usize)> {
     let mut plan = Plan::recorded(cx.claims(), TWO_SESSIONS, "");
     plan.steps.pop();
-    plan.sampling = crash.sampling(cx, crash.share(cx) / 3, true);
+    plan.sampling = crash.sampling(cx, crash.share(cx) / 3, Reach::Stretches);
     let mut executor = Executor::after(cx, &plan)?;
     let mut work_left = WORK * cx.run.budget(1, 24);
     let (mut commits, mut patterns, mut unusual) = (0, HashSet::new(), Vec::new());
-    let (fewest, most) = (growth.commits[0], growth.commits[1] * cx.run.budget(1, 3));
-    let ([shortest, longest], mut count) = (growth.stride, FIRST_COMMITS);
-    while commits < fewest || (commits < most && work_left > 0) {
+    let [fewest, most] = growth.commits;
+    while commits < fewest || (commits < most * cx.run.budget(1, 3) && work_left > 0) {
+        let count = if commits == 0 { FIRST_COMMITS } else { growth.stride };
         let commit = |number| format!("commit s1 n{number} *{}; flush;", growth.bytes);
         let steps: String = (commits + 1..=commits + count).map(commit).collect();
         let played = plan.steps.len();
@@ -75,19 +73,15 @@ fn grow(cx: &Context, crash: Crash, growth: &Growth) -> Verdict<(usize, usize)> 
             None => return Err(Stop::Trouble("nothing was recorded".to_owned())),
         };
         let work = recorded.recording.calls().map(|it| 1 + it.bytes().len() / PAGE);
-        let work: usize = work.sum();
-        work_left = work_left.saturating_sub(work);
+        work_left = work_left.saturating_sub(work.sum());
         recorded.judge_only_unusual_steps(&mut patterns);
         if commits > 0
-            && unusual.len() < MOST_THRESHOLDS
+            && unusual.len() < MOST_RECORDINGS
             && recorded.stages.iter().any(|it| it.judged)
         {
             unusual.push((plan.steps.len(), recorded));
         }
         commits += count;
-        count = (count * WORK_OF_A_RECORDING / work.max(1))
-            .min(most.saturating_sub(commits))
-            .clamp(shortest, longest);
     }
     drop(executor);
     for (length, recorded) in &unusual {
@@ -109,7 +103,7 @@ fn batch(cx: &Context, crash: Crash, entries: usize) -> Verdict<usize> {
         Plan::recorded(cx.claims(), TWO_SESSIONS, &format!("commit s1 {}", ids.join(" ")));
     // Without the claim, any number of the entries may be left, so fewer states say as much.
     let parts = if cx.can(Capability::AtomicCommit) { 3 } else { 10 };
-    plan.sampling = crash.sampling(cx, crash.share(cx).div_ceil(parts), true);
+    plan.sampling = crash.sampling(cx, crash.share(cx).div_ceil(parts), Reach::Stretches);
     match check(cx, &plan) {
         Err(Stop::NotMeasured(skip)) if skip.reason == SkipReason::Unmodelled && entries > 100 => {
             batch(cx, crash, entries / 4)

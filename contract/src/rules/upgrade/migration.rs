@@ -4,7 +4,7 @@ use sessionproof_faults::CrashState;
 
 use crate::Durability;
 use crate::engine::{
-    Origin, Plan, Recorded, Working, judge, passes_in_place, recording_of, sample,
+    Origin, Plan, Reach, Recorded, Working, judge, passes_in_place, recording_of, sample,
 };
 use crate::harness::{Context, Stop, Verdict};
 use crate::rules::crash::{Crash, TWO_SESSIONS, crash_each, fail_calls_of};
@@ -24,7 +24,12 @@ pub(super) fn interrupt(cx: &Context, level: Durability, old_data: Origin) -> Ve
         Durability::Process => Crash::Process,
         _ => return fail_calls_of(cx, plans(cx, old_data), false),
     };
-    crash_each(cx, crash, plans(cx, old_data), crash.sampling(cx, crash.share(cx) * SHARES, false))
+    crash_each(
+        cx,
+        crash,
+        plans(cx, old_data),
+        crash.sampling(cx, crash.share(cx) * SHARES, Reach::Every),
+    )
 }
 
 /// The crash states of an earlier release that it can recover from itself.
@@ -40,7 +45,7 @@ pub(super) fn crash_old_release(old: &Context) -> Verdict<OldCrashes> {
         "commit s1 e3 *700; create s2; commit s2 e4 e5 *400; fork s1 s3; import s2 i1; delete s0";
     let recorded = recording_of(old, &Plan::recorded(old.claims(), TWO_SESSIONS, work))?;
     (recorded.kill_writer)();
-    let sampling = crash.sampling(old, crash.share(old) * SHARES, false);
+    let sampling = crash.sampling(old, crash.share(old) * SHARES, Reach::Every);
     let mut states: Vec<_> = sample(old, &recorded, sampling).states.collect();
     states.retain(|state| passes_in_place(old, &recorded, state));
     if states.is_empty() {
