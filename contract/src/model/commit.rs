@@ -17,8 +17,7 @@ pub(super) fn validity(
     let named: BTreeSet<&str> = writes.iter().flat_map(named_ids).flatten().collect();
     let (mut entries, mut rows) = (BTreeSet::new(), BTreeSet::new());
     if let Some(session) = session {
-        let endings = named.iter().fold(0, |all, id| all | ending(id));
-        let is_named = |id: &&str| endings & ending(id) != 0 && named.contains(id);
+        let is_named = |id: &&str| named.contains(id);
         entries.extend(session.entries.iter().map(|entry| entry.id.as_str()).filter(is_named));
         rows.extend(session.usage.iter().map(|row| row.id.as_str()).filter(is_named));
     }
@@ -42,11 +41,6 @@ pub(super) fn validity(
         }
     }
     specified.then_some(true)
-}
-
-/// One bit for an id's last two bytes, which tells most ids apart without a search.
-fn ending(id: &str) -> u128 {
-    1 << (id.bytes().rev().take(2).fold(0, |sum, byte| sum * 10 + u32::from(byte)) % 128)
 }
 
 fn named_ids(write: &Write) -> [Option<&str>; 2] {
