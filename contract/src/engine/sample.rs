@@ -18,7 +18,8 @@ const STRETCHES: usize = 8;
 const STRETCH: usize = 6;
 /// Random states come from at most so many crash points, or from eight for each state.
 const RANDOM_POINTS: usize = 200;
-/// Of the acknowledgements that follow a fault, the power fails after so many.
+/// Of the acknowledgements that follow a fault, the power fails after so many that leave
+/// something unsynced, and after as many that do not.
 const MOST_ACKNOWLEDGEMENTS: usize = 8;
 
 /// A state is its contents and its stage: after an acknowledgement, more is due of the same bytes.
@@ -185,7 +186,9 @@ fn after_a_fault(cx: &Context, recorded: &Recorded) -> Vec<CrashState> {
         let acknowledged =
             answers.iter().filter(|(is_ok, _)| *is_ok).map(|(_, it)| lose_power(*it));
         let (whole, harmed) = acknowledged.partition(|it: &CrashState| it.unsynced().is_empty());
-        states.extend(spread(harmed, MOST_ACKNOWLEDGEMENTS).chain(spread(whole, 3)));
+        for alike in [harmed, whole] {
+            states.extend(spread(without_repeats(alike), MOST_ACKNOWLEDGEMENTS));
+        }
         states.extend(first_answer.into_iter().chain([recording.end()]).map(lose_power));
         // A store that reports the error may go on to sync the file later, as sound stores do. One
         // that acknowledges this very request has trusted a retry.
@@ -194,11 +197,7 @@ fn after_a_fault(cx: &Context, recorded: &Recorded) -> Vec<CrashState> {
                 .push(recording.with_failed_syncs_dropping_pages().after_power_loss(*point, model));
         }
     }
-    // The most is due of the same bytes at the latest point that leaves them.
-    let mut seen = HashSet::new();
-    states.sort_by_key(|it| (std::cmp::Reverse(it.point()), it.power_loss().is_some()));
-    states.retain(|state| seen.insert(state.content_hash()));
-    states.reverse();
+    let mut states = without_repeats(states);
     if cx.run.settings.thorough && durability >= Durability::Process {
         let (power, seed) = (
             (durability >= Durability::Power).then(|| Crashes::power(model)),
@@ -210,6 +209,15 @@ fn after_a_fault(cx: &Context, recorded: &Recorded) -> Vec<CrashState> {
             .collect();
         states.extend(fastrand::Rng::with_seed(seed ^ fault as u64).choose_multiple(later, 8));
     }
+    states
+}
+
+/// Of states with the same bytes it keeps the latest, of which the most is due.
+fn without_repeats(mut states: Vec<CrashState>) -> Vec<CrashState> {
+    let mut seen = HashSet::new();
+    states.sort_by_key(|it| (std::cmp::Reverse(it.point()), it.power_loss().is_some()));
+    states.retain(|state| seen.insert(state.content_hash()));
+    states.reverse();
     states
 }
 

@@ -53,6 +53,46 @@ AWAY_AMID_MANY_WRITES = THROUGH_RANDOM_DRAFTS.replace(
         os.replace(draft,""",
 )
 
+SYNCS_ALL_THAT_IT_WRITES = """
+import json, os
+from sessionproof import StoreError, serve
+
+class Adapter:
+    def __init__(self, place):
+        self.dir, self.tried = place.dir, set()
+    def save(self, session, entries):
+        with open(self.dir / "draft", "w") as draft:
+            draft.write(json.dumps(entries))
+            draft.flush()
+            os.fsync(draft.fileno())
+        os.replace(draft.name, self.dir / session)
+        folder = os.open(self.dir, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    def create(self, session):
+        if (self.dir / session).exists():
+            raise StoreError("already_exists", session)
+        seems_done = session in self.tried and not (self.dir / "draft").exists()
+        if not (TRUSTS_A_FAILED_CREATE and seems_done):
+            self.tried.add(session)
+            self.save(session, [])
+        return {"id": session}
+    def open(self, session):
+        self.entries(session)
+        return {"id": session}
+    def commit(self, session, writes):
+        is_new = session in self.tried and not (self.dir / session).exists()
+        self.save(session, ([] if is_new else self.entries(session)) + writes)
+    def entries(self, session):
+        if not (path := self.dir / session).exists():
+            raise StoreError("not_found", session)
+        return json.loads(path.read_text())
+
+serve(Adapter, name="t", durability="power", capabilities=["lifecycle"])
+"""
+
 SLOW_AT_FIRST = """
 import time
 from sessionproof import serve
@@ -132,3 +172,10 @@ def test_a_commit_of_over_a_thousand_calls_is_crashed_all_the_way_through(run, r
     [result] = run(f"WRITES = {writes}" + AWAY_AMID_MANY_WRITES, f"--rule={rule}")["results"]
     assert result["outcome"] == "fail"
     assert "rename" in result["detail"]
+
+
+@pytest.mark.parametrize(("trusts", "outcome"), [(False, "pass"), (True, "fail")])
+def test_the_power_fails_after_a_retry_before_a_commit_can_cover_for_it(run, trusts, outcome):
+    source = f"TRUSTS_A_FAILED_CREATE = {trusts}" + SYNCS_ALL_THAT_IT_WRITES
+    [result] = run(source, "--rule=fault.create")["results"]
+    assert result["outcome"] == outcome
