@@ -52,6 +52,7 @@ _ALL = [
     Work("strands", "The same: Strands", 2.5, "strands_by_hand.py"),
     Work("deepseek", "The same: DeepSeek", 2.5, "deepseek_jsonl.mjs", more=("--durability=power",)),
     Work("adk", "The same: ADK", 2.5, "adk_by_hand.py"),
+    Work("adk-synced", "The same: ADK with a folder sync", 2.5, "adk_synced.py"),
     Work(
         "backends",
         "Every rule: three backends",
