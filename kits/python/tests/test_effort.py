@@ -45,9 +45,9 @@ AWAY_AMID_MANY_WRITES = THROUGH_RANDOM_DRAFTS.replace(
         log, away = self.dir / session, self.dir / "away"
         with open(self.dir / "progress", "wb", buffering=0) as progress:
             for number in range(1100):
-                if number == 520 and log.exists():
+                if number == 100 and log.exists():
                     log.rename(away)
-                if number == 520 + WRITES and away.exists():
+                if number == 100 + WRITES and away.exists():
                     away.rename(log)
                 progress.write(b".")
         os.replace(draft,""",
