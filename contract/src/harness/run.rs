@@ -54,6 +54,8 @@ pub(crate) struct Run {
     pub space: Arc<SpaceWatch>,
     /// The distinct crash states that the rule has built and judged.
     pub crash_states: AtomicU64,
+    /// The races so far in which no client was held.
+    pub free_races: AtomicU64,
     /// The rule has failed, and is now looking for the cause.
     pub has_failed: AtomicBool,
     /// Its time is up. What it finds from then on counts only if it had failed before.
@@ -72,6 +74,7 @@ impl Run {
             watch: Arc::default(),
             space: Arc::default(),
             crash_states: AtomicU64::new(0),
+            free_races: AtomicU64::new(0),
             has_failed: AtomicBool::new(false),
             is_cut: AtomicBool::new(false),
             remark: Mutex::default(),

@@ -186,9 +186,13 @@ impl<'c> Executor<'c> {
                 _ => Ok(raced),
             }
         };
+        // The last at the barrier leads, and on a busy machine it may end before another wakes.
+        let mut racers: Vec<_> = (1..).zip(links).zip(clients).collect();
+        let turn = cx.run.free_races.fetch_add(1, Ordering::Relaxed) as usize;
+        racers.rotate_left(turn.checked_rem(clients.len()).unwrap_or(0));
         let raced: Verdict<Vec<_>> = thread::scope(|scope| {
             let threads: Vec<_> =
-                (1..).zip(links).zip(clients).map(|it| scope.spawn(move || run(it))).collect();
+                racers.into_iter().map(|it| scope.spawn(move || run(it))).collect();
             threads.into_iter().map(joined).collect()
         });
         Ok(raced?.into_iter().flatten().collect())
